@@ -1,0 +1,36 @@
+package types
+
+import (
+	"slices"
+	"strings"
+)
+
+// Field is a column of a table or a field of a struct.
+type Field struct {
+	Name    string
+	Type    Type
+	NotNull bool
+	Comment string
+}
+
+// Schema is an ordered list of fields.
+type Schema []Field
+
+// Index returns the position of the first field with this name, in any letter case, or -1.
+func (s Schema) Index(name string) int {
+	return slices.IndexFunc(s, func(f Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// Names returns the fields' names in order.
+func (s Schema) Names() []string {
+	names := make([]string, len(s))
+	for i, f := range s {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Equal compares names and types; comments and NOT NULL do not count.
+func (s Schema) Equal(other Schema) bool {
+	return slices.EqualFunc(s, other, func(a, b Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
+}
