@@ -1,0 +1,159 @@
+package ast
+
+import "github.com/millrace-data/millrace/internal/sql/types"
+
+// Statement is a *CreateDataset, *CreateFlow, *Set, *Use, *Describe, *Broken or a bare *Query.
+type Statement interface {
+	Node
+	statement()
+}
+
+// CreateDataset declares a table or view, in any of its spellings.
+// OR REFRESH, OR REPLACE and IF NOT EXISTS change nothing and are not kept.
+type CreateDataset struct {
+	Origin
+	Kind DatasetKind
+	// Private is PRIVATE, or the older TEMPORARY, on a stored table.
+	Private bool
+	// Streaming is STREAMING or INCREMENTAL on a view.
+	Streaming bool
+	Name      Name
+
+	Columns      []*ColumnDef
+	Expectations []*Expectation
+	// Keys includes those written on a column.
+	Keys []*Key
+
+	Comment       string
+	Properties    []Property
+	PartitionBy   []Ident
+	ClusterBy     []Name
+	ClusterByAuto bool
+	Location      string
+	// Format is the word after USING, in lower case.
+	Format        string
+	RowFilter     *Policy
+	RefreshPolicy RefreshPolicy
+
+	// Query is nil for a streaming table that only flows write.
+	Query *Query
+	// Flow is the inline FLOW clause. It has the table's name and target.
+	Flow *CreateFlow
+}
+
+// DatasetKind is what a dataset is, whichever words declared it.
+type DatasetKind string
+
+// The kinds of dataset.
+const (
+	MaterializedView DatasetKind = "MATERIALIZED VIEW" // also LIVE TABLE
+	StreamingTable   DatasetKind = "STREAMING TABLE"   // also STREAMING or INCREMENTAL LIVE TABLE
+	TemporaryView    DatasetKind = "TEMPORARY VIEW"    // also every LIVE VIEW and STREAMING VIEW
+	View             DatasetKind = "VIEW"
+)
+
+// RefreshPolicy is the words after REFRESH POLICY.
+type RefreshPolicy string
+
+// The policies. Unstated is "".
+const (
+	RefreshAuto              RefreshPolicy = "AUTO"
+	RefreshIncremental       RefreshPolicy = "INCREMENTAL"
+	RefreshIncrementalStrict RefreshPolicy = "INCREMENTAL STRICT"
+	RefreshFull              RefreshPolicy = "FULL"
+)
+
+// ColumnDef declares a column.
+type ColumnDef struct {
+	Origin
+	Name Ident
+	// Type is nil where only names are listed, as views do.
+	Type    *types.Type
+	NotNull bool
+	Comment string
+	// Generated is GENERATED ALWAYS AS (…).
+	Generated Expr
+	Default   Expr
+	Identity  *Identity
+	Mask      *Policy
+}
+
+// Identity is GENERATED ALWAYS, or BY DEFAULT, AS IDENTITY. Start and Step default to 1.
+type Identity struct {
+	Origin
+	ByDefault   bool
+	Start, Step int64
+}
+
+// Policy is a function that guards data: MASK f USING COLUMNS (Args) or ROW FILTER f ON (Args).
+type Policy struct {
+	Origin
+	Function Name
+	Args     []Expr
+}
+
+// Expectation is CONSTRAINT Name EXPECT (Predicate), or EXPECT UNIQUE (Unique).
+type Expectation struct {
+	Origin
+	Name      Ident
+	Predicate Expr
+	Unique    []Ident
+	Action    Action
+}
+
+// Action is what happens to a row that violates an [Expectation].
+type Action uint8
+
+// The actions.
+const (
+	Warn Action = iota
+	DropRow
+	FailUpdate
+)
+
+// Key is a primary key, or a foreign key if References is set. Nothing enforces either.
+type Key struct {
+	Origin
+	Name              Ident
+	Columns           []Ident
+	References        Name
+	ReferencedColumns []Ident
+}
+
+// Set is SET Key = Value, with both as raw text. The parser has already made
+// the value readable as ${Key}. SET Key alone only shows a setting and is dropped.
+// SET TIME ZONE 'z' sets spark.sql.session.timeZone.
+type Set struct {
+	Origin
+	Key, Value string
+}
+
+// Use is USE CATALOG, USE SCHEMA or USE catalog.schema. What it leaves alone is zero.
+type Use struct {
+	Origin
+	Catalog, Schema Ident
+}
+
+// Describe is DESCRIBE QUERY. DESCRIBE TABLE t describes SELECT * FROM t, and sets Table.
+type Describe struct {
+	Origin
+	Query *Query
+	Table Name
+}
+
+// Broken stands for a statement that failed to parse after naming its
+// dataset, so that the dataset's readers are not reported as well.
+type Broken struct {
+	Origin
+	Name Name
+	// Flow says that the statement was a flow, and Name its target.
+	Flow bool
+}
+
+func (*CreateDataset) statement() {}
+func (*CreateFlow) statement()    {}
+func (*Set) statement()           {}
+func (*Use) statement()           {}
+func (*Describe) statement()      {}
+func (*Broken) statement()        {}
+func (*Query) statement()         {}
