@@ -1,0 +1,69 @@
+// Package engine says what an execution engine does: it turns a plan into
+// Parquet files, or into a few rows. It holds no state and never commits.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Engine runs plans that have no Scan left. It is safe for concurrent use.
+// A fault of the user's SQL or data comes back as a *diag.Diagnostic.
+type Engine interface {
+	Name() string
+	// Query calls each for every row, in order. The slice is each's to keep.
+	Query(ctx context.Context, job Job, each func(row []types.Value) error) error
+	// Write stores the plan's rows under its columns' names, and returns the files that hold any.
+	// They are complete, but not yet synced.
+	Write(ctx context.Context, job Job, output Output) ([]File, error)
+}
+
+// Job is a plan to run.
+type Job struct {
+	Plan plan.Node
+	// Now is the value of current_timestamp.
+	Now time.Time
+}
+
+// Output says where and how rows are written.
+type Output struct {
+	// Dir exists. Every file written under it has a name that starts with Prefix.
+	Dir, Prefix string
+	// PartitionBy names columns whose values pick a subfolder and are left out of the files.
+	PartitionBy []string
+	// FileSize is the size in bytes at which another file is started; zero writes one.
+	FileSize int64
+	// Ordered keeps the plan's order of rows, across files too.
+	Ordered bool
+}
+
+// File is a Parquet file that an engine wrote.
+type File struct {
+	// Path is relative to Output.Dir, with forward slashes.
+	Path       string
+	Size, Rows int64
+	// Partition holds the values of Output.PartitionBy.
+	Partition []types.Value
+	// Stats has an entry for each top-level column that is not nested.
+	Stats map[string]ColumnStats
+}
+
+// ColumnStats describes one column of one file.
+type ColumnStats struct {
+	// Min and Max are exact, or nil. Beside a NaN both are nil.
+	Min, Max  types.Value
+	NullCount int64
+}
+
+// Rows returns all the rows of a small result.
+func Rows(ctx context.Context, e Engine, job Job) ([][]types.Value, error) {
+	var rows [][]types.Value
+	err := e.Query(ctx, job, func(row []types.Value) error {
+		rows = append(rows, row)
+		return nil
+	})
+	return rows, err
+}

@@ -1,0 +1,80 @@
+// Package function is the machinery of the function library: what an entry
+// is, how a call picks a signature, and Spark's rules for converting types.
+//
+// Every translation must yield exactly the DuckDB type that stands for its
+// planned type, as package ducksql spells it.
+package function
+
+import (
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Kind says where a function may be called.
+type Kind uint8
+
+// The kinds of function.
+const (
+	Scalar Kind = iota
+	// Aggregate binds to an expression over *plan.AggregateCall, each of which already carries the
+	// call's DISTINCT, FILTER and ordering. Under OVER, the binder gives each one the window.
+	Aggregate
+	// Window binds as Aggregate does, but needs OVER and takes no frame unless TakesFrame is set.
+	Window
+	// Generator turns one row into many; its entry has Generate.
+	Generator
+)
+
+// Entry is one function or operator: its names, types, translation and line in the docs.
+type Entry struct {
+	// Names are in lower case; the first is the one that plans use.
+	Names []string
+	// Usage is the parameter list in the docs, such as "str, pos[, len]".
+	Usage string
+	// Doc is one sentence on the result, and on anything that is refused.
+	Doc        string
+	Kind       Kind
+	Volatility plan.Volatility
+	TakesFrame bool
+
+	// Signatures are tried in order. An entry that they cannot describe has Bind instead.
+	Signatures []Signature
+	Bind       func(c *Call) (plan.Expr, error)
+	Generate   func(c *Call) (Generated, error)
+
+	// Display, if set, names an unaliased result where Spark does not simply write name(args).
+	Display func(name string, args []string) string
+}
+
+// Signature is one overload. Arguments are converted to Params by Spark's implicit casts.
+type Signature struct {
+	Params []types.Type
+	// Variadic lets the last parameter repeat, or be absent.
+	Variadic bool
+	Result   types.Type
+	// DuckDB is the template of a plan.Call. Lenient, if set, replaces it when ANSI mode is off.
+	DuckDB, Lenient string
+	Callbacks       []*plan.Callback
+}
+
+// Generated describes the rows of a generator: one for each element of Array.
+type Generated struct {
+	Array plan.Expr
+	// Position adds a first column, pos.
+	Position bool
+	// Spread makes a column of each field of the element, a struct. Otherwise the element is the column col.
+	Spread bool
+	Outer  bool
+}
+
+// Params is shorthand for a parameter list.
+func Params(params ...types.Type) []types.Type { return params }
+
+// Apply binds a call of the entry.
+func (e *Entry) Apply(c *Call) (plan.Expr, error) {
+	c.Entry = e
+	if e.Bind != nil {
+		return e.Bind(c)
+	}
+	return c.Match(e.Signatures...)
+}

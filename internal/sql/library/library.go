@@ -1,0 +1,88 @@
+// Package library is Spark's functions and operators as tables of data, a
+// file to a family. One entry gives a function's names, types, translation
+// and its line in the docs.
+package library
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// UnknownFunction is the code of a call that names no entry.
+const UnknownFunction diag.Code = "UNRESOLVED_ROUTINE"
+
+// Family is a group of entries, and a section of the docs.
+type Family struct {
+	Title   string
+	Entries []function.Entry
+}
+
+// Families returns the whole library.
+func Families() []Family {
+	return []Family{
+		// Operators, conditionals and mathematics.
+
+		// Strings, regular expressions, hashes and URLs.
+
+		// Dates and times.
+
+		// Collections, lambdas and generators.
+
+		// JSON and CSV.
+
+		// Aggregates and windows.
+	}
+}
+
+var (
+	indexOnce sync.Once
+	index     map[string]*function.Entry
+)
+
+func entries() map[string]*function.Entry {
+	indexOnce.Do(func() {
+		index = map[string]*function.Entry{}
+		for _, family := range Families() {
+			for i := range family.Entries {
+				for _, name := range family.Entries[i].Names {
+					index[name] = &family.Entries[i]
+				}
+			}
+		}
+	})
+	return index
+}
+
+// Lookup finds a function by a name in any letter case.
+func Lookup(name string, span diag.Span) (*function.Entry, error) {
+	if entry := entries()[strings.ToLower(name)]; entry != nil {
+		return entry, nil
+	}
+	return nil, diag.Errorf(span, UnknownFunction, "there is no function `%s`", name).
+		WithHint("docs/functions.md lists the functions; duckdb.name(…) calls one of DuckDB's own").
+		Suggest(name, slices.Sorted(maps.Keys(entries())))
+}
+
+// Apply binds a call with plain arguments.
+func Apply(session *function.Session, span diag.Span, name string, args ...plan.Expr) (plan.Expr, error) {
+	entry, err := Lookup(name, span)
+	if err != nil {
+		return nil, err
+	}
+	return entry.Apply(&function.Call{Name: name, Args: args, Span: span, Session: session})
+}
+
+// Must is Apply for rewrites, whose calls are well typed by construction.
+func Must(name string, args ...plan.Expr) plan.Expr {
+	expr, err := Apply(function.DefaultSession(), diag.Span{}, name, args...)
+	if err != nil {
+		panic(err)
+	}
+	return expr
+}

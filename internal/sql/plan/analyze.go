@@ -1,0 +1,120 @@
+package plan
+
+import "slices"
+
+// Scans returns the plan's scans, each once.
+func Scans(root Node) []*Scan {
+	var scans []*Scan
+	for n := range Nodes(root) {
+		if scan, ok := n.(*Scan); ok {
+			scans = append(scans, scan)
+		}
+	}
+	return scans
+}
+
+// IsStream reports whether the plan reads any stream.
+func IsStream(root Node) bool {
+	return slices.ContainsFunc(Scans(root), func(scan *Scan) bool { return scan.Stream })
+}
+
+// MostVolatile returns the plan's least predictable call, or nil if all are pure.
+func MostVolatile(root Node) *Call {
+	var worst *Call
+	for n := range Nodes(root) {
+		for e := range Subexprs(NodeExprs(n)...) {
+			if call, ok := e.(*Call); ok && call.Volatility != Pure && (worst == nil || call.Volatility > worst.Volatility) {
+				worst = call
+			}
+		}
+	}
+	return worst
+}
+
+// VolatilityOf returns the volatility of the least predictable call in e.
+func VolatilityOf(e Expr) Volatility {
+	if call := MostVolatile(&Filter{OneRow(), e}); call != nil {
+		return call.Volatility
+	}
+	return Pure
+}
+
+// References returns the columns that exprs need from the row they are
+// computed on, or from an enclosing query, in order of first use.
+func References(exprs ...Expr) []*Column {
+	return newFreeColumns().ofExprs(exprs)
+}
+
+// OuterReferences returns the columns that a plan needs from an enclosing query.
+func OuterReferences(root Node) []*Column {
+	return newFreeColumns().ofNode(root)
+}
+
+// freeColumns finds the columns that are used but not provided.
+type freeColumns map[Node][]*Column
+
+func newFreeColumns() freeColumns { return freeColumns{} }
+
+func (f freeColumns) ofExprs(exprs []Expr) []*Column {
+	var used, provided []*Column
+	for e := range Subexprs(exprs...) {
+		switch e := e.(type) {
+		case *Column:
+			used = append(used, e)
+		case *Lambda:
+			provided = append(provided, e.Params...)
+		case *Subquery:
+			used = append(used, f.ofNode(e.Plan)...)
+		}
+	}
+	return Without(used, provided...)
+}
+
+func (f freeColumns) ofNode(n Node) []*Column {
+	if free, ok := f[n]; ok {
+		return free
+	}
+	free := f.ofExprs(NodeExprs(n))
+	var provided []*Column
+	for _, input := range Inputs(n) {
+		free = append(free, f.ofNode(input)...)
+		provided = append(provided, input.Columns()...)
+	}
+	f[n] = Without(free, provided...)
+	return f[n]
+}
+
+// Without returns the columns that are not excluded, each once and in order.
+func Without(columns []*Column, excluded ...*Column) []*Column {
+	if len(columns) == 0 {
+		return nil
+	}
+	skip := make(map[*Column]bool, len(excluded))
+	for _, column := range excluded {
+		skip[column] = true
+	}
+	var kept []*Column
+	for _, column := range columns {
+		if !skip[column] {
+			skip[column] = true
+			kept = append(kept, column)
+		}
+	}
+	return kept
+}
+
+// Conjuncts splits a predicate at its ANDs. A nil predicate has none.
+func Conjuncts(predicate Expr) []Expr {
+	if predicate == nil {
+		return nil
+	}
+	call, ok := predicate.(*Call)
+	if !ok || call.Name != "and" {
+		return []Expr{predicate}
+	}
+	var conjuncts []Expr
+	for _, arg := range call.Args {
+		conjuncts = append(conjuncts, Conjuncts(arg)...)
+	}
+	return conjuncts
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// NewColumns returns a new column for each field.
+func NewColumns(schema types.Schema) []*Column {
+	columns := make([]*Column, len(schema))
+	for i, field := range schema {
+		columns[i] = NewColumn(field.Name, field.Type)
+	}
+	return columns
+}
+
+// Fresh returns new columns with the names and types of the given ones.
+func Fresh(columns []*Column) []*Column { return NewColumns(SchemaOf(columns)) }
+
+// Exprs returns columns as expressions.
+func Exprs(columns []*Column) []Expr {
+	return mapSlice(columns, func(c *Column) Expr { return c })
+}
+
+// As returns an item that computes expr into a new column.
+func As(expr Expr, name string) Item { return Item{NewColumn(name, expr.Type()), expr} }
+
+// Keep returns items that pass columns through.
+func Keep(columns ...*Column) []Item {
+	return mapSlice(columns, func(c *Column) Item { return Item{c, c} })
+}
+
+// ItemColumns returns the columns that items compute.
+func ItemColumns(items []Item) []*Column {
+	return mapSlice(items, func(item Item) *Column { return item.Column })
+}
+
+// Select returns some of input's columns, in the given order.
+func Select(input Node, columns ...*Column) Node {
+	if slices.Equal(input.Columns(), columns) {
+		return input
+	}
+	return &Project{input, Keep(columns...)}
+}
+
+// Extend returns input's columns followed by items.
+func Extend(input Node, items ...Item) Node {
+	if len(items) == 0 {
+		return input
+	}
+	return &Project{input, append(Keep(input.Columns()...), items...)}
+}
+
+// Rename returns input's rows as the given columns, by position.
+func Rename(input Node, columns []*Column) Node {
+	from := input.Columns()
+	items := make([]Item, len(columns))
+	for i, column := range columns {
+		items[i] = Item{column, from[i]}
+	}
+	return &Project{input, items}
+}
+
+// Alias returns input's rows as new columns, so that they can meet another use of input.
+func Alias(input Node) Node { return Rename(input, Fresh(input.Columns())) }
+
+// Empty returns no rows of the given columns.
+func Empty(columns []*Column) Node { return &Values{Cols: columns} }
+
+// OneRow returns a single row of no columns.
+func OneRow() Node { return &Values{Rows: [][]Expr{{}}} }
+
+// UnionAll returns the rows of all inputs, by position, as the given columns.
+func UnionAll(columns []*Column, inputs ...Node) Node {
+	switch len(inputs) {
+	case 0:
+		return Empty(columns)
+	case 1:
+		return Rename(inputs[0], columns)
+	default:
+		return &SetOp{Kind: Union, All: true, Inputs: inputs, Cols: columns}
+	}
+}
+
+func mapSlice[From, To any](from []From, convert func(From) To) []To {
+	if from == nil {
+		return nil
+	}
+	to := make([]To, len(from))
+	for i, element := range from {
+		to[i] = convert(element)
+	}
+	return to
+}
