@@ -31,6 +31,7 @@ func Families() []Family {
 		// Strings, regular expressions, hashes and URLs.
 
 		// Dates and times.
+		clockFamily(),
 
 		// Collections, lambdas and generators.
 

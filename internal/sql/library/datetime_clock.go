@@ -1,0 +1,44 @@
+package library
+
+import (
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+func clockFamily() Family {
+	return Family{Title: "The clock", Entries: []function.Entry{
+		{
+			Names: []string{"current_timestamp", "now"}, Doc: "The instant at which the flow started.",
+			Volatility: plan.Clock, Bind: clockAs(types.Timestamp),
+		},
+		{
+			Names: []string{"current_date", "curdate"}, Doc: "The date, in the session's zone, on which the flow started.",
+			Volatility: plan.Clock, Bind: clockAs(types.Date),
+			Display: func(string, []string) string { return "current_date()" },
+		},
+		{
+			Names: []string{"localtimestamp"}, Doc: "The local time, in the session's zone, at which the flow started.",
+			Volatility: plan.Clock, Bind: clockAs(types.TimestampNTZ),
+		},
+		{
+			Names: []string{"current_timezone"}, Doc: "The session's time zone.",
+			Bind: func(c *function.Call) (plan.Expr, error) {
+				return plan.String(c.Session.Zone.String()), c.Arity(0, 0)
+			},
+		},
+	}}
+}
+
+func clockAs(t types.Type) func(*function.Call) (plan.Expr, error) {
+	return func(c *function.Call) (plan.Expr, error) {
+		if err := c.Arity(0, 0); err != nil {
+			return nil, err
+		}
+		return c.Session.Cast(clockNow(c), t, c.Span)
+	}
+}
+
+func clockNow(c *function.Call) plan.Expr {
+	return &plan.Call{Name: "current_timestamp", T: types.Timestamp, DuckDB: "$now", Volatility: plan.Clock, Span: c.Span}
+}
