@@ -1,0 +1,125 @@
+package settings
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// pathSetting is a path in the settings, not yet looked for.
+type pathSetting struct {
+	written string
+	// dir is where it starts if it is relative.
+	dir string
+	at  *node
+}
+
+// pathAt reads a path, which is relative to the file that holds it.
+func (l *loader) pathAt(n *node, what string) pathSetting {
+	setting := pathSetting{written: l.private.text(n, what), dir: l.settings.Dir, at: n}
+	if n != nil && n.file != nil {
+		setting.dir = n.file.dir
+	}
+	return setting
+}
+
+func (l *loader) workingDir() string {
+	dir, err := os.Getwd()
+	if err != nil {
+		l.errorf(nil, Invalid, "cannot find the current folder: %v", err)
+	}
+	return dir
+}
+
+func (l *loader) decodeMounts(n *node) {
+	mounts := &l.settings.Mounts
+	mounts.dir = l.settings.Dir
+	for key, value := range n.entries {
+		if _, overridden := l.overrides.Mounts[key.text]; overridden {
+			continue
+		}
+		if value.is(nullKind) || value.is(scalarKind) && value.text == "" {
+			l.errorf(key, Invalid, "the mount `%s` leads nowhere", key.text).WithHint("give a file or a folder")
+		}
+		to := l.pathAt(value, key.text)
+		mounts.add(l.private.text(key, "mounts"), to.dir, to.written)
+	}
+	for _, from := range slices.Sorted(maps.Keys(l.overrides.Mounts)) {
+		to := l.overrides.Mounts[from]
+		if to == "" {
+			l.errorf(nil, Invalid, "--mount `%s` leads nowhere", from).WithHint("give a file or a folder after the `=`")
+		}
+		mounts.add(from, l.workingDir(), to)
+	}
+}
+
+func (l *loader) decodeStorage(n *node) {
+	s := l.settings
+	s.ProductionStorage = filepath.Join(s.Dir, DefaultStorage, s.Target)
+	if written := l.overrides.Storage; written != "" && scheme(written) == "" {
+		s.ProductionStorage = locateLocal(l.workingDir(), written).Path()
+	} else if written != "" {
+		s.ProductionStorage = l.storageFolder(pathSetting{written: written, dir: l.workingDir()})
+	} else if setting := l.pathAt(n, "storage"); setting.written != "" {
+		s.ProductionStorage = l.storageFolder(setting)
+	}
+	if isFile(s.ProductionStorage) {
+		l.errorf(nil, Invalid, "the storage `%s` is a file, not a folder", s.ProductionStorage)
+	}
+	s.DevelopmentStorage = filepath.Join(s.ProductionStorage, developmentFolder)
+}
+
+func (l *loader) storageFolder(setting pathSetting) string {
+	place, mounted := l.settings.Mounts.find(setting.dir, setting.written)
+	folder := place.Path()
+	// A first run has yet to make the folder, so /mnt/disk/tables is local if /mnt/disk is there.
+	parent := path.Dir(filepath.ToSlash(folder))
+	isHere := exists(folder) || strings.Count(parent, "/") > 1 && exists(parent)
+	if place.Remote || !mounted && isDatabricksPath(setting.written) && !isHere {
+		l.errorf(setting.at, MissingMount, "the storage `%s` is not a folder on this machine", setting.written).
+			WithHint("pass --storage DIR, or %s", mountFlag(setting.written))
+	}
+	return folder
+}
+
+func (l *loader) decodeLibraries(flat *node) {
+	s, r := l.settings, l.private
+	for _, item := range r.list(flat.get("exclude")) {
+		if setting := l.pathAt(item, "exclude"); setting.written != "" {
+			s.excluded = append(s.excluded, setting)
+		}
+	}
+	for _, item := range r.list(flat.get("libraries")) {
+		library := r.resolve(item)
+		if !library.is(mapKind) {
+			l.addLibrary(item, item)
+			continue
+		}
+		// Packages are for Databricks' clusters.
+		r.checkKeys(library, "file", "notebook", "glob", "jar", "maven", "whl")
+		for key, value := range library.entries {
+			field := "path"
+			if key.text == "glob" {
+				field = "include"
+			} else if key.text != "file" && key.text != "notebook" {
+				continue
+			}
+			if fields := r.resolve(value); fields.is(mapKind) {
+				r.checkKeys(fields, field)
+				value = fields.get(field)
+			}
+			l.addLibrary(key, value)
+		}
+	}
+}
+
+// addLibrary adds the path in n; owner is blamed if there is none.
+func (l *loader) addLibrary(owner, n *node) {
+	if value := l.private.resolve(n); n == nil || value != nil && (value.is(nullKind) || value.is(scalarKind) && value.text == "") {
+		l.errorf(owner, Invalid, "the library has no path")
+	}
+	l.settings.libraries = append(l.settings.libraries, l.pathAt(n, "libraries"))
+}

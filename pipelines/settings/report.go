@@ -1,0 +1,79 @@
+package settings
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// maxProblems bounds the work spent on a file that is nothing like settings.
+const maxProblems = 100
+
+// report collects problems, so that the user sees them all at once.
+type report struct{ problems diag.List }
+
+// errorf records a problem at a node, which may be nil, and returns it for a hint.
+func (r *report) errorf(at *node, code diag.Code, format string, args ...any) *diag.Diagnostic {
+	if len(r.problems) >= maxProblems {
+		return &diag.Diagnostic{}
+	}
+	problem := diag.Errorf(at.span(), code, format, args...)
+	// A bad variable is met once for each use.
+	repeated := slices.ContainsFunc(r.problems, func(d *diag.Diagnostic) bool {
+		return d.Span == problem.Span && d.Message == problem.Message
+	})
+	if !repeated {
+		r.problems = append(r.problems, problem)
+	}
+	return problem
+}
+
+// add records the diagnostics of err at a node.
+func (r *report) add(at *node, err error) {
+	for _, d := range diag.From(err) {
+		r.errorf(at, d.Code, "%s", d.Message).Hint = d.Hint
+	}
+}
+
+// unknown records that name is none of the known things of its sort.
+func (r *report) unknown(at *node, code diag.Code, sort, name string, known []string) {
+	problem := r.errorf(at, code, "unknown %s `%s`", sort, name)
+	if len(known) > 0 {
+		problem.WithHint("use one of: %s", strings.Join(known, ", "))
+	}
+	if len(r.problems) < maxProblems {
+		problem.Suggest(name, known)
+	}
+}
+
+// checkKeys records the keys of a map that are not among known.
+func (r *report) checkKeys(n *node, known ...string) {
+	for key := range n.entries {
+		if !slices.Contains(known, key.text) {
+			r.unknown(key, UnknownKey, "key", key.text, known)
+		}
+	}
+}
+
+func (r *report) failed() bool { return len(r.problems) > 0 }
+
+// err returns the problems in the order of their files and lines, redacted.
+func (r *report) err(env *environment) error {
+	for _, d := range r.problems {
+		d.Message, d.Hint = env.redact(d.Message), env.redact(d.Hint)
+	}
+	fileName := func(d *diag.Diagnostic) string {
+		if d.Span.IsZero() {
+			return ""
+		}
+		return d.Span.Source.Name
+	}
+	slices.SortStableFunc(r.problems, func(a, b *diag.Diagnostic) int {
+		if order := strings.Compare(fileName(a), fileName(b)); order != 0 {
+			return order
+		}
+		return a.Span.Start - b.Span.Start
+	})
+	return r.problems.Err()
+}
