@@ -34,10 +34,12 @@ func Families() []Family {
 		clockFamily(),
 
 		// Collections, lambdas and generators.
+		arrayFamily(), mapFamily(), structFamily(), generatorFamily(),
 
 		// JSON and CSV.
 
 		// Aggregates and windows.
+		aggregateFamily(), windowFamily(),
 	}
 }
 
