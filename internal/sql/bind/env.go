@@ -1,0 +1,86 @@
+package bind
+
+import (
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Env is everything outside a query that gives it meaning. Every field may be left out.
+// Parameter markers are not here: the parser has already made them literals.
+type Env struct {
+	// Session defaults to function.DefaultSession.
+	Session *function.Session
+	// Resolver is nil where there are no tables.
+	Resolver Resolver
+	// Secret gives the value of secret(scope, key).
+	Secret func(scope, key string) (string, error)
+	// Native describes the functions called as duckdb.name(…).
+	Native Native
+}
+
+// Resolver finds what FROM clauses name. It may return the same node for every reference.
+//
+// A *diag.Diagnostic or diag.List that it returns joins the query's other
+// faults. Any other error becomes the result of binding, unchanged and alone.
+type Resolver interface {
+	Table(ref TableRef) (Relation, error)
+	// Function resolves the table functions other than range and the generators.
+	Function(call TableCall) (Relation, error)
+}
+
+// TableRef is a table's name and how to read it. A path table such as json.`/data` has two parts.
+type TableRef struct {
+	Name    []string
+	Span    diag.Span
+	Stream  bool
+	Options []ast.Property
+	// Version and Timestamp are the constant expressions after AS OF, or nil.
+	Version, Timestamp plan.Expr
+}
+
+// TableCall is a call of a table function such as read_files.
+type TableCall struct {
+	// Name is in lower case.
+	Name   string
+	Span   diag.Span
+	Stream bool
+	// Args are as written. An option is an *ast.NamedArg; a table is read with [TableName].
+	Args []ast.Expr
+	// Constant evaluates an argument, or an option's value, as [Constant] does.
+	Constant func(arg ast.Expr) (*plan.Literal, error)
+}
+
+// Relation is a resolved table.
+type Relation struct {
+	Node plan.Node
+	// Hidden are the columns of Node that * leaves out but a name finds, such as _metadata.
+	Hidden []*plan.Column
+	// Qualifier is the full name; any tail of it may qualify a column.
+	// If it is empty, the name as written serves. The name as written always does.
+	Qualifier []string
+}
+
+// Native knows the engine's own functions.
+type Native interface {
+	// Describe types a call. An argument that is a *plan.Literal may decide the result's type.
+	Describe(name string, args []plan.Expr) (NativeFunction, error)
+}
+
+// NativeFunction is what a [Native] knows of one call.
+type NativeFunction struct {
+	Result     types.Type
+	Aggregate  bool
+	Volatility plan.Volatility
+}
+
+// TableName returns the parts of an argument written t, TABLE(t) or TABLE t.
+func TableName(arg ast.Expr) ([]string, bool) {
+	column, ok := arg.(*ast.Column)
+	if !ok {
+		return nil, false
+	}
+	return column.Name.Parts(), true
+}
