@@ -6,9 +6,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
+
+// CannotRun is the code of a plan that is sound, but beyond an engine.
+const CannotRun diag.Code = "ENGINE_CANNOT_RUN"
 
 // Engine runs plans that have no Scan left. It is safe for concurrent use.
 // A fault of the user's SQL or data comes back as a *diag.Diagnostic.
@@ -32,11 +36,11 @@ type Job struct {
 type Output struct {
 	// Dir exists. Every file written under it has a name that starts with Prefix.
 	Dir, Prefix string
-	// PartitionBy names columns whose values pick a subfolder and are left out of the files.
+	// PartitionBy names columns whose values pick a subfolder. They are stored in the files too.
 	PartitionBy []string
 	// FileSize is the size in bytes at which another file is started; zero writes one.
 	FileSize int64
-	// Ordered keeps the plan's order of rows, across files too.
+	// Ordered keeps the plan's order of rows exactly, if one file is written.
 	Ordered bool
 }
 

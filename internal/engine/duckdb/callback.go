@@ -1,0 +1,136 @@
+package duckdb
+
+import (
+	"context"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// register makes callbacks known to DuckDB, each the first time that a statement needs it.
+func (e *Engine) register(ctx context.Context, callbacks []*plan.Callback) error {
+	if len(callbacks) == 0 {
+		return nil
+	}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for _, callback := range callbacks {
+		if e.registered[callback.Name] {
+			continue
+		}
+		if err := e.registerOne(ctx, callback); err != nil {
+			return fmt.Errorf("register %s: %w", callback.Name, err)
+		}
+		e.registered[callback.Name] = true
+	}
+	return nil
+}
+
+func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error {
+	function := &scalarFunction{callback: callback}
+	function.config.SpecialNullHandling = true
+	var err error
+	if function.config.ResultTypeInfo, err = typeInfo(callback.Result); err != nil {
+		return err
+	}
+	for _, param := range callback.Params {
+		info, err := typeInfo(param)
+		if err != nil {
+			return err
+		}
+		function.config.InputTypeInfos = append(function.config.InputTypeInfos, info)
+	}
+	conn, err := e.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(driver.RegisterScalarUDF(conn, callback.Name, function), conn.Close())
+}
+
+type scalarFunction struct {
+	callback *plan.Callback
+	config   driver.ScalarFuncConfig
+}
+
+func (f *scalarFunction) Config() driver.ScalarFuncConfig { return f.config }
+
+func (f *scalarFunction) Executor() driver.ScalarFuncExecutor {
+	return driver.ScalarFuncExecutor{RowExecutor: f.call}
+}
+
+func (f *scalarFunction) call(cells []sqldriver.Value) (result any, err error) {
+	// A panic must not unwind through DuckDB's frames.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("[FAILED_EXECUTE_UDF] %s panicked: %v", f.callback.Name, fault)
+		}
+	}()
+	args := make([]types.Value, len(cells))
+	for i, cell := range cells {
+		if cell == nil && !f.callback.TakesNulls {
+			return nil, nil
+		}
+		args[i] = fromDriver(cell, f.callback.Params[i])
+	}
+	value, err := f.callback.Func(args)
+	if d, ok := errors.AsType[*diag.Diagnostic](err); ok && d.Code != "" {
+		// Only text survives the trip through DuckDB.
+		return nil, fmt.Errorf("[%s] %s", d.Code, d.Message)
+	}
+	return toDriver(value, f.callback.Result), err
+}
+
+var driverTypes = map[string]driver.Type{
+	"BOOLEAN": driver.TYPE_BOOLEAN, "TINYINT": driver.TYPE_TINYINT, "SMALLINT": driver.TYPE_SMALLINT,
+	"INTEGER": driver.TYPE_INTEGER, "BIGINT": driver.TYPE_BIGINT, "FLOAT": driver.TYPE_FLOAT, "DOUBLE": driver.TYPE_DOUBLE,
+	"VARCHAR": driver.TYPE_VARCHAR, "BLOB": driver.TYPE_BLOB, "DATE": driver.TYPE_DATE,
+	"TIMESTAMP": driver.TYPE_TIMESTAMP, "INTERVAL": driver.TYPE_INTERVAL,
+}
+
+func typeInfo(t types.Type) (driver.TypeInfo, error) {
+	switch t.Kind {
+	case types.KindDecimal:
+		return driver.NewDecimalInfo(uint8(t.Precision), uint8(t.Scale))
+	case types.KindArray:
+		element, err := typeInfo(*t.Elem)
+		if err != nil {
+			return nil, err
+		}
+		return driver.NewListInfo(element)
+	case types.KindMap:
+		key, keyErr := typeInfo(*t.Key)
+		value, valueErr := typeInfo(*t.Elem)
+		if err := errors.Join(keyErr, valueErr); err != nil {
+			return nil, err
+		}
+		return driver.NewMapInfo(key, value)
+	case types.KindStruct:
+		return structInfo(t)
+	default:
+		return driver.NewTypeInfo(driverTypes[ducksql.Type(t)])
+	}
+}
+
+func structInfo(t types.Type) (driver.TypeInfo, error) {
+	if len(t.Fields) == 0 {
+		return nil, errors.New("a struct has no fields")
+	}
+	fields := make([]driver.StructEntry, len(t.Fields))
+	for i, name := range ducksql.FieldNames(t) {
+		info, err := typeInfo(t.Fields[i].Type)
+		if err != nil {
+			return nil, err
+		}
+		if fields[i], err = driver.NewStructEntry(info, name); err != nil {
+			return nil, err
+		}
+	}
+	return driver.NewStructInfo(fields[0], fields[1:]...)
+}

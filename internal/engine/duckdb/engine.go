@@ -1,0 +1,166 @@
+// Package duckdb runs plans on embedded DuckDB. There is no database file:
+// DuckDB reads and writes Parquet, and keeps nothing between statements.
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+	"github.com/google/uuid"
+
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Options configure an Engine. The zero value uses the whole machine.
+type Options struct {
+	// Ordered keeps rows in the order in which they were read, as people expect of a
+	// query that they typed. It costs memory and parallelism, so updates leave it off.
+	Ordered bool
+	// Threads and MemoryLimit, in bytes, are shared by all the statements that run at once.
+	Threads     int
+	MemoryLimit int64
+	// SpillDir is a folder of the engine's own, made when work outgrows memory.
+	SpillDir string
+}
+
+// Engine implements engine.Engine.
+type Engine struct {
+	options Options
+
+	start    sync.Once
+	db       *sql.DB
+	startErr error
+
+	mutex      sync.Mutex
+	registered map[string]bool
+}
+
+// Open returns an engine. DuckDB itself starts on first use, so an update
+// with nothing to do never pays for it.
+func Open(options Options) *Engine {
+	if options.SpillDir == "" {
+		options.SpillDir = filepath.Join(os.TempDir(), "millrace-spill-"+uuid.NewString())
+	}
+	return &Engine{options: options, registered: map[string]bool{}}
+}
+
+// Name implements engine.Engine.
+func (*Engine) Name() string { return "duckdb" }
+
+// Warm starts DuckDB in the background.
+func (e *Engine) Warm() { go e.start.Do(e.connect) }
+
+// Close stops DuckDB, if it started.
+func (e *Engine) Close() error {
+	e.start.Do(func() { e.startErr = errors.New("the engine is closed") })
+	if e.db == nil {
+		return nil
+	}
+	return e.db.Close()
+}
+
+func (e *Engine) connect() {
+	settings := url.Values{
+		"autoinstall_known_extensions": {"false"},
+		"autoload_known_extensions":    {"false"},
+		"preserve_insertion_order":     {strconv.FormatBool(e.options.Ordered)},
+		"temp_directory":               {e.options.SpillDir},
+	}
+	if e.options.Threads > 0 {
+		settings.Set("threads", strconv.Itoa(e.options.Threads))
+	}
+	if e.options.MemoryLimit > 0 {
+		settings.Set("memory_limit", fmt.Sprintf("%dB", e.options.MemoryLimit))
+	}
+	connector, err := driver.NewConnector("?"+settings.Encode(), nil)
+	if err != nil {
+		e.startErr = fmt.Errorf("start DuckDB: %w", err)
+		return
+	}
+	e.db = sql.OpenDB(connector)
+	e.db.SetMaxIdleConns(idleConnections)
+	// The parser has already refused what nests too deeply.
+	_, e.startErr = e.db.Exec("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL max_expression_depth = 100000")
+}
+
+const idleConnections = 16
+
+// Query implements engine.Engine.
+func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
+	columns := job.Plan.Columns()
+	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
+	return e.run(ctx, query, func(cells []any) error {
+		row := make([]types.Value, len(columns))
+		for i, column := range columns {
+			row[i] = fromDriver(cells[i], column.T)
+		}
+		return each(row)
+	})
+}
+
+// PhysicalTypes returns the DuckDB types that a plan's translation yields, and those that it should.
+func (e *Engine) PhysicalTypes(ctx context.Context, job engine.Job) (got, want []string, err error) {
+	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string {
+		return name + ", " + ducksql.Literal(column.T, nil)
+	})
+	query.sql = "DESCRIBE " + query.sql
+	err = e.run(ctx, query, func(cells []any) error {
+		if len(got) == len(want) {
+			got = append(got, fmt.Sprint(cells[1]))
+		} else {
+			want = append(want, fmt.Sprint(cells[1]))
+		}
+		return nil
+	})
+	return got, want, err
+}
+
+// Exec runs DuckDB's own SQL, for tests and benchmarks that compare with it.
+func (e *Engine) Exec(ctx context.Context, sql string, each func(cells []any) error) error {
+	return e.run(ctx, statement{sql: sql}, each)
+}
+
+// run passes each row of the result to each, which must not keep the slice.
+func (e *Engine) run(ctx context.Context, s statement, each func(cells []any) error) (err error) {
+	if e.start.Do(e.connect); e.startErr != nil {
+		return e.startErr
+	}
+	if err := e.register(ctx, s.callbacks); err != nil {
+		return err
+	}
+	slog.DebugContext(ctx, "duckdb", "sql", s.sql)
+	rows, err := e.db.QueryContext(ctx, s.sql)
+	if err != nil {
+		return explain(ctx, err)
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	cells, targets := make([]any, len(names)), make([]any, len(names))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := each(cells); err != nil {
+			return err
+		}
+	}
+	return explain(ctx, rows.Err())
+}

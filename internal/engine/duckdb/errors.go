@@ -1,0 +1,69 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"regexp"
+	"strings"
+	"sync"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+)
+
+// raised matches an error that a translation or a callback raised with Spark's class in front.
+var raised = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\[([A-Z][A-Z0-9_.]*)\] (.*)`) })
+
+// generatedDetail matches the parts of DuckDB's messages that speak of our SQL and not the user's.
+var generatedDetail = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\s*\nLINE \d+:.*| when casting from source column \S+|\s*\n\s*(Candidate|Possible|Stack Trace|Use "SET).*`)
+})
+
+// nativeFaults gives Spark's class for the faults that DuckDB's own operators raise.
+var nativeFaults = []struct {
+	phrase string
+	code   diag.Code
+}{
+	{"Overflow", "ARITHMETIC_OVERFLOW"},
+	{"out of range for the destination", "CAST_OVERFLOW"},
+	{"ivision by zero", "DIVIDE_BY_ZERO"},
+	{"More than one row returned by a subquery", "SCALAR_SUBQUERY_TOO_MANY_ROWS"},
+	{"Map keys must be unique", "DUPLICATED_MAP_KEY"},
+	{"Map keys can not be NULL", "NULL_MAP_KEY"},
+	{"Could not c", "CAST_INVALID_INPUT"},
+}
+
+// explain turns DuckDB's error into a diagnostic if running again cannot help, and a plain error if it might.
+func explain(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	fault, ok := errors.AsType[*driver.Error](err)
+	if !ok {
+		return err
+	}
+	slog.DebugContext(ctx, "duckdb", "error", fault.Msg)
+	_, message, _ := strings.Cut(fault.Msg, "Error: ")
+	message = generatedDetail().ReplaceAllString(message, "")
+	switch fault.Type {
+	case driver.ErrorTypeIO, driver.ErrorTypeOutOfMemory, driver.ErrorTypePermission:
+		return errors.New(message)
+	case driver.ErrorTypeParser, driver.ErrorTypeBinder, driver.ErrorTypeCatalog, driver.ErrorTypeInternal,
+		driver.ErrorTypeFatal, driver.ErrorTypeNotImplemented:
+		firstLine, _, _ := strings.Cut(message, "\n")
+		return diag.Errorf(diag.Span{}, engine.CannotRun, "the embedded engine cannot run this query: %s", firstLine).
+			WithHint("try another spelling of the query, and please report this one")
+	}
+	if match := raised().FindStringSubmatch(message); match != nil && fault.Type == driver.ErrorTypeInvalidInput {
+		return &diag.Diagnostic{Code: diag.Code(match[1]), Message: match[2]}
+	}
+	for _, native := range nativeFaults {
+		if strings.Contains(message, native.phrase) {
+			return &diag.Diagnostic{Code: native.code, Message: message}
+		}
+	}
+	return &diag.Diagnostic{Code: "INVALID_INPUT", Message: message}
+}

@@ -1,0 +1,106 @@
+package duckdb
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// readParquet always states the schema and turns partition folders off: left to
+// itself DuckDB takes the first file's types and lets a folder's name override stored values.
+func (p *printer) readParquet(n *plan.ReadParquet) string {
+	if len(n.Files) == 0 {
+		return p.values(&plan.Values{Cols: n.Columns()})
+	}
+	var selected, schema []string
+	for i, column := range n.Cols {
+		var value string
+		if i < len(n.Stored) {
+			stored, name := n.Stored[i], p.fresh("f")
+			schema = append(schema, fmt.Sprintf("%s: {name: '%s', type: %s, default_value: NULL}",
+				ducksql.String(stored.Name), name, ducksql.String(ducksql.StoredType(stored.Type))))
+			value = p.fromStored(name, stored.Type, column.T)
+		} else {
+			value = perFile(n.Files, column.T, func(file plan.ParquetFile) types.Value { return file.Constants[i-len(n.Stored)] })
+		}
+		selected = append(selected, value+" AS "+p.name(column))
+	}
+	if n.Path != nil {
+		path := perFile(n.Files, types.String, func(file plan.ParquetFile) types.Value { return file.Path })
+		selected = append(selected, path+" AS "+p.name(n.Path))
+	}
+	if n.RowIndex != nil {
+		selected = append(selected, "file_row_number AS "+p.name(n.RowIndex))
+	}
+	if len(schema) == 0 {
+		// An absent column keeps the files' own, whatever their names, out of the way.
+		schema = []string{"'millrace:no column': {name: 'absent', type: 'BOOLEAN', default_value: NULL}"}
+	}
+	paths := list(n.Files, func(file plan.ParquetFile) string { return literalPath(file.Path) })
+	return selectList(strings.Join(selected, ", ")) +
+		" FROM read_parquet([" + paths + "], hive_partitioning = false, schema = MAP {" + strings.Join(schema, ", ") + "})"
+}
+
+func perFile(files []plan.ParquetFile, t types.Type, value func(plan.ParquetFile) types.Value) string {
+	values := make([]types.Value, len(files))
+	for i, file := range files {
+		values[i] = value(file)
+	}
+	if len(files) == 1 {
+		return ducksql.Literal(t, values[0])
+	}
+	return ducksql.Literal(types.Array(t), values) + "[CAST(file_index AS BIGINT) + 1]"
+}
+
+// literalPath quotes a path so that DuckDB does not take it for a pattern.
+func literalPath(path string) string {
+	if strings.ContainsAny(path, "*?[") {
+		path = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(path)
+	}
+	return ducksql.String(path)
+}
+
+// fromStored converts a value as a file holds it to the form that queries use.
+// Nested fields go by position, since a table may store them under other names.
+func (p *printer) fromStored(sql string, stored, t types.Type) string {
+	if stored.Equal(t) && !t.Contains(types.KindTimestamp) {
+		return sql
+	}
+	switch t.Kind {
+	case types.KindTimestamp:
+		return "make_timestamp(epoch_us(" + sql + "))"
+	case types.KindArray:
+		element := p.fresh("v")
+		return "list_transform(" + sql + ", lambda " + element + ": " + p.fromStored(element, *stored.Elem, *t.Elem) + ")"
+	case types.KindMap:
+		return "map_from_entries(" + p.fromStored("map_entries("+sql+")", entriesOf(stored), entriesOf(t)) + ")"
+	case types.KindStruct:
+		fields := make([]string, len(t.Fields))
+		for i, field := range t.Fields {
+			fields[i] = p.fromStored(ducksql.Field(stored, sql, i), stored.Fields[i].Type, field.Type)
+		}
+		return "CASE WHEN " + sql + " IS NOT NULL THEN " + ducksql.Struct(t, fields) + " END"
+	default:
+		return ducksql.Cast(sql, t)
+	}
+}
+
+func entriesOf(t types.Type) types.Type {
+	return types.Array(types.Struct(types.Field{Name: "key", Type: *t.Key}, types.Field{Name: "value", Type: *t.Elem}))
+}
+
+// toStored is the reverse of fromStored, and pins the type that reaches the file.
+func toStored(sql string, t types.Type) string {
+	if t.Kind == types.KindTimestamp {
+		return "make_timestamptz(epoch_us(" + sql + "))"
+	}
+	return "CAST(" + sql + " AS " + ducksql.StoredType(t) + ")"
+}
+
+func hasFloats(columns []*plan.Column) bool {
+	return slices.ContainsFunc(columns, func(c *plan.Column) bool { return c.T.Contains(types.KindFloat, types.KindDouble) })
+}

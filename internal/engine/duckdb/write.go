@@ -1,0 +1,160 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/big"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Write implements engine.Engine.
+func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
+	columns := job.Plan.Columns()
+	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string {
+		return toStored(name, column.T) + " AS " + ducksql.Name(column.Name)
+	})
+	// The driver cannot scan one of the columns that COPY returns, hence the WITH.
+	query.sql = "WITH written AS (COPY (" + query.sql + ") TO " + destination(columns, output) + ") " +
+		"SELECT filename, count, file_size_bytes, column_statistics, partition_keys FROM written"
+	var files []engine.File
+	err := e.run(ctx, query, func(cells []any) error {
+		file, err := describeFile(cells, plan.SchemaOf(columns), output)
+		files = append(files, file)
+		return err
+	})
+	return files, err
+}
+
+func destination(columns []*plan.Column, output engine.Output) string {
+	options := []string{"FORMAT parquet", "RETURN_STATS", "DICTIONARY_SIZE_LIMIT 1024"}
+	if !hasFloats(columns) {
+		// Version 2 is smaller and quicker, but splits floats into byte streams, which Spark cannot read.
+		options = append(options, "PARQUET_VERSION v2")
+	}
+	if len(output.PartitionBy) > 0 {
+		options = append(options, "PARTITION_BY ("+list(output.PartitionBy, ducksql.Name)+")", "WRITE_PARTITION_COLUMNS")
+	} else {
+		options = append(options, "WRITE_EMPTY_FILE false")
+	}
+	if output.FileSize > 0 {
+		options = append(options, "FILE_SIZE_BYTES "+strconv.FormatInt(output.FileSize, 10))
+	}
+	path := output.Dir
+	if len(output.PartitionBy) > 0 || output.FileSize > 0 {
+		options = append(options, "OVERWRITE_OR_IGNORE", "FILENAME_PATTERN "+ducksql.String(output.Prefix+"-{i}"))
+	} else {
+		path = filepath.Join(path, output.Prefix+".parquet")
+		options = append(options, "USE_TMP_FILE false", "PRESERVE_ORDER "+strconv.FormatBool(output.Ordered))
+	}
+	return ducksql.String(path) + " (" + strings.Join(options, ", ") + ")"
+}
+
+func describeFile(cells []any, schema types.Schema, output engine.Output) (engine.File, error) {
+	path, err := filepath.Rel(output.Dir, fmt.Sprint(cells[0]))
+	if err != nil {
+		return engine.File{}, err
+	}
+	rows, _ := cells[1].(uint64)
+	size, _ := cells[2].(uint64)
+	file := engine.File{Path: filepath.ToSlash(path), Rows: int64(rows), Size: int64(size), Stats: map[string]engine.ColumnStats{}}
+	statistics := entries(cells[3])
+	for _, field := range schema {
+		if reported, ok := statistics[ducksql.Name(field.Name)]; ok && !field.Type.IsNested() {
+			if stats, ok := columnStats(entries(reported), field.Type); ok {
+				file.Stats[field.Name] = stats
+			}
+		}
+	}
+	keys := entries(cells[4])
+	for _, name := range output.PartitionBy {
+		value := parseValue(keys[name], schema[schema.Index(name)].Type)
+		if value == nil && keys[name] != nil {
+			return file, fmt.Errorf("cannot partition by the value %v of %s", keys[name], name)
+		}
+		file.Partition = append(file.Partition, value)
+	}
+	return file, nil
+}
+
+func entries(cell any) map[string]any {
+	ordered, _ := cell.(driver.OrderedMap)
+	values := ordered.Values()
+	byKey := make(map[string]any, len(values))
+	for i, key := range ordered.Keys() {
+		byKey[fmt.Sprint(key)] = values[i]
+	}
+	return byKey
+}
+
+func columnStats(reported map[string]any, t types.Type) (engine.ColumnStats, bool) {
+	nulls, ok := parseValue(reported["null_count"], types.BigInt).(int64)
+	is := func(flag string) bool { return parseValue(reported[flag], types.Boolean) == true }
+	stats := engine.ColumnStats{NullCount: nulls}
+	if is("has_nan") {
+		return stats, ok
+	}
+	if is("min_is_exact") {
+		stats.Min = parseValue(reported["min"], t)
+	}
+	if is("max_is_exact") {
+		stats.Max = parseValue(reported["max"], t)
+	}
+	return stats, ok
+}
+
+// parseValue reads a value that DuckDB reported as text. It returns nil for
+// what it cannot read exactly, such as an infinity or a date before year 1.
+func parseValue(cell any, t types.Type) types.Value {
+	if cell == nil {
+		return nil
+	}
+	text := fmt.Sprint(cell)
+	switch {
+	case t.Kind == types.KindString:
+		return text
+	case t.Kind == types.KindBoolean:
+		return orNil(strconv.ParseBool(text))
+	case t.IsIntegral():
+		return orNil(strconv.ParseInt(text, 10, 64))
+	case t.IsFloating():
+		bits := 64
+		if t.Kind == types.KindFloat {
+			bits = 32
+		}
+		if value, err := strconv.ParseFloat(text, bits); err == nil && !math.IsInf(value, 0) && !math.IsNaN(value) {
+			return value
+		}
+	case t.Kind == types.KindDecimal:
+		whole, fraction, _ := strings.Cut(text, ".")
+		if value, ok := new(big.Int).SetString(whole+fraction, 10); ok && len(fraction) == t.Scale {
+			return value
+		}
+	case t.IsDatetime():
+		layout := time.DateTime
+		if t.Kind == types.KindDate {
+			layout = time.DateOnly
+		}
+		if value, err := time.Parse(layout, strings.TrimSuffix(text, "+00")); err == nil {
+			return fromDriver(value, t)
+		}
+	}
+	return nil
+}
+
+func orNil[T any](value T, err error) types.Value {
+	if err != nil {
+		return nil
+	}
+	return value
+}

@@ -1,0 +1,129 @@
+package plan
+
+import "slices"
+
+// Prune returns a plan with the same output that computes and reads no column
+// it does not use. The scans of the result tell what a query really needs.
+func Prune(root Node) Node {
+	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}}
+	// Parents come first, so a shared node knows what all its readers need.
+	for _, n := range slices.Backward(postorder(root)) {
+		p.propagate(n)
+	}
+	var r rebuilder
+	r.node = memoize(func(n Node) Node { return p.narrow(n).rebuild(r) })
+	r.mapped = memoize(func(e Expr) Expr { return e.rebuild(r) })
+	return r.node(root)
+}
+
+type columnSet map[*Column]bool
+
+func setOf(columns []*Column) columnSet {
+	set := make(columnSet, len(columns))
+	for _, column := range columns {
+		set[column] = true
+	}
+	return set
+}
+
+func postorder(root Node) []Node {
+	var order []Node
+	seen := map[Node]bool{}
+	var visit func(Node)
+	visit = func(n Node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		for _, below := range append(Inputs(n), SubqueryPlans(NodeExprs(n)...)...) {
+			visit(below)
+		}
+		order = append(order, n)
+	}
+	visit(root)
+	return order
+}
+
+type pruner struct {
+	needed map[Node]columnSet
+}
+
+func (p pruner) need(n Node, columns []*Column) {
+	if p.needed[n] == nil {
+		p.needed[n] = columnSet{}
+	}
+	for _, column := range columns {
+		p.needed[n][column] = true
+	}
+}
+
+// propagate records what n needs of its inputs and subqueries.
+func (p pruner) propagate(n Node) {
+	exprs := NodeExprs(p.narrow(n))
+	for _, subquery := range SubqueryPlans(exprs...) {
+		p.need(subquery, subquery.Columns())
+	}
+	used := References(exprs...)
+	switch n := n.(type) {
+	case *Project, *Aggregate:
+	case *SetOp, *Recursive, *Distinct:
+		// These take their inputs whole, or by position.
+		for _, input := range Inputs(n) {
+			used = append(used, input.Columns()...)
+		}
+	default:
+		used = append(used, p.wanted(n, n.Columns())...)
+	}
+	switch n := n.(type) {
+	case *Join:
+		if n.Lateral {
+			used = append(used, OuterReferences(n.Right)...)
+		}
+	case *Watermark:
+		used = append(used, n.Column)
+	}
+	for _, input := range Inputs(n) {
+		p.need(input, used)
+	}
+}
+
+func (p pruner) wanted(n Node, columns []*Column) []*Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *Column) bool { return !p.needed[n][c] })
+}
+
+func (p pruner) wantedItems(n Node, items []Item) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !p.needed[n][item.Column] })
+}
+
+// narrow drops n's own unused outputs.
+func (p pruner) narrow(n Node) Node {
+	switch n := n.(type) {
+	case *Scan:
+		return &Scan{n.Source, p.wanted(n, n.Cols), n.Stream, n.Span}
+	case *Project:
+		return &Project{n.Input, p.wantedItems(n, n.Items)}
+	case *Window:
+		return &Window{n.Input, p.wantedItems(n, n.Items)}
+	case *Aggregate:
+		return &Aggregate{n.Input, n.Keys, p.wantedItems(n, n.Aggregates), n.Sets, n.GroupingID, n.Span}
+	default:
+		return n
+	}
+}
+
+// IsPlainRead reports whether a plan only reads, filters and projects one
+// source, the same way each time, so that running it twice costs little.
+func IsPlainRead(root Node) bool {
+	for n := range Nodes(root) {
+		switch n.(type) {
+		case *Scan, *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark:
+			if len(SubqueryPlans(NodeExprs(n)...)) > 0 {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	call := MostVolatile(root)
+	return call == nil || call.Volatility != Random
+}
