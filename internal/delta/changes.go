@@ -1,0 +1,98 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+)
+
+// Change is what one commit did.
+type Change struct {
+	Version   int64
+	Time      time.Time
+	Operation string
+	// Added and Removed include compactions, whose files have DataChange false.
+	Added, Removed []File
+	// ChangeFiles, if there are any, hold the commit's whole change data feed.
+	// Otherwise the feed is the rows of Removed as deletes and those of Added as inserts.
+	ChangeFiles []File
+	// MetadataChanged says that the commit set the schema, partitioning or properties.
+	MetadataChanged bool
+}
+
+// Changes returns the commits after a version, up to and including s; after may be -1. Files are described
+// by the schema of s. If a commit, or a file with rows that it changed, has been cleaned up, the error is ErrHistoryGone.
+func (s *Snapshot) Changes(ctx context.Context, after int64) ([]Change, error) {
+	if after < -1 || after > s.Version {
+		return nil, s.table.noVersion(after, s.Version)
+	}
+	var changes []Change
+	redefined, live := false, s.livePaths()
+	for version := s.Version; version > after; version-- {
+		change, err := s.change(ctx, version, redefined)
+		if err != nil {
+			return nil, err
+		}
+		needed := slices.DeleteFunc(slices.Concat(change.Added, change.Removed), func(f File) bool { return !f.DataChange || live[f.Path] })
+		if err := s.table.checkPresent(ctx, version, append(needed, change.ChangeFiles...)); err != nil {
+			return nil, err
+		}
+		changes, redefined = append(changes, change), redefined || change.MetadataChanged
+	}
+	slices.Reverse(changes)
+	return changes, ctx.Err()
+}
+
+// change reads one commit. redefined says that a later one, up to s, changed the table's definition.
+func (s *Snapshot) change(ctx context.Context, version int64, redefined bool) (Change, error) {
+	actions, err := s.table.readActions(ctx, commitName(version))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = s.table.historyGone(version, "its log has been cleaned up")
+	}
+	if err != nil {
+		return Change{}, err
+	}
+	change := Change{Version: version}
+	var misfit error
+	collect := func(files *[]File, a *fileAction) {
+		f, err := s.decodeFile(a)
+		*files, misfit = append(*files, f), errors.Join(misfit, err)
+	}
+	for _, a := range actions {
+		switch {
+		case a.Add != nil:
+			collect(&change.Added, a.Add)
+		case a.CDC != nil:
+			collect(&change.ChangeFiles, a.CDC)
+		case a.Remove != nil:
+			collect(&change.Removed, a.Remove.file())
+		case a.Metadata != nil:
+			change.MetadataChanged = true
+		case a.CommitInfo != nil:
+			change.Operation, _ = a.CommitInfo.Operation.(string)
+		}
+	}
+	// The partition values of a table since replaced need not fit its present types.
+	if misfit != nil && !redefined && !change.MetadataChanged {
+		return Change{}, s.table.damaged(commitName(version), misfit)
+	}
+	change.Time, err = s.table.timeIn(ctx, version, actions)
+	return change, err
+}
+
+func (a *removeAction) file() *fileAction {
+	return &fileAction{
+		Path: a.Path, PartitionValues: a.PartitionValues, Size: a.Size, DataChange: a.DataChange,
+		Stats: a.Stats, Tags: a.Tags, DeletionVector: a.DeletionVector,
+	}
+}
+
+func (s *Snapshot) livePaths() map[string]bool {
+	live := make(map[string]bool, len(s.Files))
+	for _, f := range s.Files {
+		live[f.Path] = true
+	}
+	return live
+}

@@ -1,0 +1,123 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/millrace-data/millrace/internal/store/crash"
+)
+
+// applyCheckpoint starts a replay from a checkpoint of any kind: one file, several, or V2 with sidecars.
+func (t *Table) applyCheckpoint(ctx context.Context, r *replay, c checkpoint) error {
+	var files []*parquet.File
+	for names := slices.Clone(c.parts); len(names) > 0; names = names[1:] {
+		actions, file, err := t.readCheckpointPart(ctx, names[0])
+		if err != nil {
+			return err
+		}
+		if file != nil {
+			files = append(files, file)
+		}
+		for _, a := range actions {
+			if a.Sidecar != nil && !strings.Contains(names[0], sidecarFolder) {
+				names = append(names, sidecarFolder+path.Base(decodePath(a.Sidecar.Path)))
+			}
+		}
+		r.apply(c.version, actions)
+	}
+	if r.next.protocol == nil || r.next.metadata == nil {
+		return t.damaged(c.parts[0], errors.New("no protocol or no metadata"))
+	}
+	r.next.upkeep.checkpoint = c.version
+	r.next.upkeep.older = sync.OnceValues(func() (tombstones []tombstone, _ error) {
+		for _, file := range files {
+			actions, err := decodeCheckpoint(file, func(kind string) bool { return kind == "remove" })
+			if err != nil {
+				return nil, t.damaged(c.parts[0], err)
+			}
+			for _, a := range actions {
+				tombstones = append(tombstones, a.Remove.tombstone(c.version))
+			}
+		}
+		return tombstones, nil
+	})
+	return nil
+}
+
+const sidecarFolder = logFolder + "/_sidecars/"
+
+// readCheckpointPart leaves the tombstones of a Parquet part in the file that it returns.
+func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, *parquet.File, error) {
+	if path.Ext(name) == ".json" {
+		actions, err := t.readActions(ctx, name)
+		return actions, nil, err
+	}
+	data, err := t.store.Read(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, nil, t.damaged(name, err)
+	}
+	actions, err := decodeCheckpoint(file, func(kind string) bool { return kind != "remove" })
+	if err != nil {
+		return nil, nil, t.damaged(name, err)
+	}
+	return actions, file, nil
+}
+
+// writeCheckpoint writes the snapshot with these tombstones, and then points _last_checkpoint at it.
+func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) error {
+	actions := s.checkpointActions(tombstones)
+	var data bytes.Buffer
+	if err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy)); err != nil {
+		return err
+	}
+	hint, err := json.Marshal(checkpointHint{Version: s.Version, Size: len(actions)})
+	if err != nil {
+		return err
+	}
+	// Any checkpoint of a version is as good as another, and this one may mend a damaged one.
+	if err := s.table.store.Replace(ctx, checkpointName(s.Version), data.Bytes()); err != nil {
+		return err
+	}
+	crash.Point("after checkpoint")
+	if err := s.table.store.Replace(ctx, hintName, hint); err != nil {
+		return err
+	}
+	s.upkeep = upkeep{checkpoint: s.Version, newer: tombstones}
+	return nil
+}
+
+func (s *Snapshot) checkpointActions(tombstones []tombstone) []action {
+	actions := []action{{Protocol: s.protocol}, {Metadata: s.metadata}}
+	for _, id := range slices.Sorted(maps.Keys(s.transactions)) {
+		actions = append(actions, action{Txn: s.transactions[id]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Domains)) {
+		actions = append(actions, action{Domain: &domainAction{Domain: name, Configuration: s.Domains[name]}})
+	}
+	for _, f := range s.Files {
+		add := *f.action
+		add.DataChange = false
+		actions = append(actions, action{Add: &add})
+	}
+	for _, t := range tombstones {
+		actions = append(actions, action{Remove: &removeAction{
+			Path: encodePath(t.path), DeletionTimestamp: t.millis, Size: t.size,
+			Tags: map[string]string{removedInTag: strconv.FormatInt(t.version, 10)},
+		}})
+	}
+	return actions
+}

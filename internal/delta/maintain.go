@@ -1,0 +1,177 @@
+package delta
+
+// Vacuum works from tombstones, never from a listing, so it costs nothing while none is due. It
+// deletes in order of version, and a checkpoint drops a tombstone only when its file is gone:
+// a crash at any point forgets no file, and the deleted ones are always the first.
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/store/crash"
+)
+
+const (
+	defaultInterval      = 10
+	defaultLogRetention  = 30 * day
+	defaultFileRetention = 7 * day
+
+	// With no retention set, superseded files go early while they exceed both of these, but never before shortestRetention.
+	wasteFloor        = 1 << 30
+	wasteRatio        = 10
+	shortestRetention = time.Hour
+
+	// staleTombstones is how many tombstones of deleted files are worth a checkpoint to forget.
+	staleTombstones = 100
+)
+
+// Maintain deletes expired files, writes a checkpoint when one is due, and then cleans up the log.
+// s is the table's latest version. Versions from keep on stay readable, and so do the changes after keep.
+// Call it after each commit, as the table's only writer. A failure leaves the table whole.
+func (s *Snapshot) Maintain(ctx context.Context, keep int64) error {
+	if err := s.checkWritable(); err != nil {
+		return err
+	}
+	all, err := s.tombstones()
+	if err != nil {
+		return err
+	}
+	left, err := s.vacuum(ctx, all, keep)
+	if err != nil {
+		return err
+	}
+	interval, err := strconv.ParseInt(s.Properties[intervalProperty], 10, 64)
+	if err != nil || interval < 1 {
+		interval = defaultInterval
+	}
+	if s.Version-s.upkeep.checkpoint < interval && len(all)-len(left) < staleTombstones {
+		return nil
+	}
+	if err := s.writeCheckpoint(ctx, left); err != nil {
+		return err
+	}
+	return s.cleanLog(ctx, keep)
+}
+
+// tombstones returns the last tombstone of each file that is not live, in order of version.
+func (s *Snapshot) tombstones() (all []tombstone, err error) {
+	if s.upkeep.older != nil {
+		if all, err = s.upkeep.older(); err != nil {
+			return nil, err
+		}
+	}
+	if all = slices.Concat(all, s.upkeep.newer); len(all) == 0 {
+		return nil, nil
+	}
+	slices.SortStableFunc(all, func(a, b tombstone) int { return cmp.Compare(a.version, b.version) })
+	seen, last := s.livePaths(), make([]tombstone, 0, len(all))
+	for _, t := range slices.Backward(all) {
+		if !seen[t.path] {
+			seen[t.path], last = true, append(last, t)
+		}
+	}
+	slices.Reverse(last)
+	return last, nil
+}
+
+// age returns how long ago a time in the log was. The log's clock may run a little ahead of ours.
+func (s *Snapshot) age(millis int64) time.Duration {
+	return max(s.table.now().Sub(time.UnixMilli(millis)), 0)
+}
+
+// retention returns a duration property. One that another writer set and we cannot read keeps everything.
+func (s *Snapshot) retention(property string, fallback time.Duration) (duration time.Duration, stated bool) {
+	text, stated := s.Properties[property]
+	if !stated {
+		return fallback, false
+	}
+	if duration, ok := parseDuration(text); ok {
+		return duration, true
+	}
+	return math.MaxInt64, true
+}
+
+// vacuum deletes the files that are due and returns the tombstones that are still needed.
+func (s *Snapshot) vacuum(ctx context.Context, tombstones []tombstone, keep int64) (left []tombstone, err error) {
+	retention, stated := s.retention(fileRetentionProperty, defaultFileRetention)
+	var waste int64
+	for _, t := range tombstones {
+		if t.deletable() {
+			waste += t.size
+		}
+	}
+	allowed := max(wasteFloor, wasteRatio*s.Size())
+	for i, t := range tombstones {
+		age := s.age(t.millis)
+		if !t.deletable() {
+			if age < retention {
+				left = append(left, t)
+			}
+			continue
+		}
+		early := !stated && waste > allowed && age >= shortestRetention
+		if t.version > keep || age < retention && !early {
+			return append(left, tombstones[i:]...), nil
+		}
+		if err := s.table.delete(ctx, t.path); err != nil {
+			return nil, err
+		}
+		waste -= t.size
+	}
+	return left, nil
+}
+
+// deletable reports whether the file is one that we wrote, inside the table's folder.
+func (t tombstone) deletable() bool {
+	_, ours := attemptedVersion(t.path)
+	return ours && filepath.IsLocal(t.path) && !strings.Contains(t.path, "://")
+}
+
+func (t *Table) delete(ctx context.Context, name string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	crash.Point("delete " + name)
+	return t.store.Delete(ctx, name)
+}
+
+// cleanLog deletes what precedes the last checkpoint that is both expired and no later than keep.
+func (s *Snapshot) cleanLog(ctx context.Context, keep int64) error {
+	retention, _ := s.retention(logRetentionProperty, defaultLogRetention)
+	if strings.EqualFold(s.Properties[logCleanupProperty], "false") || s.age(s.metadata.CreatedTime) < retention {
+		return nil
+	}
+	log, err := s.table.listLog(ctx)
+	if err != nil {
+		return err
+	}
+	now := s.table.now()
+	if s.Time.After(now) {
+		now = s.Time
+	}
+	expired, err := s.table.countUntil(ctx, log.commits, now.Add(-retention))
+	if err != nil || expired == 0 {
+		return err
+	}
+	var first int64
+	for _, c := range log.checkpoints {
+		if c.version <= min(keep, log.commits[expired-1].version) {
+			first = c.version
+		}
+	}
+	for _, entry := range log.entries {
+		if entry.version >= first {
+			break
+		}
+		if err := s.table.delete(ctx, entry.name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

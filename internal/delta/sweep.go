@@ -1,0 +1,116 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/store"
+)
+
+// Sweep deletes the files of attempts that never committed, wherever they are in the table's folder: those
+// named by FilePrefix that neither the commit of their version nor the latest version mentions.
+// latest is that version, or nil if there is no table. No one else may be writing to the table.
+func (t *Table) Sweep(ctx context.Context, latest *Snapshot) error {
+	if latest == nil {
+		latest = t.emptySnapshot()
+	}
+	suspects, err := t.attemptFiles(ctx, ".")
+	if err != nil {
+		return err
+	}
+	orphans, err := latest.unmentioned(ctx, suspects)
+	if err != nil || len(orphans) == 0 {
+		return err
+	}
+	// Judged by a stale snapshot or a log with a gap, committed files would look like orphans.
+	log, err := t.listLog(ctx)
+	if err != nil {
+		return err
+	}
+	if log.latest != latest.Version {
+		return t.damaged("its log", fmt.Errorf("it ends at version %d, not %d", log.latest, latest.Version))
+	}
+	for _, name := range orphans {
+		if err := t.delete(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attemptFiles returns the files under a folder that an attempt to commit may have left.
+func (t *Table) attemptFiles(ctx context.Context, folder string) (names []string, err error) {
+	objects, err := t.store.List(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	if folder != "." && slices.ContainsFunc(objects, func(o store.Object) bool { return path.Base(o.Name) == logFolder }) {
+		return nil, nil // Another table lives here.
+	}
+	for _, object := range objects {
+		_, ours := attemptedVersion(object.Name)
+		switch {
+		case object.Name == logFolder:
+		case object.Folder:
+			inner, err := t.attemptFiles(ctx, object.Name)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, inner...)
+		case ours || store.IsStaged(object.Name):
+			names = append(names, object.Name)
+		}
+	}
+	return names, nil
+}
+
+// unmentioned returns the files that the table is sure not to need. A mention anywhere counts, domain metadata included.
+func (s *Snapshot) unmentioned(ctx context.Context, names []string) (orphans []string, err error) {
+	tombstones, err := s.tombstones()
+	if err != nil {
+		return nil, err
+	}
+	known := s.livePaths()
+	for _, t := range tombstones {
+		known[t.path] = true
+	}
+	byVersion := map[int64][]string{}
+	for _, name := range names {
+		version, ours := attemptedVersion(name)
+		switch {
+		case known[name] || s.domainsMention(path.Base(name)):
+		case !ours || version > s.Version:
+			orphans = append(orphans, name)
+		default:
+			byVersion[version] = append(byVersion[version], name)
+		}
+	}
+	for version, names := range byVersion {
+		commit, err := s.table.store.Read(ctx, commitName(version))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // The commit has been cleaned up, so there is no telling.
+		}
+		if err != nil {
+			return nil, err
+		}
+		orphans = append(orphans, slices.DeleteFunc(names, func(name string) bool {
+			return bytes.Contains(commit, []byte(path.Base(name))) || bytes.Contains(commit, []byte(encodePath(name)))
+		})...)
+	}
+	return orphans, nil
+}
+
+func (s *Snapshot) domainsMention(name string) bool {
+	for _, configuration := range s.Domains {
+		if strings.Contains(configuration, name) {
+			return true
+		}
+	}
+	return false
+}
