@@ -1,0 +1,93 @@
+package files
+
+import (
+	"context"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// MetadataColumn names the hidden column that describes a row's file. A real column of that name wins.
+const MetadataColumn = "_metadata"
+
+// MetadataType is the type of MetadataColumn.
+var MetadataType = types.Struct(
+	types.Field{Name: "file_path", Type: types.String},
+	types.Field{Name: "file_name", Type: types.String},
+	types.Field{Name: "file_size", Type: types.BigInt},
+	types.Field{Name: "file_block_start", Type: types.BigInt},
+	types.Field{Name: "file_block_length", Type: types.BigInt},
+	types.Field{Name: "file_modification_time", Type: types.Timestamp},
+)
+
+// Schema is what is known of a source's columns. It is immutable, and is stored with encoding/json.
+type Schema struct {
+	Format string
+	// Columns are what * selects: the files' columns, then those of folders, then Rescue.
+	Columns types.Schema
+	// Partitions name the columns that k=v folders fill.
+	Partitions []string
+	// Rescue names the column of rescued data, if there is one.
+	Rescue string
+}
+
+// Schema returns the declared schema, or infers one from the files. Given a known schema, it
+// evolves that to fit the files, which need be only the new ones, and returns known itself if nothing changed.
+func (s *Source) Schema(context.Context, engine.Engine, []File, *Schema) (*Schema, error) {
+	return nil, diag.Errorf(s.spec.Span, diag.Unsupported, "files cannot be read yet")
+}
+
+// Request asks for the rows of some files.
+type Request struct {
+	Files  []File
+	Schema *Schema
+	// Columns are taken by name from Schema.Columns and MetadataColumn. There may be none.
+	Columns []*plan.Column
+	// Scratch is a folder, made if it is needed, that the caller removes once it is done with the Reading.
+	Scratch string
+	// Careful leaves no file for the engine to read unchecked or unconverted.
+	Careful bool
+}
+
+// Reading is the answer to a Request.
+type Reading struct {
+	// Plan outputs exactly the requested columns. It may be run any number of times.
+	Plan plan.Node
+	// Optimistic is set if a failure of Plan might be cured by a Careful request. That is
+	// rare: text files are checked before they are planned, and unclean ones are already staged.
+	Optimistic bool
+	// Report is complete whether or not the request was Careful.
+	Report Report
+}
+
+// Report tells what a Reading rescued, and what else the user should know.
+type Report struct {
+	// Values counts what was rescued, and Records the records that it came from.
+	Values, Records int64
+	// Dropped counts those of Records that mode DROPMALFORMED left out.
+	Dropped int64
+	// Notes are a few sentences for the run's summary: title lines skipped, options that would help.
+	Notes []string
+	// Samples are the first few of what Each gives.
+	Samples []Rescued
+}
+
+// Rescued is a value that did not fit its column, or a malformed record.
+type Rescued struct {
+	File string `json:"file"`
+	// Line counts from 1. In a format that has no lines it counts records.
+	Line int64 `json:"line"`
+	// Column is empty for a whole record.
+	Column string `json:"column,omitempty"`
+	Value  string `json:"value"`
+}
+
+// Each streams everything that was rescued, from the request's Scratch.
+func (r Report) Each(func(Rescued) error) error { return nil }
+
+// Read plans the reading of files.
+func (s *Source) Read(context.Context, engine.Engine, Request) (*Reading, error) {
+	return nil, diag.Errorf(s.spec.Span, diag.Unsupported, "files cannot be read yet")
+}

@@ -1,0 +1,145 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// opList marks the error of a folder below the base, whose path is news to the user.
+const opList = "listing"
+
+// folder is a local base. It may also be a file.
+type folder string
+
+func (f folder) list(ctx context.Context, take selection) ([]File, error) {
+	root := string(f)
+	if take.root != "" {
+		root = filepath.Join(root, take.root)
+	}
+	info, err := os.Stat(root)
+	switch {
+	case absent(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		w := &walk{}
+		err := w.folder(ctx, root, info, take)
+		return w.files, err
+	case take.glob != nil:
+		return nil, nil
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file, and can be read only once; save it first")
+	case take.root == "":
+		take.root = filepath.Base(root)
+	}
+	return []File{{Key: take.root, Path: root, Size: info.Size(), ModTime: info.ModTime()}}, nil
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+type walk struct {
+	files []File
+	// ancestors stop a symbolic link from leading round in a circle.
+	ancestors []fs.FileInfo
+}
+
+func (w *walk) folder(ctx context.Context, dir string, info fs.FileInfo, take selection) error {
+	if slices.ContainsFunc(w.ancestors, func(above fs.FileInfo) bool { return os.SameFile(above, info) }) {
+		return nil
+	}
+	w.ancestors = append(w.ancestors, info)
+	defer func() { w.ancestors = w.ancestors[:len(w.ancestors)-1] }()
+
+	entries, err := readFolder(dir)
+	if err != nil && !absent(err) {
+		return &fs.PathError{Op: opList, Path: dir, Err: Cause(err)}
+	}
+	w.files = slices.Grow(w.files, len(entries))
+	for _, entry := range entries {
+		if err := errors.Join(ctx.Err(), w.entry(ctx, dir, entry, take)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFolder takes each entry's status relative to the open folder, which saves a walk of the path.
+func readFolder(dir string) ([]fs.FileInfo, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := folder.Readdir(-1)
+	return entries, errors.Join(err, folder.Close())
+}
+
+func (w *walk) entry(ctx context.Context, dir string, info fs.FileInfo, take selection) error {
+	name := info.Name()
+	full := dir + string(filepath.Separator) + name
+	if info.Mode()&fs.ModeSymlink != 0 {
+		var err error
+		if info, err = os.Stat(full); absent(err) || err != nil && !take.takes(name) {
+			return nil
+		} else if err != nil {
+			return &fs.PathError{Op: opList, Path: full, Err: Cause(err)}
+		}
+	}
+	if info.IsDir() {
+		if below, entered := take.enter(name); entered {
+			return w.folder(ctx, full, info, below)
+		}
+	} else if info.Mode().IsRegular() && take.takes(name) {
+		w.files = append(w.files, File{Key: path.Join(take.root, name), Path: full, Size: info.Size(), ModTime: info.ModTime()})
+	}
+	return nil
+}
+
+func (folder) open(_ context.Context, file File, offset int64) (io.ReadCloser, error) {
+	content, err := os.Open(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := content.Seek(offset, io.SeekStart); err != nil {
+		return nil, errors.Join(err, content.Close())
+	}
+	return content, nil
+}
+
+// Unchanged reports whether a file still has its listed size and time. A remote file is
+// opened at its listed version or not at all.
+func (l *Location) Unchanged(file File) bool {
+	if !l.IsLocal() {
+		return true
+	}
+	info, err := os.Stat(file.Path)
+	return err == nil && info.Size() == file.Size && info.ModTime().Equal(file.ModTime)
+}
+
+// Missing returns the first name in a local path that does not exist, and the names beside it.
+func (l *Location) Missing() (name string, siblings []string) {
+	base, local := l.store.(folder)
+	if !local {
+		return "", nil
+	}
+	for at := filepath.Join(string(base), l.fixed); at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Stat(at); err == nil {
+			break
+		}
+		name, siblings = filepath.Base(at), nil
+		entries, _ := os.ReadDir(filepath.Dir(at))
+		for _, entry := range entries {
+			siblings = append(siblings, entry.Name())
+		}
+	}
+	return name, siblings
+}

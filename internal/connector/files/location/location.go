@@ -1,0 +1,170 @@
+// Package location finds and opens the files that a path, a glob or a URL names.
+package location
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+// ErrPassing marks a fault that may be gone at the next attempt.
+var ErrPassing = errors.New("this may pass")
+
+// File is one version of one file.
+type File struct {
+	// Key is the path below the base, with forward slashes, so that a moved folder changes
+	// nothing. If the base is itself the file, it is the file's name.
+	Key string
+	// Path is a local path, or a URL without credentials.
+	Path    string
+	Size    int64
+	ModTime time.Time
+	// ETag is the store's own checksum of a remote file.
+	ETag string
+}
+
+// store is a kind of place that holds files.
+type store interface {
+	// list returns the files that the selection takes, in any order.
+	list(ctx context.Context, take selection) ([]File, error)
+	// open reads the listed version of a file from an offset to its end.
+	open(ctx context.Context, file File, offset int64) (io.ReadCloser, error)
+}
+
+// Location is a base and a pattern below it.
+type Location struct {
+	store store
+	// fixed is the part of the pattern before its first wildcard, and rest what follows.
+	fixed, rest string
+	glob        Glob
+	// badGlob matters only if the pattern is not the literal name of something.
+	badGlob error
+}
+
+// New checks the form of a base and pattern. It touches no file.
+func New(base, pattern string) (*Location, error) {
+	store, err := storeAt(base)
+	if err != nil {
+		return nil, err
+	}
+	l := &Location{store: store}
+	l.fixed, l.rest = splitGlob(strings.Trim(pattern, "/"))
+	l.glob, l.badGlob = ParseGlob(l.rest)
+	return l, nil
+}
+
+func storeAt(base string) (store, error) {
+	scheme, _, isURL := strings.Cut(base, "://")
+	if !isURL || strings.Contains(scheme, "/") {
+		return folder(base), nil
+	}
+	return nil, fmt.Errorf("%s:// is not supported; map it to a local folder under `mounts`", scheme)
+}
+
+// IsLocal reports whether a File's Path can be opened by any program on this machine.
+func (l *Location) IsLocal() bool {
+	_, local := l.store.(folder)
+	return local
+}
+
+// List returns the files sorted by Key. A folder that the path matches gives the files in
+// it and, if recursive, below it; k=v folders are always entered.
+func (l *Location) List(ctx context.Context, recursive bool) ([]File, error) {
+	// A name that exists as it is spelt, such as a[1].csv, is no glob.
+	files, err := l.store.list(ctx, selection{root: path.Join(l.fixed, l.rest), recursive: recursive})
+	if err == nil && len(files) == 0 && l.rest != "" {
+		if l.badGlob != nil {
+			return nil, l.badGlob
+		}
+		files, err = l.store.list(ctx, selection{root: l.fixed, glob: l.glob, recursive: recursive})
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Key, b.Key) })
+	return files, err
+}
+
+// Open reads a file from an offset to its end.
+func (l *Location) Open(ctx context.Context, file File, offset int64) (io.ReadCloser, error) {
+	return l.store.open(ctx, file, offset)
+}
+
+// Checksum returns the store's checksum of a file or, if there is none, a hash of its bytes.
+func (l *Location) Checksum(ctx context.Context, file File) (string, error) {
+	if file.ETag != "" {
+		return file.ETag, nil
+	}
+	content, err := l.Open(ctx, file, 0)
+	if err != nil {
+		return "", err
+	}
+	hash := xxh3.New()
+	_, err = io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, min(max(file.Size, 512), 256<<10)))
+	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), errors.Join(err, content.Close())
+}
+
+// Below returns the part of a file's Key that the path did not spell out.
+func (l *Location) Below(file File) string {
+	if file.Key == l.fixed {
+		return ""
+	}
+	return strings.TrimPrefix(file.Key, l.fixed+"/")
+}
+
+// Name spells a file's path as the user would, given how they wrote the location's.
+func (l *Location) Name(written string, file File) string {
+	if !l.IsLocal() {
+		return file.Path
+	}
+	if folder, _ := l.store.(folder); file.Path == string(folder) {
+		return written
+	}
+	root := strings.TrimSuffix(strings.TrimRight(written, "/"), l.rest)
+	if below := l.Below(file); below != "" && root != "" {
+		return strings.TrimRight(root, "/") + "/" + below
+	} else if below != "" {
+		return below
+	}
+	return written
+}
+
+// Redact removes the password and the query, which may hold a signature, from a URL.
+func Redact(address string) string {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	if !isURL {
+		return address
+	}
+	scheme = strings.ToLower(scheme)
+	web := scheme == "http" || scheme == "https"
+	// In a bucket's path a lone ? is a wildcard.
+	if before, query, _ := strings.Cut(rest, "?"); web || strings.Contains(query, "=") {
+		rest = before
+	}
+	// Azure's container@account names no user, and a secret key may hold a slash.
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		user := rest[:at]
+		first, _, deeper := strings.Cut(user, "/")
+		if web && !deeper || !web && strings.Contains(first, ":") {
+			rest = rest[at+1:]
+		}
+	}
+	return scheme + "://" + rest
+}
+
+// Cause strips from an error the path or URL that it repeats.
+func Cause(err error) error {
+	if cause, ok := errors.AsType[*url.Error](err); ok {
+		return cause.Err
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Op != opList {
+		return cause.Err
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+// Package files reads the files that read_files and cloud_files name.
+//
+// Invariants:
+//   - Go decides what a file means. The engine reads a text file itself only after a scan
+//     here has found nothing in it that the engine would round, coerce, skip or refuse.
+//     Every other file is converted to a staging file first, and only that file pays.
+//   - What is rescued or refused does not depend on the query's columns or filters.
+//   - No value vanishes: it is in its column, in the Report, or named by an error.
+//
+// Guards in SQL around a typed read were rejected: they cost a quarter of the read,
+// where the scan costs a few percent, and the optimiser may prune them.
+package files
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Spec is one call of read_files or cloud_files, or one path table.
+type Spec struct {
+	// Base is a literal local path or a URL, with mounts resolved. Pattern is the rest of
+	// the user's path, which may be a glob or empty.
+	Base, Pattern string
+	// Written is the path as the user wrote it, for messages.
+	Written string
+	// Options include the format, if it is stated, under the name "format".
+	Options    []Option
+	CloudFiles bool
+	Stream     bool
+	// Zone is the session's time zone; nil is UTC.
+	Zone *time.Location
+	Span diag.Span
+}
+
+// Option is a reader option as the user wrote it.
+type Option struct {
+	Name, Value string
+	Span        diag.Span
+}
+
+// File is one version of one file.
+type File = location.File
+
+// Streaming holds the options that say which files a stream takes, and how many at once.
+type Streaming struct {
+	// AllowOverwrites is nil unless it is stated.
+	AllowOverwrites *bool
+	// MaxFilesPerTrigger and MaxBytesPerTrigger are zero unless they are stated.
+	MaxFilesPerTrigger   int
+	MaxBytesPerTrigger   int64
+	IncludeExistingFiles bool
+}
+
+// Source is a set of files and the way to read them. It is safe for concurrent use.
+type Source struct {
+	spec    Spec
+	options *options
+	place   *location.Location
+}
+
+// NewSource checks a call's options, and reports every fault in them. It touches no file.
+func NewSource(spec Spec) (*Source, error) {
+	spec.Written = location.Redact(spec.Written)
+	var faults diag.List
+	options, err := parseOptions(spec)
+	faults.Add(spec.Span, err)
+	place, err := location.New(spec.Base, spec.Pattern)
+	if err != nil {
+		faults.Add(spec.Span, diag.Errorf(spec.Span, InvalidOption, "cannot read %s: %v", spec.Written, err))
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return &Source{spec: spec, options: options, place: place}, nil
+}
+
+// String returns the path as the user wrote it, without any credentials.
+func (s *Source) String() string { return s.spec.Written }
+
+// Streaming returns the options of a stream.
+func (s *Source) Streaming() Streaming { return s.options.streaming }
+
+// Fingerprint changes when an option that affects results does. The path is no part of it.
+func (s *Source) Fingerprint() string { return s.options.fingerprint }
+
+// Format returns the stated format in lower case, or "".
+func (s *Source) Format() string { return string(s.options.format) }
+
+// Declared reports whether the schema is stated, so that Schema needs no file.
+func (s *Source) Declared() bool { return s.options.declared != nil }
+
+// List returns the files, sorted by Key. A path that matches nothing gives none, and no
+// error: see NoMatch.
+func (s *Source) List(ctx context.Context) ([]File, error) {
+	listed, err := s.place.List(ctx, s.options.recursive)
+	if err != nil {
+		return nil, s.failure(s.spec.Written, err)
+	}
+	return slices.DeleteFunc(listed, s.options.excludes), nil
+}
+
+// NoMatch returns the definition error for a path that matches nothing.
+func (s *Source) NoMatch() error {
+	fault := diag.Errorf(s.spec.Span, PathNotFound, "no file matches %s", s.spec.Written).
+		WithHint("check the path, or map it to a local folder under `mounts`; names that start with _ or . are skipped")
+	missing, siblings := s.place.Missing()
+	return fault.Suggest(missing, siblings)
+}
+
+// Checksum identifies a file's bytes: a hash of a local file, the store's own checksum of a remote one.
+func (s *Source) Checksum(ctx context.Context, file File) (string, error) {
+	sum, err := s.place.Checksum(ctx, file)
+	return sum, s.failure(s.Name(file), err)
+}
+
+// Changed returns those of the files that no longer have their listed size and time.
+// Call it after a plan has run. A remote file never has: it was read at its listed version.
+func (s *Source) Changed(files []File) []File {
+	return slices.DeleteFunc(slices.Clone(files), s.place.Unchanged)
+}
+
+// Name returns a file's path in the user's terms.
+func (s *Source) Name(file File) string { return s.place.Name(s.spec.Written, file) }
+
+// failure words an error met while reading the named file or folder.
+func (s *Source) failure(name string, err error) error {
+	if _, worded := errors.AsType[*diag.Diagnostic](err); worded || err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	code := Unreadable
+	if errors.Is(err, location.ErrPassing) {
+		code = Unavailable
+	}
+	return diag.Errorf(s.spec.Span, code, "cannot read %s: %v", name, location.Cause(err))
+}
