@@ -37,13 +37,13 @@ func (l *loader) openBundle(root *node) *bundle {
 	}
 	target := targets.get(name)
 	b := &bundle{dir: l.settings.Dir, target: name, given: l.overrides.Vars}
-	overlay := &node{kind: mapKind}
+	overrides := &node{kind: mapKind}
 	for key, value := range target.entries {
 		if key.text != "variables" {
-			overlay.set(key, value)
+			overrides.set(key, value)
 		}
 	}
-	b.root = merge(root, overlay)
+	b.root = merge(root, overrides)
 	b.assigned = []*node{target.get("variables")}
 	if path := filepath.Join(b.dir, ".databricks", "bundle", name, "variable-overrides.json"); isFile(path) {
 		b.assigned = append(b.assigned, l.parse(path))
@@ -159,7 +159,8 @@ func (b *bundle) choosePipeline(r *reader, wanted string) (string, *node) {
 	key := cmp.Or(wanted, keys[0])
 	if !slices.Contains(keys, key) {
 		// Faults in the names of other pipelines are not this one's concern.
-		quiet := reader{report: &report{}, env: r.env, bundle: b}
+		quiet := newReader(&report{}, &environment{})
+		quiet.bundle = b
 		index := slices.IndexFunc(keys, func(k string) bool { return quiet.text(pipelines.get(k, "name"), "name") == wanted })
 		if index < 0 {
 			r.unknown(nil, Invalid, "pipeline", wanted, keys)

@@ -37,15 +37,21 @@ func (l *loader) workingDir() string {
 func (l *loader) decodeMounts(n *node) {
 	mounts := &l.settings.Mounts
 	mounts.dir = l.settings.Dir
+	spellings := map[string]*node{}
 	for key, value := range n.entries {
 		if _, overridden := l.overrides.Mounts[key.text]; overridden {
 			continue
 		}
-		if value.is(nullKind) || value.is(scalarKind) && value.text == "" {
+		from := l.private.text(key, "mounts")
+		if first := spellings[canonicalMount(from)]; first != nil && first.file == key.file {
+			l.errorf(key, Invalid, "`%s` and `%s` are the same mount", first.text, key.text).WithHint("keep one of them")
+		}
+		spellings[canonicalMount(from)] = key
+		if value.isBlank() {
 			l.errorf(key, Invalid, "the mount `%s` leads nowhere", key.text).WithHint("give a file or a folder")
 		}
 		to := l.pathAt(value, key.text)
-		mounts.add(l.private.text(key, "mounts"), to.dir, to.written)
+		mounts.add(from, to.dir, to.written)
 	}
 	for _, from := range slices.Sorted(maps.Keys(l.overrides.Mounts)) {
 		to := l.overrides.Mounts[from]
@@ -118,7 +124,7 @@ func (l *loader) decodeLibraries(flat *node) {
 
 // addLibrary adds the path in n; owner is blamed if there is none.
 func (l *loader) addLibrary(owner, n *node) {
-	if value := l.private.resolve(n); n == nil || value != nil && (value.is(nullKind) || value.is(scalarKind) && value.text == "") {
+	if value := l.private.resolve(n); n == nil || value != nil && value.isBlank() {
 		l.errorf(owner, Invalid, "the library has no path")
 	}
 	l.settings.libraries = append(l.settings.libraries, l.pathAt(n, "libraries"))

@@ -19,6 +19,8 @@ type environment struct {
 	mu sync.Mutex
 	// secrets is longest first, so that one that starts with another is hidden whole.
 	secrets []string
+	// public values are part of the names that tables are stored under.
+	public []string
 }
 
 func (e *environment) lookup(name string) (string, bool) {
@@ -37,7 +39,7 @@ func (e *environment) redact(text string) string {
 	defer e.mu.Unlock()
 	var pairs []string
 	for _, secret := range e.secrets {
-		if strings.Contains(text, secret) {
+		if strings.Contains(text, secret) && !slices.Contains(e.public, secret) {
 			pairs = append(pairs, secret, redacted)
 		}
 	}

@@ -31,7 +31,7 @@ func (l *loader) flatten(layers []*node) *node {
 		for key, value := range layer.entries {
 			switch name := key.text; {
 			case slices.Contains(schemaKeys, name):
-				if value.text != "" || value.is(listKind) || value.is(mapKind) {
+				if !value.isBlank() {
 					flat.set(literal("schema"), value)
 				}
 			case slices.Contains(replacedKeys, name):
@@ -79,7 +79,7 @@ func (l *loader) checkOneSchema(layer *node) {
 	var first *node
 	for key, value := range layer.entries {
 		switch {
-		case !slices.Contains(schemaKeys, key.text) || value.text == "":
+		case !slices.Contains(schemaKeys, key.text) || value.isBlank():
 		case first == nil:
 			first = key
 		case value.text != layer.get(first.text).text:

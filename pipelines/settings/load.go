@@ -23,12 +23,13 @@ func Load(path string, overrides Overrides) (*Settings, error) {
 	s, r := &Settings{Name: DefaultName}, &report{}
 	l := &loader{
 		report: r, settings: s, overrides: overrides,
-		public:  &reader{report: r, env: &environment{}},
-		private: &reader{report: r, env: &s.environment},
+		public:  newReader(r, &environment{}),
+		private: newReader(r, &s.environment),
 	}
 	if layers, ok := l.readLayers(path); ok {
 		l.decode(l.flatten(layers))
 	}
+	s.environment.public = l.public.env.secrets
 	if err := r.err(&s.environment); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (m *Mounts) add(from, dir, to string) {
 	if !place.Remote && place.Pattern != "" && exists(place.Path()) {
 		place = Location{Base: place.Path()}
 	}
-	if strings.Contains(from, "/") || scheme(from) != "" {
+	if isPathMount(from) {
 		m.paths[canonicalPath(from)] = place
 	} else {
 		m.tables[canonicalTable(from)] = place
@@ -57,7 +57,9 @@ func (m Mounts) resolveFrom(dir, written string) (Location, error) {
 // /mnt is on Linux and /Volumes on macOS.
 func (m Mounts) isLocal(written string, place Location) bool {
 	_, inPipeline := cutSegments(written, filepath.ToSlash(m.dir))
-	return inPipeline || exists(place.Base) || exists(locate(m.dir, mountPrefix(written)).Base)
+	// A missing file on a local disk needs no mount, but an empty /mnt proves nothing.
+	disk := mountPrefix(written)
+	return inPipeline || exists(place.Base) || strings.Count(disk, "/") > 1 && exists(locate(m.dir, disk).Base)
 }
 
 func (m Mounts) find(dir, written string) (place Location, mounted bool) {
@@ -92,6 +94,15 @@ func (m Mounts) Locations() []Location {
 	places := slices.AppendSeq(slices.Collect(maps.Values(m.paths)), maps.Values(m.tables))
 	slices.SortFunc(places, func(a, b Location) int { return strings.Compare(a.Path(), b.Path()) })
 	return slices.Compact(places)
+}
+
+func isPathMount(from string) bool { return strings.Contains(from, "/") || scheme(from) != "" }
+
+func canonicalMount(from string) string {
+	if isPathMount(from) {
+		return canonicalPath(from)
+	}
+	return canonicalTable(from)
 }
 
 func canonicalTable(name string) string { return strings.ToLower(strings.ReplaceAll(name, "`", "")) }

@@ -55,6 +55,8 @@ func (n *node) is(k kind) bool {
 	return n.kind == k
 }
 
+func (n *node) isBlank() bool { return n.is(nullKind) || n.is(scalarKind) && n.text == "" }
+
 // get follows keys down through maps.
 func (n *node) get(keys ...string) *node {
 	for _, key := range keys {

@@ -24,6 +24,12 @@ type reader struct {
 	// following holds the references being followed, outermost first.
 	following         []string
 	references, bytes int
+	// broken holds the references already reported, so that each costs one search for a suggestion.
+	broken map[string]bool
+}
+
+func newReader(r *report, env *environment) *reader {
+	return &reader{report: r, env: env, broken: map[string]bool{}}
 }
 
 // resolve returns what n stands for: a scalar with its references filled in,
@@ -96,14 +102,16 @@ func (r *reader) follow(from *node, name string) *node {
 		r.errorf(from, BadReference, "the environment variable %s is not set", variable).
 			WithHint("export it before running millrace")
 	}
-	if value != nil {
-		r.bytes += len(value.text)
+	if value == nil {
+		r.broken[name] = true
+		return nil
 	}
+	r.bytes += len(value.text)
 	return value
 }
 
 func (r *reader) mayFollow(from *node, name string) bool {
-	if r.references > maxReferences {
+	if r.references > maxReferences || r.broken[name] || r.full() {
 		return false
 	}
 	r.references++
@@ -142,7 +150,7 @@ func (r *reader) scalar(n *node, what string) *node {
 
 // required is text for a value that must be there; owner is blamed if it is not.
 func (r *reader) required(owner *node, key string) string {
-	if value := owner.get(key); value.is(nullKind) || value.is(scalarKind) && value.text == "" {
+	if owner.get(key).isBlank() {
 		r.errorf(owner, Invalid, "`%s` is missing", key)
 	}
 	return r.text(owner.get(key), key)

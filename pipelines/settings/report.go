@@ -15,7 +15,7 @@ type report struct{ problems diag.List }
 
 // errorf records a problem at a node, which may be nil, and returns it for a hint.
 func (r *report) errorf(at *node, code diag.Code, format string, args ...any) *diag.Diagnostic {
-	if len(r.problems) >= maxProblems {
+	if r.full() {
 		return &diag.Diagnostic{}
 	}
 	problem := diag.Errorf(at.span(), code, format, args...)
@@ -38,13 +38,14 @@ func (r *report) add(at *node, err error) {
 
 // unknown records that name is none of the known things of its sort.
 func (r *report) unknown(at *node, code diag.Code, sort, name string, known []string) {
+	if r.full() {
+		return
+	}
 	problem := r.errorf(at, code, "unknown %s `%s`", sort, name)
 	if len(known) > 0 {
 		problem.WithHint("use one of: %s", strings.Join(known, ", "))
 	}
-	if len(r.problems) < maxProblems {
-		problem.Suggest(name, known)
-	}
+	problem.Suggest(name, known)
 }
 
 // checkKeys records the keys of a map that are not among known.
@@ -55,6 +56,8 @@ func (r *report) checkKeys(n *node, known ...string) {
 		}
 	}
 }
+
+func (r *report) full() bool { return len(r.problems) >= maxProblems }
 
 func (r *report) failed() bool { return len(r.problems) > 0 }
 
