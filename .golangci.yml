@@ -1,0 +1,154 @@
+version: "2"
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - godox
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        # Diagnostics are errors, and these return one that is already recorded.
+        - (*github.com/millrace-data/millrace/internal/diag.Diagnostic).WithHint
+        - (*github.com/millrace-data/millrace/internal/diag.Diagnostic).WithNote
+        - (*github.com/millrace-data/millrace/internal/diag.Diagnostic).Suggest
+        - (*github.com/millrace-data/millrace/pipelines/settings.report).errorf
+        - (*github.com/millrace-data/millrace/pipelines/settings.parser).stop
+        # A failed write to the terminal has nowhere to be reported.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # One rule per layer, from the top: only the layer itself and those above
+      # may import it. Tests are exempt so that external test packages can import
+      # upward; for the others the compiler refuses the cycle.
+      rules:
+        dlt:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/dlt, desc: &down imports point down the layers}
+        cli:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt}/**'
+            - '!${config-path}/internal/{cli,web}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/cli, desc: *down}
+            - {pkg: github.com/millrace-data/millrace/internal/web, desc: *down}
+        service:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt}/**'
+            - '!${config-path}/internal/{cli,web,service}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/service, desc: *down}
+        runtime:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime}/**'
+            - '!${config-path}/internal/{cli,web,service}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/runtime, desc: *down}
+        pipelines:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines}/**'
+            - '!${config-path}/internal/{cli,web,service}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/pipelines, desc: *down}
+        expectations:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/expectations, desc: *down}
+        catalog:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/catalog, desc: *down}
+            - {pkg: github.com/millrace-data/millrace/internal/event, desc: *down}
+        connector:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/connector, desc: *down}
+        engine:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/engine, desc: *down}
+        delta:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,delta}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/delta, desc: *down}
+        store:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,delta,store}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/store, desc: *down}
+        sql:
+          files:
+            - $all
+            - '!$test'
+            - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,delta,store,sql}/**'
+          deny:
+            - {pkg: github.com/millrace-data/millrace/internal/sql, desc: *down}
+  exclusions:
+    rules:
+      # A deferred Close is for readers and failure paths. Writers check theirs.
+      - linters: [errcheck]
+        source: '^\s*defer [\w.]+\.Close\(\)$'
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/millrace-data/millrace]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,38 @@
+# Tasks for go-task. `.ci/install tools` installs the pinned Task and linter.
+version: "3"
+
+tasks:
+  default:
+    cmd: '{{.TASK_EXE}} --list'
+    silent: true
+
+  build:
+    desc: Build ./millrace
+    cmd: go build -o millrace ./cmd/millrace
+
+  test:
+    desc: Run the tests that need only Go, or some of them (task test -- ./pipelines/...)
+    cmd: go test {{.CLI_ARGS | default "./..."}}
+
+  oracles:
+    desc: Install Spark and delta-rs, and run the tests with those that compare against them
+    cmd: |
+      MILLRACE_ORACLES=$(bash .ci/install oracles) || exit
+      export MILLRACE_ORACLES
+      go test {{.CLI_ARGS | default "./..."}}
+
+  lint:
+    desc: Run the pinned golangci-lint (task lint -- --fix)
+    cmd: |
+      tools=$(bash .ci/install tools) || exit
+      "$tools/bin/golangci-lint" run {{.CLI_ARGS}}
+
+  bench:
+    desc: Run the benchmarks, one package at a time
+    cmd: go test -p 1 -run '^$' -bench . -benchmem {{.CLI_ARGS | default "./..."}}
+
+  ci:
+    desc: Run everything that a change must pass
+    cmd: bash .ci/run
+    env:
+      CI: "true"
