@@ -1,71 +1,168 @@
 package function
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// Cast is CAST(e AS to). It returns e itself if that has the type already.
-// So far it converts only what needs no rule: NULL, and integers that widen.
-func (s *Session) Cast(e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
-	from := e.Type()
-	switch {
-	case from.Equal(to):
-		return e, nil
-	case from.Kind == types.KindNull, from.IsIntegral() && (to.IsNumeric() || to.Kind == types.KindString) && from.Kind < to.Kind:
-		return &plan.Call{Name: "cast", Args: []plan.Expr{e}, T: to, DuckDB: ducksql.Cast("$1", to), Span: span}, nil
-	default:
-		return nil, diag.Errorf(span, TypeMismatch, "cannot cast %s to %s", from, to)
+// Mode returns what the session does with a value that does not fit.
+func (s *Session) Mode() convert.Mode {
+	if s.ANSI {
+		return convert.Strict
 	}
+	return convert.Lenient
+}
+
+// Cast is CAST(e AS to). It returns e itself if that has the type already, and a literal for a valid literal.
+func (s *Session) Cast(e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
+	return s.CastIn(s.Mode(), e, to, span)
 }
 
 // TryCast is TRY_CAST(e AS to).
 func (s *Session) TryCast(e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
-	return s.Cast(e, to, span)
+	return s.CastIn(convert.Try, e, to, span)
 }
 
 // Assign converts e for a column declared with another type, by Spark's ANSI store assignment.
 func (s *Session) Assign(e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
-	return s.Cast(e, to, span)
+	if !allowed(e.Type(), to, assignable) {
+		return nil, diag.Errorf(span, "INCOMPATIBLE_DATA_FOR_TABLE", "a value of type %s cannot safely be stored as %s", typeName(e.Type()), typeName(to)).
+			WithHint("cast it, or declare the column as %s", typeName(e.Type()))
+	}
+	return s.cast(&caster{mode: convert.Strict, zone: s.Zone, byName: true}, e, to, span)
 }
 
-// Implicit converts a function's argument to its parameter's type, if Spark would do so unasked.
-func (s *Session) Implicit(e plan.Expr, to types.Type) (plan.Expr, bool) {
-	converted, err := s.Cast(e, to, diag.Span{})
-	return converted, err == nil
+// CastIn is Cast in a mode other than the session's.
+func (s *Session) CastIn(mode convert.Mode, e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
+	from := e.Type()
+	if mode == convert.Lenient && allowed(from, to, lenientlyCastable) || allowed(from, to, castable) {
+		return s.cast(&caster{mode: mode, zone: s.Zone}, e, to, span)
+	}
+	refusal := diag.Errorf(span, TypeMismatch, "cannot cast %s to %s", typeName(from), typeName(to))
+	switch {
+	case from.Kind == types.KindDate && to.IsNumeric():
+		return nil, refusal.WithHint("unix_date(date) counts the days since 1970")
+	case from.IsNumeric() && to.Kind == types.KindDate:
+		return nil, refusal.WithHint("date_from_unix_date(days) counts from 1970; for a number such as 20240325, write to_date(string(n), 'yyyyMMdd')")
+	case from.Kind == types.KindString && to.IsNested():
+		return nil, refusal.WithHint("from_json reads JSON text")
+	default:
+		return nil, refusal
+	}
 }
 
-// CommonType returns the type that CASE, UNION, VALUES and array() widen their parts to.
-func (s *Session) CommonType(parts ...types.Type) (types.Type, bool) {
-	common := types.Null
-	for _, t := range parts {
-		if _, ok := s.Implicit(plan.Null(common), t); ok {
-			common = t
-		} else if _, ok := s.Implicit(plan.Null(t), common); !ok {
-			return common, false
+func (s *Session) cast(c *caster, e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
+	from := e.Type()
+	if literal, ok := e.(*plan.Literal); ok {
+		if folded := c.fold(literal, to); folded != nil {
+			return folded, nil
 		}
 	}
-	return common, true
+	if from.Equal(to) {
+		return e, nil
+	}
+	call := &plan.Call{Name: "cast", Args: []plan.Expr{e}, T: to, Span: span}
+	if c.mode == convert.Try {
+		call.Name = "try_cast"
+	}
+	if moment, ok := c.namedMoment(e, to); ok {
+		call.DuckDB, call.Volatility = moment, plan.Clock
+	} else {
+		call.DuckDB = c.sql("$1", from, to)
+	}
+	call.Callbacks = c.callbacks
+	if c.refusal != "" {
+		return nil, diag.Errorf(span, diag.Unsupported, "%s", c.refusal)
+	}
+	return call, nil
 }
 
-// Unify converts exprs to their CommonType.
-func (s *Session) Unify(span diag.Span, exprs ...plan.Expr) ([]plan.Expr, types.Type, error) {
-	parts := make([]types.Type, len(exprs))
-	for i, e := range exprs {
-		parts[i] = e.Type()
+// fold casts a literal now. It returns nil for one that fails, since that is an error only if a row reaches it.
+func (c *caster) fold(literal *plan.Literal, to types.Type) *plan.Literal {
+	from := literal.T
+	switch {
+	case from.Equal(to) && !to.IsIntegral():
+		return literal
+	case literal.Value == nil:
+		return plan.Null(to)
+	case from.IsNested() || from.Kind == types.KindVariant || to.Kind == types.KindVariant:
+		return nil
 	}
-	common, ok := s.CommonType(parts...)
-	if !ok {
-		return nil, common, diag.Errorf(span, TypeMismatch, "the types %v have nothing in common", parts)
+	if _, named := c.namedMoment(literal, to); named {
+		return nil
 	}
-	unified := make([]plan.Expr, len(exprs))
-	for i, e := range exprs {
-		var err error
-		if unified[i], err = s.Cast(e, common, span); err != nil {
-			return nil, common, err
-		}
+	value, err := convert.Cast{From: from, To: to, Mode: c.mode, Zone: c.zone}.Apply(literal.Value)
+	if err != nil {
+		return nil
 	}
-	return unified, common, nil
+	return &plan.Literal{T: to, Value: value, Folded: to.IsIntegral()}
 }
+
+// allowed applies a rule for types that are not nested to each pair that a conversion would meet.
+func allowed(from, to types.Type, rule func(from, to types.Type) bool) bool {
+	switch {
+	case from.Kind == types.KindNull || from.Equal(to):
+		return true
+	case from.Kind != to.Kind || !from.IsNested():
+		return rule(from, to)
+	case from.Kind == types.KindStruct:
+		return slices.EqualFunc(from.Fields, to.Fields, func(a, b types.Field) bool { return allowed(a.Type, b.Type, rule) }) ||
+			sameFieldsReordered(from, to) && rule(from, to)
+	default:
+		return allowed(*from.Elem, *to.Elem, rule) && (from.Key == nil || allowed(*from.Key, *to.Key, rule))
+	}
+}
+
+func sameFieldsReordered(from, to types.Type) bool {
+	return len(from.Fields) == len(to.Fields) &&
+		!slices.ContainsFunc(to.Fields, func(f types.Field) bool { return from.Fields.Index(f.Name) < 0 })
+}
+
+func castable(from, to types.Type) bool {
+	counts := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
+	measures := func(t types.Type) bool { return t.Kind == types.KindYearMonth || t.Kind == types.KindDayTime }
+	switch {
+	case to.Kind == types.KindString:
+		return true
+	case to.Kind == types.KindNull:
+		return false
+	case from.Kind == types.KindVariant:
+		return !to.IsInterval()
+	case to.Kind == types.KindVariant:
+		return !from.Contains(types.KindMap, types.KindStruct, types.KindYearMonth, types.KindDayTime, types.KindCalendarInterval)
+	case from.Kind == types.KindString:
+		return !to.IsNested()
+	case from.IsNumeric():
+		return to.IsNumeric() || to.Kind == types.KindBoolean || to.Kind == types.KindTimestamp || counts(from) && measures(to)
+	case measures(from):
+		return to.Kind == from.Kind || counts(to)
+	default:
+		return from.IsDatetime() && to.IsDatetime() ||
+			to.IsNumeric() && (from.Kind == types.KindBoolean || from.Kind == types.KindTimestamp)
+	}
+}
+
+func lenientlyCastable(from, to types.Type) bool {
+	return castable(from, to) ||
+		from.IsIntegral() && to.Kind == types.KindBinary ||
+		from.Kind == types.KindDate && (to.IsNumeric() || to.Kind == types.KindBoolean) ||
+		from.Kind == types.KindTimestamp && to.Kind == types.KindBoolean ||
+		from.Kind == types.KindBoolean && to.Kind == types.KindTimestamp
+}
+
+func assignable(from, to types.Type) bool {
+	if from.Kind == types.KindStruct && to.Kind == types.KindStruct {
+		return !slices.ContainsFunc(to.Fields, func(f types.Field) bool {
+			return !allowed(from.Fields[from.Fields.Index(f.Name)].Type, f.Type, assignable)
+		})
+	}
+	return from.IsNumeric() && to.IsNumeric() || from.IsDatetime() && to.IsDatetime() ||
+		from.IsInterval() && from.Kind == to.Kind || to.Kind == types.KindString && !from.IsNested()
+}
+
+func typeName(t types.Type) string { return strings.ToUpper(t.String()) }

@@ -26,6 +26,9 @@ func NewColumn(name string, t types.Type) *Column { return &Column{name, t} }
 type Literal struct {
 	T     types.Type
 	Value types.Value
+	// Folded marks an integer that was computed rather than written. Beside a
+	// decimal, Spark counts the digits of a written one, and the type of any other.
+	Folded bool
 }
 
 // Call applies an operator, a cast or a scalar function.
@@ -184,13 +187,13 @@ func (s *Subquery) Type() types.Type {
 func Null(t types.Type) *Literal { return &Literal{T: t} }
 
 // Bool returns a BOOLEAN constant.
-func Bool(value bool) *Literal { return &Literal{types.Boolean, value} }
+func Bool(value bool) *Literal { return &Literal{T: types.Boolean, Value: value} }
 
 // Int returns an INT constant.
-func Int(value int) *Literal { return &Literal{types.Int, int64(value)} }
+func Int(value int) *Literal { return &Literal{T: types.Int, Value: int64(value)} }
 
 // BigInt returns a BIGINT constant.
-func BigInt(value int64) *Literal { return &Literal{types.BigInt, value} }
+func BigInt(value int64) *Literal { return &Literal{T: types.BigInt, Value: value} }
 
 // String returns a STRING constant.
-func String(value string) *Literal { return &Literal{types.String, value} }
+func String(value string) *Literal { return &Literal{T: types.String, Value: value} }

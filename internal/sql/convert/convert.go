@@ -1,0 +1,155 @@
+// Package convert casts single values as Spark does.
+//
+// It is the one full statement of those rules. The binder folds constants with
+// it, and a translated cast handles the common spellings and ranges in DuckDB
+// and hands only the remaining rows, the failing ones among them, to this package.
+package convert
+
+import (
+	"encoding/binary"
+	"math/big"
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Mode says what becomes of a value that does not fit.
+type Mode uint8
+
+// The modes of a cast or an operator.
+const (
+	// Strict is ANSI mode: the query fails.
+	Strict Mode = iota
+	// Lenient is ANSI mode turned off: integers wrap around, and the rest is NULL.
+	Lenient
+	// Try gives NULL wherever Strict fails.
+	Try
+)
+
+func (m Mode) String() string { return [...]string{"strict", "lenient", "try"}[m] }
+
+// Spark's classes for a value that cannot be cast.
+const (
+	InvalidInput diag.Code = "CAST_INVALID_INPUT"
+	Overflow     diag.Code = "CAST_OVERFLOW"
+	OutOfRange   diag.Code = "NUMERIC_VALUE_OUT_OF_RANGE"
+)
+
+// Cast is a conversion between two types that are not nested, which Spark allows in this mode.
+type Cast struct {
+	From, To types.Type
+	Mode     Mode
+	Zone     *time.Location
+}
+
+// Apply converts one value.
+func (c Cast) Apply(value types.Value) (types.Value, error) {
+	switch {
+	case value == nil || c.From.Equal(c.To):
+		return value, nil
+	case c.To.Kind == types.KindString:
+		return c.format(value), nil
+	case c.From.Kind == types.KindString:
+		return c.parse(value.(string))
+	case c.From.IsDatetime() && c.To.IsDatetime():
+		return c.fromLocal(c.toLocal(value.(int64))), nil
+	case c.From.Kind == types.KindDate:
+		return nil, nil
+	case c.From.Kind == c.To.Kind && c.To.IsInterval():
+		return truncateInterval(value.(int64), c.To), nil
+	case c.To.Kind == types.KindBinary:
+		return binary.BigEndian.AppendUint64(nil, uint64(value.(int64)))[8-Bits(c.From)/8:], nil
+	default:
+		return c.number(value)
+	}
+}
+
+func (c Cast) parse(text string) (types.Value, error) {
+	var value types.Value
+	var ok bool
+	switch to := c.To; {
+	case to.Kind == types.KindBinary:
+		return []byte(text), nil
+	case to.Kind == types.KindDecimal:
+		return c.parseDecimal(text)
+	case to.Kind == types.KindYearMonth, to.Kind == types.KindDayTime:
+		return c.parseInterval(text)
+	case to.Kind == types.KindCalendarInterval:
+		return parseCalendar(trim(text)), nil
+	case to.Kind == types.KindBoolean:
+		value, ok = parseBoolean(trim(text))
+	case to.IsIntegral():
+		value, ok = c.parseInteger(trim(text))
+	case to.IsFloating():
+		value, ok = parseFloat(trim(text), Bits(to))
+	case to.Kind == types.KindDate:
+		value, ok = parseDate(trim(text))
+	default:
+		value, ok = c.parseTimestamp(trim(text))
+	}
+	if !ok {
+		return c.invalid(text)
+	}
+	return value, nil
+}
+
+// trim drops the spaces and control characters that Spark ignores around a value.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f })
+}
+
+func parseBoolean(text string) (value, ok bool) {
+	switch strings.ToLower(text) {
+	case "t", "true", "y", "yes", "1":
+		return true, true
+	case "f", "false", "n", "no", "0":
+		return false, true
+	default:
+		return false, false
+	}
+}
+
+// Bits returns the width of an integral, floating or interval type.
+func Bits(t types.Type) int {
+	switch t.Kind {
+	case types.KindTinyInt:
+		return 8
+	case types.KindSmallInt:
+		return 16
+	case types.KindInt, types.KindFloat, types.KindYearMonth:
+		return 32
+	default:
+		return 64
+	}
+}
+
+// Wrap keeps the low bits of n, as Java's narrowing does.
+func Wrap(n int64, bits int) int64 { return n << (64 - bits) >> (64 - bits) }
+
+func fitsBits(n *big.Int, bits int) bool { return n.IsInt64() && Wrap(n.Int64(), bits) == n.Int64() }
+
+func (c Cast) invalid(value types.Value) (types.Value, error) {
+	return c.fail(InvalidInput, value, "it is malformed")
+}
+
+func (c Cast) overflow(value types.Value) (types.Value, error) {
+	if c.To.Kind == types.KindDecimal {
+		return c.fail(OutOfRange, value, "it has too many digits")
+	}
+	return c.fail(Overflow, value, "it is out of range")
+}
+
+func (c Cast) fail(code diag.Code, value types.Value, reason string) (types.Value, error) {
+	// Spark has no lenient form of a cast to or from an interval.
+	if c.Mode == Try || c.Mode == Lenient && !c.From.IsInterval() && !c.To.IsInterval() {
+		return nil, nil
+	}
+	shown := c.format(value)
+	if c.From.Kind == types.KindString {
+		shown = "'" + shown + "'"
+	}
+	return nil, diag.Errorf(diag.Span{}, code, "the %s %s cannot be cast to %s because %s; try_cast gives NULL for such a value",
+		strings.ToUpper(c.From.String()), shown, strings.ToUpper(c.To.String()), reason)
+}
