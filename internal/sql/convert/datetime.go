@@ -51,7 +51,7 @@ func (c Cast) fromLocal(local int64) int64 {
 	case types.KindDate:
 		return floorDiv(local, day)
 	case types.KindTimestamp:
-		return instantOf(local, c.Zone)
+		return InstantOf(local, c.Zone)
 	default:
 		return local
 	}
@@ -92,7 +92,7 @@ func (c Cast) parseTimestamp(text string) (int64, bool) {
 		return 0, false
 	}
 	now := time.Now().UnixMicro()
-	return instantOf(floorDiv(now+offsetAt(now, zone), day)*day+clock, zone), true
+	return InstantOf(floorDiv(now+offsetAt(now, zone), day)*day+clock, zone), true
 }
 
 // clock reads the groups of clockSyntax.

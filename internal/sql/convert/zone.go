@@ -72,11 +72,14 @@ func offsetAt(instant int64, zone *time.Location) int64 {
 	return int64(seconds) * second
 }
 
-// instantOf follows Java: a wall clock that a change of offset repeats or skips is read with the offset before the change.
-func instantOf(local int64, zone *time.Location) int64 {
+// InstantOf follows Java: a wall clock that a change of offset repeats or skips is read with the offset before the change.
+func InstantOf(local int64, zone *time.Location) int64 {
 	before, after := offsetAt(local-day, zone), offsetAt(local+day, zone)
 	if offsetAt(local-before, zone) != before && offsetAt(local-after, zone) == after {
 		return local - after
 	}
 	return local - before
 }
+
+// LocalOf returns the wall clock of a zone at an instant.
+func LocalOf(instant int64, zone *time.Location) int64 { return instant + offsetAt(instant, zone) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 )
 
 // CannotParse is the code of text that does not fit its pattern.
@@ -37,7 +38,7 @@ func (p *Parser) Timestamp(text string, zone *time.Location) (int64, error) {
 	if own != nil {
 		zone = own
 	}
-	return Instant(local, zone), err
+	return convert.InstantOf(local, zone), err
 }
 
 // TimestampNTZ returns the local time in microseconds since the epoch, whatever zone the text has.

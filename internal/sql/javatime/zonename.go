@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 )
 
 // zoneNames are what the letter z calls a zone. Java takes them from a locale's
@@ -67,8 +68,8 @@ func (s *scanner) readOffsetZone() bool {
 	if !found {
 		after = rest
 	}
-	if zone := offsetZone("", seconds); zone != nil && (found || prefixed) {
-		s.zone, s.rest = zone, after
+	if max(seconds, -seconds) <= maxOffset && (found || prefixed) {
+		s.zone, s.rest = time.FixedZone("", seconds), after
 		return true
 	}
 	return false
@@ -79,9 +80,9 @@ func (s *scanner) readZoneName(long bool) bool {
 	for _, names := range namedZones {
 		for _, daylight := range []bool{false, true} {
 			if rest, ok := cutFold(s.rest, names.pick(daylight, long)); ok && (rest == "" || !isLetter(rest[0])) {
-				s.zone, s.refusal = Zone(names.id)
+				s.zone, ok = convert.ParseZone(names.id)
 				s.rest = rest
-				return s.refusal == nil
+				return ok
 			}
 		}
 	}
@@ -95,7 +96,7 @@ func (s *scanner) readRegion() bool {
 	if len(word) < 2 || !isLetter(word[0]) {
 		return false
 	}
-	if zone, err := Zone(word); err == nil && strings.Contains(word, "/") {
+	if zone, ok := convert.ParseZone(word); ok && strings.Contains(word, "/") {
 		s.zone, s.rest = zone, s.rest[len(word):]
 		return true
 	}
