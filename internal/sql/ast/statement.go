@@ -2,7 +2,7 @@ package ast
 
 import "github.com/millrace-data/millrace/internal/sql/types"
 
-// Statement is a *CreateDataset, *CreateFlow, *Set, *Use, *Describe, *Broken or a bare *Query.
+// Statement is a *CreateDataset, *CreateFlow, *Set, *Use, *Describe, *Broken, *Skipped or a bare *Query.
 type Statement interface {
 	Node
 	statement()
@@ -150,6 +150,14 @@ type Broken struct {
 	Flow bool
 }
 
+// Skipped is a notebook cell such as %python, %sh or %run that is not in the
+// notebook's language. Databricks ignores those in a pipeline; the user should be told.
+type Skipped struct {
+	Origin
+	Command string
+}
+
+func (*Skipped) statement()       {}
 func (*CreateDataset) statement() {}
 func (*CreateFlow) statement()    {}
 func (*Set) statement()           {}

@@ -1,0 +1,116 @@
+package syntax
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+)
+
+// The languages of notebook cells, as their % commands spell them.
+const (
+	sqlLanguage    = "sql"
+	pythonLanguage = "python"
+)
+
+// lines yields the start and end of each line, with its line feed.
+func lines(text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		start := 0
+		for line := range strings.Lines(text) {
+			if !yield(start, start+len(line)) {
+				return
+			}
+			start += len(line)
+		}
+	}
+}
+
+// readExport reads a file in Databricks' source format, where comments that
+// open with marker separate the cells. A plain SQL file is one cell.
+func (s *script) readExport(file *passage, language, marker string) {
+	cellStart := 0
+	for start, end := range lines(file.text) {
+		if comment, ok := strings.CutPrefix(strings.TrimSpace(file.text[start:end]), marker); ok && isCellBreak(comment) {
+			s.readExportedCell(file.slice(cellStart, start), language, marker)
+			cellStart = end
+		}
+	}
+	s.readExportedCell(file.slice(cellStart, len(file.text)), language, marker)
+}
+
+func isCellBreak(comment string) bool {
+	dashes, ok := strings.CutPrefix(strings.TrimSpace(comment), "COMMAND --")
+	return ok && strings.Trim(dashes, "-") == ""
+}
+
+// readExportedCell reads the cell's MAGIC lines, which hold another language,
+// and then the cell itself, in which those lines are comments.
+func (s *script) readExportedCell(cell *passage, language, marker string) {
+	prefix := marker + " MAGIC"
+	magic := editor{parent: cell}
+	for start, end := range lines(cell.text) {
+		if rest, ok := strings.CutPrefix(cell.text[start:end], prefix); ok {
+			magic.keep(end-len(strings.TrimPrefix(rest, " ")), end)
+		}
+	}
+	s.readCommand(magic.passage(), language)
+	s.readCode(cell, language)
+}
+
+// readCommand reads a cell that opens with a % command, and reports whether it does.
+func (s *script) readCommand(cell *passage, notebookLanguage string) bool {
+	start := runEnd(cell.text, 0, unicode.IsSpace)
+	nameStart := runEnd(cell.text, start, func(r rune) bool { return r == '%' })
+	if nameStart == start {
+		return false
+	}
+	nameEnd := wordEnd(cell.text, nameStart)
+	language, body := strings.ToLower(cell.text[nameStart:nameEnd]), cell.slice(nameEnd, len(cell.text))
+	switch {
+	case language == "md":
+	case language == sqlLanguage, language == notebookLanguage:
+		s.readCode(body, language)
+	case declaresDatasets(body.text):
+		s.readCode(body, pythonLanguage)
+	default:
+		s.statements = append(s.statements, &ast.Skipped{Origin: ast.At(cell.span(start, nameEnd)), Command: "%" + language})
+	}
+	return true
+}
+
+func declaresDatasets(python string) bool {
+	for _, call := range [...]string{"@dlt.", "@dp.", "dlt.create_", "dp.create_", "dlt.apply_changes"} {
+		if strings.Contains(python, call) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *script) readCode(cell *passage, language string) {
+	if language == sqlLanguage {
+		s.readSQL(cell)
+		return
+	}
+	for start, end := range lines(cell.text) {
+		code := strings.TrimSpace(cell.text[start:end])
+		if code == "" || code[0] == '#' {
+			continue
+		}
+		start = runEnd(cell.text, start, unicode.IsSpace)
+		s.problems = append(s.problems,
+			diag.Errorf(cell.span(start, start+len(code)), diag.Unsupported, "Millrace cannot run %s code", languageName(language)).
+				WithHint("write the cell in SQL, or list the file under `exclude` and mount the datasets that it makes"))
+		return
+	}
+}
+
+func languageName(language string) string {
+	if language == pythonLanguage {
+		return "Python"
+	}
+	return language
+}

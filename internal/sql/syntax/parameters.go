@@ -1,0 +1,111 @@
+package syntax
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// UnsetParameter is the code of a ${key} or :key that has no value.
+const UnsetParameter diag.Code = "UNBOUND_SQL_PARAMETER"
+
+// Parameters gives values to ${key}, which is replaced as text, and to :key, which is a string.
+type Parameters struct {
+	Values map[string]string
+	// Lookup, if set, is asked for keys that Values lacks, such as env.NAME.
+	Lookup func(key string) (value string, ok bool)
+	// Lenient checks syntax with no values at hand. An unset parameter reads as
+	// a name, and a statement that needs something else there is not an error.
+	Lenient bool
+}
+
+// bindings are the parameters as the SET statements of one file have left them.
+type bindings struct {
+	Parameters
+	set map[string]string
+}
+
+func (b *bindings) value(key string) (string, bool) {
+	if value, ok := b.set[key]; ok {
+		return value, true
+	}
+	if value, ok := b.Values[key]; ok || b.Lookup == nil {
+		return value, ok
+	}
+	return b.Lookup(key)
+}
+
+func (b *bindings) unset(key string, span diag.Span) *diag.Diagnostic {
+	problem := diag.Errorf(span, UnsetParameter, "the parameter `%s` is not set", key)
+	if variable, ok := strings.CutPrefix(key, "env."); ok {
+		return problem.WithHint("set the environment variable %s", variable)
+	}
+	known := slices.AppendSeq(slices.Collect(maps.Keys(b.Values)), maps.Keys(b.set))
+	slices.Sort(known)
+	return problem.WithHint("add it under `configuration` in the settings, or pass --set %s=VALUE", key).Suggest(key, known)
+}
+
+// A filling is a passage with its parameters filled in.
+type filling struct {
+	*passage
+	// unset reports the parameters with no value. A name stands in for each,
+	// so that the rest of the statement can be checked.
+	unset diag.List
+}
+
+// fill replaces each ${key}. In SQL it leaves comments alone; raw text has none.
+func (b *bindings) fill(in *passage, sql bool) filling {
+	text := in.text
+	if !strings.Contains(text, "${") {
+		return filling{passage: in}
+	}
+	out, kept, quotedUntil := editor{parent: in}, 0, 0
+	var unset diag.List
+	for i := 0; i < len(text); i++ {
+		if sql && i >= quotedUntil {
+			if end, _ := commentEnd(text, i); end > i {
+				i = end - 1
+			} else if isQuote(text[i]) {
+				quotedUntil, _ = quotedEnd(text, i)
+			}
+		}
+		key, end := parameterAt(text, i)
+		if key == "" {
+			continue
+		}
+		value, ok := b.value(key)
+		if !ok {
+			value = "_" + strings.Join(strings.FieldsFunc(key, func(r rune) bool { return !isWordRune(r) }), "_")
+			unset = append(unset, b.unset(key, in.span(i, end)))
+		}
+		out.keep(kept, i)
+		out.replace(i, end, value)
+		kept, i = end, end-1
+	}
+	out.keep(kept, len(text))
+	return filling{out.passage(), unset}
+}
+
+// parameterAt returns the key of the ${key} at text[i:], or "".
+func parameterAt(text string, i int) (key string, end int) {
+	if !strings.HasPrefix(text[i:], "${") {
+		return "", i
+	}
+	end = runEnd(text, i+2, func(r rune) bool { return isWordRune(r) || strings.ContainsRune(".-:/", r) })
+	if !strings.HasPrefix(text[end:], "}") {
+		return "", i
+	}
+	return text[i+2 : end], end + 1
+}
+
+// explains reports whether a stand-in name may be the cause of a problem:
+// one lies inside the problem's span or just before it.
+func (f filling) explains(problem *diag.Diagnostic) bool {
+	at := problem.Span
+	return slices.ContainsFunc(f.unset, func(unset *diag.Diagnostic) bool {
+		gap := unset.Span
+		return gap.Start < at.End && (at.Start <= gap.End || strings.TrimSpace(at.Source.Text[gap.End:at.Start]) == "")
+	})
+}
