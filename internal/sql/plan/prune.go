@@ -11,7 +11,17 @@ func Prune(root Node) Node {
 		p.propagate(n)
 	}
 	var r rebuilder
-	r.node = memoize(func(n Node) Node { return p.narrow(n).rebuild(r) })
+	r.node = memoize(func(n Node) Node {
+		pruned := p.narrow(n).rebuild(r)
+		if original, ok := n.(*SetOp); ok {
+			// An input may keep more columns, for its own use or for another reader.
+			inputs := pruned.(*SetOp).Inputs
+			for i, input := range original.Inputs {
+				inputs[i] = Select(inputs[i], p.matching(original, input)...)
+			}
+		}
+		return pruned
+	})
 	r.mapped = memoize(func(e Expr) Expr { return e.rebuild(r) })
 	return r.node(root)
 }
@@ -66,8 +76,11 @@ func (p pruner) propagate(n Node) {
 	used := References(exprs...)
 	switch n := n.(type) {
 	case *Project, *Aggregate:
-	case *SetOp, *Recursive, *Distinct:
-		// These take their inputs whole, or by position.
+	case *SetOp:
+		for _, input := range n.Inputs {
+			used = append(used, p.matching(n, input)...)
+		}
+	case *Recursive, *Distinct:
 		for _, input := range Inputs(n) {
 			used = append(used, input.Columns()...)
 		}
@@ -91,6 +104,20 @@ func (p pruner) wanted(n Node, columns []*Column) []*Column {
 	return slices.DeleteFunc(slices.Clone(columns), func(c *Column) bool { return !p.needed[n][c] })
 }
 
+// matching returns the columns of one input that feed the columns needed of a set operation.
+func (p pruner) matching(n *SetOp, input Node) []*Column {
+	if n.Kind != Union || !n.All {
+		return input.Columns()
+	}
+	var columns []*Column
+	for i, column := range input.Columns() {
+		if p.needed[n][n.Cols[i]] {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
 func (p pruner) wantedItems(n Node, items []Item) []Item {
 	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !p.needed[n][item.Column] })
 }
@@ -100,6 +127,11 @@ func (p pruner) narrow(n Node) Node {
 	switch n := n.(type) {
 	case *Scan:
 		return &Scan{n.Source, p.wanted(n, n.Cols), n.Stream, n.Span}
+	case *SetOp:
+		if n.Kind == Union && n.All {
+			return &SetOp{n.Kind, n.All, n.Inputs, p.wanted(n, n.Cols), n.Span}
+		}
+		return n
 	case *Project:
 		return &Project{n.Input, p.wantedItems(n, n.Items)}
 	case *Window:
@@ -116,7 +148,7 @@ func (p pruner) narrow(n Node) Node {
 func IsPlainRead(root Node) bool {
 	for n := range Nodes(root) {
 		switch n.(type) {
-		case *Scan, *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark:
+		case *Scan, *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark, *Guard:
 			if len(SubqueryPlans(NodeExprs(n)...)) > 0 {
 				return false
 			}

@@ -7,10 +7,10 @@ import (
 
 // Field is a column of a table or a field of a struct.
 type Field struct {
-	Name    string
-	Type    Type
-	NotNull bool
-	Comment string
+	Name    string `json:"name"`
+	Type    Type   `json:"type"`
+	NotNull bool   `json:"notNull,omitzero"`
+	Comment string `json:"comment,omitzero"`
 }
 
 // Schema is an ordered list of fields.

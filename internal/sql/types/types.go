@@ -41,14 +41,17 @@ const MaxPrecision = 38
 // Type is an immutable data type. Any value may be NULL. The zero Type is
 // the type of an untyped NULL.
 type Type struct {
-	Kind Kind
+	Kind Kind `json:"kind"`
 	// Precision and Scale belong to decimals.
-	Precision, Scale int
+	Precision int `json:"precision,omitzero"`
+	Scale     int `json:"scale,omitzero"`
 	// From and To are the first and last fields of a year-month or day-time interval.
-	From, To Unit
+	From Unit `json:"from,omitzero"`
+	To   Unit `json:"to,omitzero"`
 	// Key is a map's key type; Elem is a map's value type or an array's element type.
-	Key, Elem *Type
-	Fields    Schema
+	Key    *Type  `json:"key,omitzero"`
+	Elem   *Type  `json:"elem,omitzero"`
+	Fields Schema `json:"fields,omitzero"`
 }
 
 // The types that have no parameters.
@@ -73,7 +76,7 @@ var (
 // Unit is a field of an interval type.
 type Unit uint8
 
-// Interval fields, from the largest.
+// Interval fields, from the largest. Stored schemas hold these numbers.
 const (
 	Year Unit = iota + 1
 	Month
@@ -151,6 +154,19 @@ var kindNames = [...]string{
 }
 
 func (k Kind) String() string { return kindNames[k] }
+
+// MarshalText stores a kind by name, so that stored schemas outlive the order of the constants.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (k *Kind) UnmarshalText(text []byte) error {
+	index := slices.Index(kindNames[:], string(text))
+	if index < 0 {
+		return fmt.Errorf("unknown type %q", text)
+	}
+	*k = Kind(index)
+	return nil
+}
 
 // String spells the type as Spark's typeof does.
 func (t Type) String() string {

@@ -1,0 +1,123 @@
+package expectations
+
+import (
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// FailedRulesColumn is the column of a quarantine that names the rules each row broke.
+const FailedRulesColumn = "_failed_rules"
+
+func broken(predicate plan.Expr) plan.Expr {
+	return library.Must("not", library.Must("coalesce", predicate, plan.Bool(false)))
+}
+
+// keeps is TRUE for the rows that no rule drops.
+func (s Set) keeps() plan.Expr {
+	conditions := []plan.Expr{plan.Bool(true)}
+	for _, rule := range s.Rules {
+		if rule.Action == Drop {
+			conditions = append(conditions, rule.Predicate)
+		}
+	}
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
+	return library.Must("and", conditions...)
+}
+
+func (s Set) violates(rule Rule) plan.Expr {
+	if rule.Implied {
+		return library.Must("and", broken(rule.Predicate), s.keeps())
+	}
+	return broken(rule.Predicate)
+}
+
+// Kept returns the rows that no rule drops.
+func (s Set) Kept(rows plan.Node) plan.Node {
+	if !s.Drops() {
+		return rows
+	}
+	return &plan.Filter{Input: rows, Predicate: s.keeps()}
+}
+
+// Dropped returns the other rows, followed by FailedRulesColumn.
+func (s Set) Dropped(rows plan.Node) plan.Node {
+	var names, verdicts []plan.Expr
+	for _, rule := range s.Rules {
+		if rule.Action == Drop {
+			names = append(names, library.Must("if", broken(rule.Predicate), plan.String(rule.Name), plan.Null(types.String)))
+			verdicts = append(verdicts, broken(rule.Predicate))
+		}
+	}
+	dropped := &plan.Filter{Input: rows, Predicate: library.Must("or", append(verdicts, plan.Bool(false))...)}
+	return plan.Extend(dropped, plan.As(library.Must("array_compact", library.Must("array", names...)), FailedRulesColumn))
+}
+
+// Offenders returns the rows that break one rule.
+func (s Set) Offenders(rows plan.Node, rule Rule) plan.Node {
+	return &plan.Filter{Input: rows, Predicate: s.violates(rule)}
+}
+
+func countWhere(condition plan.Expr) plan.Item {
+	count := library.Must("count", plan.Int(1)).(*plan.AggregateCall)
+	count.Filter = condition
+	return plan.As(count, "count")
+}
+
+// Count returns a plan of one row, for Tally to read, that judges all the rules in one pass.
+func (s Set) Count(rows plan.Node) plan.Node {
+	counts := []plan.Item{countWhere(nil), countWhere(broken(s.keeps()))}
+	for _, rule := range s.Rules {
+		counts = append(counts, countWhere(s.violates(rule)))
+	}
+	return &plan.Aggregate{Input: rows, Aggregates: counts}
+}
+
+// Tally is the verdicts of a Set on some rows.
+type Tally struct {
+	event.Quality
+	// Fatal lists the broken rules whose action is to fail.
+	Fatal []Violation
+}
+
+// Violation is a rule and how many rows broke it.
+type Violation struct {
+	Rule Rule
+	Rows int64
+}
+
+// Tally reads the row of a Count.
+func (s Set) Tally(row []types.Value) Tally {
+	total := row[0].(int64)
+	tally := Tally{Quality: event.Quality{Dropped: row[1].(int64)}}
+	for i, rule := range s.Rules {
+		failed := row[2+i].(int64)
+		if rule.Action == Fail && failed > 0 {
+			tally.Fatal = append(tally.Fatal, Violation{rule, failed})
+		}
+		if !rule.Implied {
+			tally.Expectations = append(tally.Expectations,
+				event.Expectation{Name: rule.Name, Dataset: s.Dataset, Action: string(rule.Action), Passed: total - failed, Failed: failed})
+		}
+	}
+	return tally
+}
+
+// Duplicates returns each repeated key of rows, which has the rule's columns alone, followed by how often it occurs.
+func (u Unique) Duplicates(rows plan.Node) plan.Node {
+	complete := []plan.Expr{plan.Bool(true)}
+	for _, column := range rows.Columns() {
+		complete = append(complete, library.Must("isnotnull", column))
+	}
+	count := countWhere(nil)
+	count.Column.Name = "rows"
+	groups := &plan.Aggregate{
+		Input:      &plan.Filter{Input: rows, Predicate: library.Must("and", complete...)},
+		Keys:       plan.Keep(rows.Columns()...),
+		Aggregates: []plan.Item{count},
+	}
+	return &plan.Filter{Input: groups, Predicate: library.Must(">", count.Column, plan.BigInt(1))}
+}

@@ -1,0 +1,93 @@
+// Package expectations holds a dataset's rules, and derives from a plan the
+// plans that count their verdicts and part the kept rows from the dropped.
+//
+// A row passes a rule only if its predicate is TRUE, and every rule sees every row.
+package expectations
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// Action is what happens to a row that breaks a rule.
+type Action string
+
+// The actions.
+const (
+	Warn Action = "warn"
+	Drop Action = "drop"
+	Fail Action = "fail"
+)
+
+// Rule is a condition on each row.
+type Rule struct {
+	Name      string
+	Action    Action
+	Predicate plan.Expr
+	Span      diag.Span
+	// Implied marks a rule that a column's declaration stands for, such as NOT NULL.
+	// It judges only the rows that are kept, and its verdicts are not reported.
+	Implied bool
+}
+
+// Set is the row rules of one dataset, with predicates over the columns of the plans that it is given.
+type Set struct {
+	// Dataset is the short name that counts are reported under.
+	Dataset string
+	Rules   []Rule
+}
+
+// Unique is a rule that no two rows of a table agree in some columns. As in
+// SQL, a row with a NULL in any of them agrees with no other.
+type Unique struct {
+	Name    string
+	Action  Action
+	Columns []string
+	Span    diag.Span
+}
+
+// String identifies the set apart from its predicates.
+func (s Set) String() string {
+	text := s.Dataset
+	for _, rule := range s.Rules {
+		text += fmt.Sprintf(" %q %s", rule.Name, rule.Action)
+	}
+	return text
+}
+
+// Predicates returns each rule's predicate.
+func (s Set) Predicates() []plan.Expr {
+	predicates := make([]plan.Expr, len(s.Rules))
+	for i, rule := range s.Rules {
+		predicates[i] = rule.Predicate
+	}
+	return predicates
+}
+
+// With returns the same rules with other predicates.
+func (s Set) With(predicates []plan.Expr) Set {
+	s.Rules = slices.Clone(s.Rules)
+	for i := range s.Rules {
+		s.Rules[i].Predicate = predicates[i]
+	}
+	return s
+}
+
+// Drops reports whether any rule drops rows.
+func (s Set) Drops() bool {
+	return slices.ContainsFunc(s.Rules, func(rule Rule) bool { return rule.Action == Drop })
+}
+
+// Guard marks rows as subject to the rules, for whichever flow comes to read them.
+func (s Set) Guard(rows plan.Node) plan.Node {
+	if len(s.Rules) == 0 {
+		return rows
+	}
+	return &plan.Guard{Input: rows, Conditions: s.Predicates(), Owner: s}
+}
+
+// Guarding returns the rules that a guard stands for.
+func Guarding(guard *plan.Guard) Set { return guard.Owner.(Set).With(guard.Conditions) }

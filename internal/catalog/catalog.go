@@ -1,0 +1,162 @@
+// Package catalog knows which tables a storage holds, who owns them, and how
+// far each flow has come.
+//
+//	<storage>/<catalog>/<schema>/<name>/   a Delta table, or a published view
+//	<storage>/_pipelines/<pipeline>/       a pipeline's record, lock and events
+//
+// Everything about a table is in the table's own commits, and no path in them
+// is absolute, so a storage can be moved or copied.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace-data/millrace/internal/store"
+)
+
+// Catalog is a view of one storage. It reads each table once and then follows
+// only its own commits, so one update sees one version of others' tables.
+// It is safe for concurrent use.
+type Catalog struct {
+	root store.Local
+	// production stands behind a development storage, for the tables of other pipelines.
+	production *Catalog
+	pipeline   string
+
+	mutex  sync.Mutex
+	tables map[Name]func() (*Table, error)
+}
+
+// Open returns the catalog of a storage folder, which need not exist, as a pipeline sees it.
+func Open(root, pipeline string) *Catalog {
+	return &Catalog{root: store.Local(root), pipeline: pipeline, tables: map[Name]func() (*Table, error){}}
+}
+
+// OpenDevelopment is Open for a development storage, through which the other pipelines' production tables show.
+func OpenDevelopment(root, productionRoot, pipeline string) *Catalog {
+	c := Open(root, pipeline)
+	c.production = Open(productionRoot, pipeline)
+	return c
+}
+
+// Table returns the table to write under a name. Its Snapshot is nil if there is none yet.
+func (c *Catalog) Table(ctx context.Context, name Name) (*Table, error) {
+	c.mutex.Lock()
+	load, ok := c.tables[name]
+	if !ok {
+		load = sync.OnceValues(func() (*Table, error) { return loadTable(ctx, name, c.storeOf(name)) })
+		c.tables[name] = load
+	}
+	c.mutex.Unlock()
+	return load()
+}
+
+// Readable returns the table to read under a name. Its Snapshot is nil if this pipeline can see none.
+func (c *Catalog) Readable(ctx context.Context, name Name) (*Table, error) {
+	table, err := c.Table(ctx, name)
+	if err != nil || table.Exists() || c.production == nil {
+		return table, err
+	}
+	shared, err := c.production.Table(ctx, name)
+	if err != nil || shared.Record.Pipeline != c.pipeline {
+		return shared, err
+	}
+	return table, nil
+}
+
+// Forget makes the next use of a name read the storage again.
+func (c *Catalog) Forget(name Name) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	delete(c.tables, name)
+}
+
+func (c *Catalog) remember(table *Table) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.tables[table.Name] = func() (*Table, error) { return table, nil }
+}
+
+func (c *Catalog) storeOf(name Name) store.Store { return store.Local(c.root.Location(name.folder())) }
+
+// Names returns, in order, every name that has a folder in the storage.
+func (c *Catalog) Names(ctx context.Context) ([]Name, error) {
+	folders := []string{"."}
+	for range len(Name{}.Parts()) {
+		var below []string
+		for _, folder := range folders {
+			objects, err := c.root.List(ctx, folder)
+			if err != nil {
+				return nil, err
+			}
+			for _, object := range objects {
+				if object.Folder && !strings.HasPrefix(object.Name, "_") {
+					below = append(below, object.Name)
+				}
+			}
+		}
+		folders = below
+	}
+	var names []Name
+	for _, folder := range folders {
+		if name, err := Qualify(strings.Split(folder, "/"), "", ""); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Tables returns every stored table, in order of name.
+func (c *Catalog) Tables(ctx context.Context) ([]*Table, error) {
+	names, err := c.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]*Table, len(names))
+	for i, name := range names {
+		if tables[i], err = c.Table(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(tables, func(table *Table) bool { return !table.Exists() }), nil
+}
+
+// trashFolder holds a dropped table until it is deleted, so that a crash never leaves half of one in place.
+const trashFolder = "_trash"
+
+// Drop deletes a table or a published view.
+func (c *Catalog) Drop(name Name) error {
+	defer c.Forget(name)
+	if err := c.move(name.folder(), path.Join(trashFolder, uuid.NewString())); err != nil {
+		return err
+	}
+	return os.RemoveAll(c.root.Location(trashFolder))
+}
+
+// Move gives a table's folder another name, which must be free.
+func (c *Catalog) Move(from, to Name) error {
+	defer c.Forget(from)
+	defer c.Forget(to)
+	// A failed first update may have left an empty folder.
+	_ = os.Remove(c.root.Location(to.folder()))
+	return c.move(from.folder(), to.folder())
+}
+
+func (c *Catalog) move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(c.root.Location(to)), 0o777); err != nil {
+		return err
+	}
+	if err := os.Rename(c.root.Location(from), c.root.Location(to)); err != nil {
+		return err
+	}
+	return errors.Join(c.root.Sync(path.Dir(from)), c.root.Sync(path.Dir(to)))
+}

@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// LedgerState names the state that lists the files a flow has read. It is read
+// and written here, not by an engine, so that finding nothing new starts none.
+const LedgerState = "files"
+
+// SeenFile is one entry of a ledger.
+type SeenFile struct {
+	// Name is the path in the user's terms, so that moving a folder or a mount changes nothing.
+	Name     string `parquet:"name"`
+	Size     int64  `parquet:"size"`
+	Modified int64  `parquet:"modified_nanos"`
+	Checksum string `parquet:"checksum"`
+}
+
+// ReadLedger returns the entries of ledger files, oldest first. A later entry for a name replaces an earlier one.
+func (t *Table) ReadLedger(ctx context.Context, files []StateFile) ([]SeenFile, error) {
+	var entries []SeenFile
+	for _, file := range files {
+		data, err := t.Store.Read(ctx, file.Path)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := parquet.Read[SeenFile](bytes.NewReader(data), int64(len(data)))
+		if err != nil {
+			return nil, diag.Errorf(diag.Span{}, Damaged, "%s is damaged: %v", t.Store.Location(file.Path), err)
+		}
+		entries = append(entries, rows...)
+	}
+	return entries, nil
+}
+
+// WriteLedger writes a ledger file for the table's next commit to name.
+func (t *Table) WriteLedger(entries []SeenFile) (StateFile, error) {
+	var data bytes.Buffer
+	if err := parquet.Write(&data, entries, parquet.Compression(&parquet.Snappy)); err != nil {
+		return StateFile{}, err
+	}
+	file := StateFile{path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())), int64(len(entries)), int64(data.Len())}
+	location := t.Store.Location(file.Path)
+	if err := os.MkdirAll(filepath.Dir(location), 0o777); err != nil {
+		return file, err
+	}
+	return file, os.WriteFile(location, data.Bytes(), 0o666)
+}

@@ -1,0 +1,142 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Busy is the code of an update that is refused because another is running.
+const Busy diag.Code = "PIPELINE_IS_RUNNING"
+
+const (
+	pipelinesFolder = "_pipelines"
+	recordFile      = "pipeline.json"
+)
+
+// Pipeline is what a storage remembers of a pipeline between updates.
+type Pipeline struct {
+	Format int    `json:"format"`
+	Name   string `json:"name"`
+	// Updates counts those that began. Unfinished is the first since which no update has ended cleanly, or 0.
+	Updates    int64 `json:"updates"`
+	Unfinished int64 `json:"unfinished,omitzero"`
+	// Active lists the datasets that the source declared at the last update.
+	Active []Name `json:"active"`
+	// Reads holds, by table id, the oldest version that an active flow last read. Clean-up spares it.
+	Reads map[string]int64 `json:"reads,omitempty"`
+}
+
+// pipelineFolder keeps any name to one harmless path segment.
+func pipelineFolder(name string) string {
+	return path.Join(pipelinesFolder, strings.ReplaceAll(url.QueryEscape(name), ".", "%2E"))
+}
+
+// EventsFolder returns where a pipeline's event log is.
+func (c *Catalog) EventsFolder(pipeline string) string {
+	return c.root.Location(path.Join(pipelineFolder(pipeline), "events"))
+}
+
+// ScratchFolder returns a folder for the running update's temporary files. It is on the
+// storage's disk, since the system's temporary folder is often small or held in memory.
+func (c *Catalog) ScratchFolder() string {
+	return c.root.Location(path.Join(pipelineFolder(c.pipeline), "scratch"))
+}
+
+// Pipeline returns this pipeline's record, which is empty before its first update.
+func (c *Catalog) Pipeline(ctx context.Context) (*Pipeline, error) {
+	record, err := c.readPipeline(ctx, pipelineFolder(c.pipeline))
+	if record == nil && err == nil {
+		record = &Pipeline{Name: c.pipeline}
+	}
+	return record, err
+}
+
+// Pipelines returns the record of every pipeline that has run in the storage.
+func (c *Catalog) Pipelines(ctx context.Context) ([]*Pipeline, error) {
+	folders, err := c.root.List(ctx, pipelinesFolder)
+	if err != nil {
+		return nil, err
+	}
+	var records []*Pipeline
+	for _, folder := range folders {
+		if !folder.Folder {
+			continue
+		}
+		record, err := c.readPipeline(ctx, folder.Name)
+		if err != nil {
+			return nil, err
+		}
+		if record != nil {
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
+func (c *Catalog) readPipeline(ctx context.Context, folder string) (*Pipeline, error) {
+	return readRecord[Pipeline](ctx, c, path.Join(folder, recordFile))
+}
+
+// readRecord returns nil for a file that is not there.
+func readRecord[T any](ctx context.Context, c *Catalog, name string) (*T, error) {
+	data, err := c.root.Read(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	record := new(T)
+	return record, decode(data, record, c.root.Location(name))
+}
+
+func (c *Catalog) writeRecord(ctx context.Context, name string, record any) error {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return c.root.Replace(ctx, name, data)
+}
+
+// SavePipeline stores this pipeline's record. The caller holds its lock.
+func (c *Catalog) SavePipeline(ctx context.Context, record *Pipeline) error {
+	record.Format = FormatVersion
+	return c.writeRecord(ctx, path.Join(pipelineFolder(c.pipeline), recordFile), record)
+}
+
+// Lock makes the caller the only writer of a pipeline's tables until it calls
+// unlock. The operating system holds the lock, so a killed process leaves none.
+func (c *Catalog) Lock(pipeline, purpose string) (unlock func() error, err error) {
+	folder := c.root.Location(pipelineFolder(pipeline))
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, err
+	}
+	lock, holderFile := flock.New(path.Join(folder, "lock")), path.Join(folder, "holder")
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		holder, _ := os.ReadFile(holderFile) // Without it the refusal is only less helpful.
+		return nil, diag.Errorf(diag.Span{}, Busy, "pipeline `%s` is already running: %s", pipeline, holder).
+			WithHint("wait for it to end, or stop that process")
+	}
+	host, _ := os.Hostname()
+	holder := fmt.Sprintf("%s by process %d on %s, since %s", purpose, os.Getpid(), host, time.Now().UTC().Format(time.RFC3339))
+	if err := os.WriteFile(holderFile, []byte(holder), 0o666); err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return lock.Unlock, nil
+}

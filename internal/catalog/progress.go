@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// StateFolder, inside a table's folder, holds its flows' hidden state. Other Delta programs leave such a name alone.
+const StateFolder = "_millrace"
+
+// Progress is everything that a flow must remember. It is committed with the
+// rows that it accounts for, which is what makes processing exactly-once.
+type Progress struct {
+	// Definition is a hash of the flow's plan and rules, and Query of its text alone.
+	Definition string `json:"definition"`
+	Query      string `json:"query"`
+	// Tables and Files hold the flow's position in each source, by the source's key.
+	Tables map[string]Position     `json:"tables,omitempty"`
+	Files  map[string]FilePosition `json:"files,omitempty"`
+	// Streams has the keys of the sources that are read as streams.
+	Streams []string `json:"streams,omitempty"`
+	// State is hidden rows by name: the quarantine, the files read, a technique's own.
+	State map[string]State `json:"state,omitempty"`
+	// Marks holds a technique's small values, such as a watermark.
+	Marks map[string]json.RawMessage `json:"marks,omitempty"`
+	// Last is what the flow did in this commit, in case a crash kept it from the event log.
+	Last event.Batch `json:"last,omitzero"`
+}
+
+// Position is a version of one table. The id tells a table from a later one of the same name.
+type Position struct {
+	Table   string `json:"table"`
+	Version int64  `json:"version"`
+}
+
+// FilePosition is what a flow knows of one file source.
+type FilePosition struct {
+	// Listing is a hash of the names, sizes and times of the files that a batch read saw.
+	Listing string `json:"listing,omitzero"`
+	// Schema is the inferred schema, as the files connector stores it.
+	Schema json.RawMessage `json:"schema,omitzero"`
+}
+
+// State is a set of hidden rows. Its files have no log of their own: they count only while a commit names them.
+type State struct {
+	Schema types.Schema `json:"schema"`
+	// Files are oldest first. Older ones may lack columns, which then read as NULL.
+	Files []StateFile `json:"files,omitempty"`
+}
+
+// StateFile is one Parquet file of a State.
+type StateFile struct {
+	Path string `json:"path"`
+	Rows int64  `json:"rows"`
+	Size int64  `json:"size"`
+}
+
+// Clone returns a copy whose maps can be changed. A nil progress gives an empty one.
+func (p *Progress) Clone() *Progress {
+	if p == nil {
+		p = &Progress{}
+	}
+	clone := *p
+	clone.Tables, clone.Files, clone.State, clone.Marks = cloneMap(p.Tables), cloneMap(p.Files), cloneMap(p.State), cloneMap(p.Marks)
+	return &clone
+}
+
+func cloneMap[V any](m map[string]V) map[string]V {
+	clone := make(map[string]V, len(m))
+	maps.Copy(clone, m)
+	return clone
+}
+
+// Rows returns the number of rows in the state.
+func (s State) Rows() (rows int64) {
+	for _, file := range s.Files {
+		rows += file.Rows
+	}
+	return rows
+}
+
+// ReadState returns a plan that takes the given columns, by name, from files of a state.
+func (t *Table) ReadState(files []StateFile, columns []*plan.Column) *plan.ReadParquet {
+	read := &plan.ReadParquet{Stored: plan.SchemaOf(columns), Cols: columns}
+	for _, file := range files {
+		read.Files = append(read.Files, plan.ParquetFile{Path: t.Store.Location(file.Path)})
+	}
+	return read
+}

@@ -1,0 +1,198 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store"
+)
+
+// FormatVersion is the version of everything that Millrace stores beside Delta's own log.
+const FormatVersion = 1
+
+// Codes of faults in what is stored.
+const (
+	NewerFormat diag.Code = "NEWER_STORAGE_FORMAT"
+	Damaged     diag.Code = "DAMAGED_STORAGE"
+)
+
+// Delta's domain metadata holds one entry for the table and one for each flow.
+const (
+	tableDomain      = "millrace.table"
+	flowDomainPrefix = "millrace.flow."
+)
+
+// Kind is what a stored table was declared as.
+type Kind string
+
+// The kinds of table. One that another program wrote has none.
+const (
+	MaterializedView Kind = "materialized view"
+	StreamingTable   Kind = "streaming table"
+)
+
+// Table is a table as of one commit. It is immutable.
+type Table struct {
+	Name  Name
+	Store store.Store
+	// Snapshot is nil before the first commit.
+	Snapshot *delta.Snapshot
+	Record   Record
+	// Flows is by flow name, and keeps those that have left the pipeline's source.
+	Flows map[string]*Progress
+}
+
+// Record is what Millrace knows of a table as a whole.
+type Record struct {
+	Format   int    `json:"format"`
+	Pipeline string `json:"pipeline"`
+	Kind     Kind   `json:"kind"`
+	Private  bool   `json:"private,omitzero"`
+	// Declaration is a hash of the table's metadata as declared.
+	Declaration string `json:"declaration"`
+	// Version is the commit that wrote this record, and DataVersion the last one that changed rows.
+	Version     int64 `json:"version"`
+	DataVersion int64 `json:"dataVersion"`
+	// NextIdentity is the next value of each identity column.
+	NextIdentity map[string]int64 `json:"nextIdentity,omitzero"`
+}
+
+// OpenOutside returns a Delta table that is no part of any storage. Its Snapshot is nil if the folder holds none.
+func OpenOutside(ctx context.Context, folder string) (*Table, error) {
+	return loadTable(ctx, Name{}, store.Local(folder))
+}
+
+func loadTable(ctx context.Context, name Name, files store.Store) (*Table, error) {
+	snapshot, err := delta.OpenStore(files).Snapshot(ctx)
+	if err != nil && !errors.Is(err, delta.ErrNoTable) {
+		return nil, err
+	}
+	return (&Table{Name: name, Store: files}).At(snapshot)
+}
+
+// At returns the same table as of another snapshot.
+func (t *Table) At(snapshot *delta.Snapshot) (*Table, error) {
+	at := &Table{Name: t.Name, Store: t.Store, Snapshot: snapshot, Flows: map[string]*Progress{}}
+	if snapshot == nil || snapshot.Domains[tableDomain] == "" {
+		return at, nil
+	}
+	where := t.Store.Location(".")
+	if err := decode([]byte(snapshot.Domains[tableDomain]), &at.Record, where); err != nil {
+		return nil, err
+	}
+	for domain, text := range snapshot.Domains {
+		if flow, ok := strings.CutPrefix(domain, flowDomainPrefix); ok {
+			at.Flows[flow] = &Progress{}
+			if err := decode([]byte(text), at.Flows[flow], where); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return at, nil
+}
+
+// decode reads stored JSON, refusing a newer format before trying to understand it.
+func decode(data []byte, into any, where string) error {
+	var header struct{ Format int }
+	if json.Unmarshal(data, &header) == nil && header.Format > FormatVersion {
+		return diag.Errorf(diag.Span{}, NewerFormat, "%s is in storage format %d, and this Millrace knows only up to %d",
+			where, header.Format, FormatVersion).WithHint("upgrade Millrace")
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return diag.Errorf(diag.Span{}, Damaged, "%s is damaged: %v", where, err)
+	}
+	return nil
+}
+
+// Exists reports whether anything has been committed.
+func (t *Table) Exists() bool { return t.Snapshot != nil }
+
+// Log returns the handle on the table's Delta log.
+func (t *Table) Log() *delta.Table { return delta.OpenStore(t.Store) }
+
+// Untouched reports whether the last commit was Millrace's own.
+func (t *Table) Untouched() bool {
+	return t.Record.Format > 0 && t.Record.Version == t.Snapshot.Version
+}
+
+// Position returns where a reader of the whole table then stands.
+func (t *Table) Position() Position { return Position{t.Snapshot.ID, t.Snapshot.Version} }
+
+// UnchangedSince reports whether the rows are surely those that a reader at p saw.
+func (t *Table) UnchangedSince(p Position) bool {
+	return p.Table == t.Snapshot.ID && p.Version <= t.Snapshot.Version && p.Version >= t.dataVersion()
+}
+
+func (t *Table) dataVersion() int64 {
+	if t.Untouched() {
+		return t.Record.DataVersion
+	}
+	return t.Snapshot.Version
+}
+
+// Commit makes the table's next version from a change to its files, its new
+// record, and the flows whose progress changed. A nil progress forgets a flow.
+func (c *Catalog) Commit(ctx context.Context, t *Table, change delta.Commit, record Record, flows map[string]*Progress) (*Table, error) {
+	record.Format, record.Version = FormatVersion, t.Snapshot.NextVersion()
+	record.DataVersion = record.Version
+	if t.Exists() && (change.NoDataChange || len(change.Add)+len(change.Remove) == 0) {
+		record.DataVersion = t.dataVersion()
+	}
+	next := &Table{Name: t.Name, Store: t.Store, Record: record, Flows: maps.Clone(t.Flows)}
+	entries := map[string]any{tableDomain: record}
+	for flow, progress := range flows {
+		if progress == nil {
+			delete(next.Flows, flow)
+			change.RemoveDomains = append(change.RemoveDomains, flowDomainPrefix+flow)
+		} else {
+			next.Flows[flow], entries[flowDomainPrefix+flow] = progress, progress
+		}
+	}
+	change.SetDomains = map[string]string{}
+	for domain, entry := range entries {
+		text, err := json.Marshal(entry)
+		if err != nil {
+			return nil, fmt.Errorf("encode %s: %w", domain, err)
+		}
+		change.SetDomains[domain] = string(text)
+	}
+	before, after := t.stateFiles(), next.stateFiles()
+	change.Hidden, change.Retired = missingFrom(before, after), missingFrom(after, before)
+
+	var err error
+	if next.Snapshot, err = t.Log().Commit(ctx, t.Snapshot, change); err != nil {
+		// The commit may have landed all the same, if only its last sync failed.
+		c.Forget(t.Name)
+		return nil, err
+	}
+	c.remember(next)
+	return next, nil
+}
+
+func (t *Table) stateFiles() map[string]bool {
+	paths := map[string]bool{}
+	for _, progress := range t.Flows {
+		for _, state := range progress.State {
+			for _, file := range state.Files {
+				paths[file.Path] = true
+			}
+		}
+	}
+	return paths
+}
+
+func missingFrom(known, paths map[string]bool) []string {
+	var missing []string
+	for path := range paths {
+		if !known[path] {
+			missing = append(missing, path)
+		}
+	}
+	return missing
+}

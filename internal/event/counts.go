@@ -1,0 +1,62 @@
+package event
+
+import "slices"
+
+// Batch is what one flow did in one commit.
+type Batch struct {
+	// Update and Version tell the commit from all others of its table.
+	Update  int64 `json:"update_number,omitzero"`
+	Version int64 `json:"table_version,omitzero"`
+	Counts
+}
+
+// Counts are figures that add up across commits.
+type Counts struct {
+	Rows    Rows    `json:"metrics,omitzero"`
+	Quality Quality `json:"data_quality,omitzero"`
+}
+
+// Rows counts what a flow did with rows.
+type Rows struct {
+	Written  int64 `json:"num_output_rows"`
+	Upserted int64 `json:"num_upserted_rows,omitzero"`
+	Deleted  int64 `json:"num_deleted_rows,omitzero"`
+	Tied     int64 `json:"num_tied_rows,omitzero"`
+	Rescued  int64 `json:"num_rescued_rows,omitzero"`
+	Late     int64 `json:"num_late_rows,omitzero"`
+}
+
+// Quality counts the verdicts of expectations.
+type Quality struct {
+	// Dropped counts each row once, however many rules it broke.
+	Dropped      int64         `json:"dropped_records"`
+	Expectations []Expectation `json:"expectations,omitempty"`
+}
+
+// Expectation is the verdicts of one rule.
+type Expectation struct {
+	Name    string `json:"name"`
+	Dataset string `json:"dataset"`
+	Action  string `json:"action"`
+	Passed  int64  `json:"passed_records"`
+	Failed  int64  `json:"failed_records"`
+}
+
+// Plus returns the sum of two counts.
+func (c Counts) Plus(other Counts) Counts {
+	a, b := c.Rows, other.Rows
+	c.Rows = Rows{a.Written + b.Written, a.Upserted + b.Upserted, a.Deleted + b.Deleted, a.Tied + b.Tied, a.Rescued + b.Rescued, a.Late + b.Late}
+	c.Quality.Dropped += other.Quality.Dropped
+	rules := slices.Clone(c.Quality.Expectations)
+	for _, rule := range other.Quality.Expectations {
+		i := slices.IndexFunc(rules, func(known Expectation) bool { return known.Name == rule.Name && known.Dataset == rule.Dataset })
+		if i < 0 {
+			rules = append(rules, rule)
+			continue
+		}
+		rules[i].Passed += rule.Passed
+		rules[i].Failed += rule.Failed
+	}
+	c.Quality.Expectations = rules
+	return c
+}

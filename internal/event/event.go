@@ -1,0 +1,138 @@
+// Package event says what happened in updates. The terminal, the event log and
+// the system views all show these same events.
+package event
+
+import (
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Level is how much an event matters.
+type Level string
+
+// The levels of Delta Live Tables.
+const (
+	Info    Level = "INFO"
+	Warn    Level = "WARN"
+	Error   Level = "ERROR"
+	Metrics Level = "METRICS"
+)
+
+// Status is the state of an update or a flow.
+type Status string
+
+// The states. Only an update is canceled, and only a flow is skipped, stopped or excluded.
+const (
+	Running   Status = "RUNNING"
+	Completed Status = "COMPLETED"
+	Failed    Status = "FAILED"
+	Canceled  Status = "CANCELED"
+	Starting  Status = "STARTING"
+	Skipped   Status = "SKIPPED"
+	Stopped   Status = "STOPPED"
+	Excluded  Status = "EXCLUDED"
+)
+
+// Technique is how a flow brought its table up to date.
+type Technique string
+
+// The techniques.
+const (
+	Full        Technique = "full"
+	Incremental Technique = "incremental"
+	NoOp        Technique = "no_op"
+)
+
+// Event is one line of the event log.
+type Event struct {
+	Sequence int64     `json:"sequence"`
+	Time     time.Time `json:"timestamp"`
+	Level    Level     `json:"level"`
+	Origin   Origin    `json:"origin"`
+	Message  string    `json:"message"`
+	Faults   []Fault   `json:"faults,omitempty"`
+	Details  Details   `json:"details"`
+}
+
+// Origin says what an event is about.
+type Origin struct {
+	Pipeline     string `json:"pipeline_name"`
+	UpdateID     string `json:"update_id"`
+	UpdateNumber int64  `json:"update_number"`
+	Flow         string `json:"flow_name,omitzero"`
+	// Dataset is the full name of the flow's table.
+	Dataset string `json:"dataset_name,omitzero"`
+}
+
+// Fault is a diagnostic that has outlived its source text.
+type Fault struct {
+	Code    diag.Code `json:"code,omitzero"`
+	Message string    `json:"message"`
+	// Rendered is the whole diagnostic as a terminal shows it. It may hold values from rows.
+	Rendered string `json:"rendered"`
+}
+
+// FaultsOf returns the faults in an error.
+func FaultsOf(err error) []Fault {
+	var faults []Fault
+	for _, d := range diag.From(err) {
+		faults = append(faults, Fault{d.Code, d.Message, d.Render()})
+	}
+	return faults
+}
+
+// Details has exactly one field set, whose key is the event's type. The keys
+// are those of Delta Live Tables, where it has one for the same thing.
+type Details struct {
+	Update     *UpdateProgress `json:"update_progress,omitempty"`
+	Flow       *FlowProgress   `json:"flow_progress,omitempty"`
+	Definition *FlowDefinition `json:"flow_definition,omitempty"`
+	Rescued    *Rescued        `json:"rescued_data,omitempty"`
+}
+
+// Type returns the event's type.
+func (d Details) Type() string {
+	switch {
+	case d.Update != nil:
+		return "update_progress"
+	case d.Definition != nil:
+		return "flow_definition"
+	case d.Rescued != nil:
+		return "rescued_data"
+	default:
+		return "flow_progress"
+	}
+}
+
+// UpdateProgress reports an update's state.
+type UpdateProgress struct {
+	State Status `json:"state"`
+}
+
+// FlowProgress reports a flow's state. A RUNNING event carries one commit's
+// counts, or a note; a final event says how the flow ran.
+type FlowProgress struct {
+	Status Status `json:"status"`
+	Batch
+	Technique Technique `json:"technique,omitzero"`
+	Reason    string    `json:"reason,omitzero"`
+	Engine    string    `json:"engine,omitzero"`
+	Seconds   float64   `json:"seconds,omitzero"`
+}
+
+// FlowDefinition announces a flow at the start of an update.
+type FlowDefinition struct {
+	Output string   `json:"output_dataset"`
+	Inputs []string `json:"input_datasets"`
+	Type   string   `json:"flow_type"`
+	Once   bool     `json:"once"`
+}
+
+// Rescued is a value that did not fit its column, in a query that does not keep the rescue column.
+type Rescued struct {
+	File   string `json:"file"`
+	Line   int64  `json:"line"`
+	Column string `json:"column,omitzero"`
+	Value  string `json:"value"`
+}

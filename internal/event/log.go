@@ -1,0 +1,119 @@
+package event
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Retention is how long an update's events are kept.
+const Retention = 90 * 24 * time.Hour
+
+// Log is a pipeline's event log: a folder with one file of JSON lines for each update.
+type Log string
+
+const extension = ".jsonl"
+
+func (l Log) file(update int64) string {
+	return filepath.Join(string(l), fmt.Sprintf("%010d%s", update, extension))
+}
+
+// Writer appends to one update's file. Each event reaches the operating system
+// at once, so that others can follow it; only Close waits for the disk.
+type Writer struct {
+	file *os.File
+}
+
+// Append opens an update's file for writing, first cutting off a line that a crash left unfinished.
+func (l Log) Append(update int64) (*Writer, error) {
+	if err := os.MkdirAll(string(l), 0o777); err != nil {
+		return nil, err
+	}
+	if data, err := os.ReadFile(l.file(update)); err == nil {
+		if err := os.Truncate(l.file(update), int64(bytes.LastIndexByte(data, '\n')+1)); err != nil {
+			return nil, err
+		}
+	}
+	file, err := os.OpenFile(l.file(update), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	return &Writer{file}, err
+}
+
+// Write adds one event.
+func (w *Writer) Write(e Event) error { return json.NewEncoder(w.file).Encode(e) }
+
+// Close makes the events durable.
+func (w *Writer) Close() error { return errors.Join(w.file.Sync(), w.file.Close()) }
+
+// Updates returns the numbers of the updates that have events, in order.
+func (l Log) Updates() ([]int64, error) {
+	entries, err := os.ReadDir(string(l))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var updates []int64
+	for _, entry := range entries {
+		if update, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), extension), 10, 64); err == nil {
+			updates = append(updates, update)
+		}
+	}
+	return updates, nil
+}
+
+// Events yields one update's events. A last line with no end is still being written, and is left out.
+func (l Log) Events(update int64) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		file, err := os.Open(l.file(update))
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(Event{}, err)
+			}
+			return
+		}
+		defer func() { _ = file.Close() }()
+		for lines := bufio.NewReader(file); ; {
+			var e Event
+			line, err := lines.ReadBytes('\n')
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err == nil {
+				err = json.Unmarshal(line, &e)
+			}
+			if err != nil {
+				yield(e, fmt.Errorf("read %s: %w", file.Name(), err))
+				return
+			}
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Expire deletes the events of updates that ended more than Retention before now.
+func (l Log) Expire(now time.Time) error {
+	updates, err := l.Updates()
+	if err != nil {
+		return err
+	}
+	for _, update := range updates {
+		info, err := os.Stat(l.file(update))
+		if err != nil || now.Sub(info.ModTime()) < Retention {
+			return err
+		}
+		if err := os.Remove(l.file(update)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package event
+
+import "strings"
+
+// FlowRun is all that one flow did in one update.
+type FlowRun struct {
+	Origin
+	// Status is STARTING or RUNNING while the flow is at work, and "" before.
+	Status    Status
+	Technique Technique
+	Reason    string
+	Engine    string
+	Seconds   float64
+	Counts
+	// Notes are the flow's warnings.
+	Notes  []string
+	Faults []Fault
+}
+
+// ShortDataset returns the table's name without its catalog and schema.
+func (o Origin) ShortDataset() string { return o.Dataset[strings.LastIndexByte(o.Dataset, '.')+1:] }
+
+// Runs folds events into flow runs. The zero value is ready to use.
+type Runs struct {
+	// All is in the order in which the flows were first heard of.
+	All     []*FlowRun
+	byOwner map[Origin]*FlowRun
+}
+
+// Add takes the next event, and returns the run that it changed, if any.
+func (r *Runs) Add(e Event) *FlowRun {
+	if e.Origin.Flow == "" {
+		return nil
+	}
+	run := r.byOwner[e.Origin]
+	if run == nil {
+		if r.byOwner == nil {
+			r.byOwner = map[Origin]*FlowRun{}
+		}
+		run = &FlowRun{Origin: e.Origin}
+		r.byOwner[e.Origin], r.All = run, append(r.All, run)
+	}
+	progress := e.Details.Flow
+	if progress == nil {
+		return run
+	}
+	run.Status, run.Counts = progress.Status, run.Plus(progress.Counts)
+	if progress.Status == Running && e.Level == Warn {
+		run.Notes = append(run.Notes, e.Message)
+	}
+	if run.Ended() {
+		run.Technique, run.Reason, run.Engine, run.Seconds = progress.Technique, progress.Reason, progress.Engine, progress.Seconds
+		run.Faults = e.Faults
+	}
+	return run
+}
+
+// Ended reports whether the flow has reached its final state.
+func (r *FlowRun) Ended() bool { return r.Status != "" && r.Status != Starting && r.Status != Running }

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"reflect"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Fingerprint identifies what plans compute, and under which column names.
+// Where they were written does not count, so moving a statement changes nothing.
+func Fingerprint(roots ...Node) string {
+	f := fingerprinter{sha256.New(), map[any]int{}}
+	f.write(reflect.ValueOf(roots))
+	return hex.EncodeToString(f.hash.Sum(nil)[:16])
+}
+
+// fingerprinter walks by reflection so that a field added to a node can never be forgotten.
+type fingerprinter struct {
+	hash hash.Hash
+	seen map[any]int
+}
+
+func (f fingerprinter) write(v reflect.Value) {
+	if !v.IsValid() {
+		f.text("nil")
+		return
+	}
+	switch value := v.Interface().(type) {
+	case diag.Span:
+		return
+	case *Callback:
+		f.text(value.Name)
+		return
+	case Node, Expr, *Loop:
+		if f.repeated(v) {
+			return
+		}
+	case fmt.Stringer:
+		f.text(value.String())
+		return
+	}
+	switch v.Kind() {
+	case reflect.Interface, reflect.Pointer:
+		f.write(v.Elem())
+	case reflect.Struct:
+		f.text(v.Type().Name())
+		for _, field := range v.Fields() {
+			f.write(field)
+		}
+	case reflect.Slice:
+		f.text(fmt.Sprint(v.Len()))
+		for i := range v.Len() {
+			f.write(v.Index(i))
+		}
+	default:
+		f.text(fmt.Sprint(v.Interface()))
+	}
+}
+
+// repeated writes a back-reference for a pointer that has been written before.
+func (f fingerprinter) repeated(v reflect.Value) bool {
+	if v.Kind() != reflect.Pointer || v.IsNil() {
+		return false
+	}
+	if number, ok := f.seen[v.Interface()]; ok {
+		f.text(fmt.Sprint("#", number))
+		return true
+	}
+	f.seen[v.Interface()] = len(f.seen)
+	return false
+}
+
+func (f fingerprinter) text(text string) { _, _ = fmt.Fprintf(f.hash, "%d:%s", len(text), text) }
