@@ -1,7 +1,6 @@
 package library
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -53,11 +52,11 @@ func aggregateWhere(a *plan.AggregateCall, condition plan.Expr) *plan.AggregateC
 
 // allPresent is true if none of exprs is NULL.
 func allPresent(exprs ...plan.Expr) plan.Expr {
-	tests := make([]string, len(exprs))
-	for i := range exprs {
-		tests[i] = fmt.Sprintf("$%d IS NOT NULL", i+1)
-	}
-	return &plan.Call{Name: "isnotnull", Args: exprs, T: types.Boolean, DuckDB: strings.Join(tests, " AND ")}
+	return &plan.Call{Name: "all_present", Args: exprs, T: types.Boolean, DuckDB: allPresentSQL(len(exprs))}
+}
+
+func allPresentSQL(count int) string {
+	return strings.Join(argumentSlots(count), " IS NOT NULL AND ") + " IS NOT NULL"
 }
 
 func bindCount(c *function.Call) (plan.Expr, error) {
@@ -87,14 +86,6 @@ func bindCountIf(c *function.Call) (plan.Expr, error) {
 		count.Args = args
 	}
 	return aggregateWhere(count, args[0]), nil
-}
-
-// coerceExactly converts the arguments to params, of which there must be as many.
-func coerceExactly(c *function.Call, params ...types.Type) ([]plan.Expr, error) {
-	if err := c.Arity(len(params), len(params)); err != nil {
-		return nil, err
-	}
-	return c.Coerce(params...)
 }
 
 func bindExtreme(name string) func(*function.Call) (plan.Expr, error) {

@@ -1,55 +1,141 @@
 package library
 
 import (
-	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"slices"
+	"strings"
+
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 func arrayFamily() Family {
-	return Family{Title: "Arrays", Entries: []function.Entry{
-		{Names: []string{"array"}, Usage: "expr, ...", Doc: "An array of the arguments, widened to one type.", Bind: bindArray},
-		{Names: []string{"size", "cardinality"}, Usage: "collection", Doc: "The number of elements or entries.", Bind: bindSize},
-		{Names: []string{"[]"}, Usage: "collection, index", Doc: "An array's element, counted from 0, or a map's value.", Bind: bindSubscript,
-			Display: func(_ string, args []string) string { return args[0] + "[" + args[1] + "]" }},
-	}}
+	return Family{Title: "Arrays", Entries: slices.Concat(
+		arrayBuildEntries(), arrayAccessEntries(), arraySearchEntries(), arraySortEntries(), arraySequenceEntries(),
+	)}
 }
 
-func bindArray(c *function.Call) (plan.Expr, error) { return packArray(c, c.Args) }
-
-func packArray(c *function.Call, elements []plan.Expr) (plan.Expr, error) {
-	elements, elem, err := c.Session.Unify(c.Span, elements...)
-	if err != nil {
-		return nil, err
+// displayWithDefaults names a result as Spark does when it spells out the optional
+// arguments, which follow the required ones.
+func displayWithDefaults(required int, defaults ...string) func(string, []string) string {
+	return func(name string, args []string) string {
+		given := min(max(len(args)-required, 0), len(defaults))
+		return name + "(" + strings.Join(slices.Concat(args, defaults[given:]), ", ") + ")"
 	}
-	t := types.Array(elem)
-	return c.Emit(t, ducksql.Cast("[$*]", t), elements...), nil
+}
+
+// displayUnder names a result after another function.
+func displayUnder(name string) func(string, []string) string {
+	return func(_ string, args []string) string { return name + "(" + strings.Join(args, ", ") + ")" }
+}
+
+func arrayAccessEntries() []function.Entry {
+	return []function.Entry{
+		{Names: []string{"size", "cardinality"}, Usage: "collection", Bind: bindSize,
+			Doc: "The number of elements or entries. Of NULL it is NULL, or -1 with ANSI mode off."},
+		{Names: []string{"array_size"}, Usage: "array", Doc: "The number of elements.",
+			Bind: onArray(func(c *function.Call, t types.Type) (plan.Expr, error) {
+				return emitCoerced(c, types.Int, "CAST(len($1) AS INTEGER)", t)
+			})},
+		{Names: []string{"[]"}, Usage: "collection, index", Bind: bindSubscript,
+			Doc:     "An array's element, counted from 0, or a map's value. In ANSI mode an index out of bounds is an error.",
+			Display: func(_ string, args []string) string { return args[0] + "[" + args[1] + "]" }},
+		{Names: []string{"get"}, Usage: "array, index", Doc: "The element counted from 0, or NULL if there is none.",
+			Bind: onArray(func(c *function.Call, t types.Type) (plan.Expr, error) {
+				return emitCoerced(c, *t.Elem, elementFromZeroOrNull, t, types.Int)
+			})},
+		{Names: []string{"element_at"}, Usage: "collection, index", Bind: bindElementAt,
+			Doc: "An array's element, counted from 1 or back from -1, or a map's value. In ANSI mode an index out of bounds is an error."},
+		{Names: []string{"try_element_at"}, Usage: "collection, index", Bind: bindElementAt,
+			Doc: "As element_at, but NULL for an index out of bounds."},
+		{Names: []string{"slice"}, Usage: "array, start, length", Doc: "The elements from start, counted from 1 or back from -1.",
+			Bind: onArray(func(c *function.Call, t types.Type) (plan.Expr, error) {
+				return emitCoerced(c, t, namingArgs("xs, at, n", arraySlice), t, types.Int, types.Int)
+			})},
+	}
+}
+
+const (
+	indexOfZero = "error('[INVALID_INDEX_OF_ZERO] there is no index 0: the first element is 1 and the last is -1')"
+
+	elementFromZeroOrNull = "list_extract($1, CASE WHEN $2 BETWEEN 0 AND 2147483647 THEN CAST($2 AS BIGINT) + 1 END)"
+
+	arraySlice = `CASE WHEN xs IS NULL OR at IS NULL OR n IS NULL THEN NULL
+		WHEN at = 0 THEN error('[INVALID_PARAMETER_VALUE.START] slice counts from 1 or back from -1, and cannot start at 0')
+		WHEN n < 0 THEN error('[INVALID_PARAMETER_VALUE.LENGTH] slice cannot take the negative length ' || n)
+		WHEN at < -len(xs) THEN list_slice(xs, 1, 0)
+		WHEN at < 0 THEN list_slice(xs, len(xs) + at + 1, len(xs) + at + n)
+		ELSE list_slice(xs, at, CAST(at AS BIGINT) + n - 1) END`
+)
+
+func indexOutOfBounds(class, tolerant string) string {
+	return "error('[" + class + "] the index ' || at || ' is out of bounds for an array of ' || len(xs) || ' element(s); " +
+		tolerant + " gives NULL instead')"
 }
 
 func bindSize(c *function.Call) (plan.Expr, error) {
 	if err := c.Arity(1, 1); err != nil {
 		return nil, err
 	}
+	var size string
 	switch c.Args[0].Type().Kind {
 	case types.KindArray:
-		return c.Emit(types.Int, "CAST(len($1) AS INTEGER)", c.Args...), nil
+		size = "len($1)"
 	case types.KindMap:
-		return c.Emit(types.Int, "CAST(cardinality($1) AS INTEGER)", c.Args...), nil
+		size = "cardinality($1)"
+	case types.KindNull:
+		size = "$1"
 	default:
 		return nil, c.Mismatch()
 	}
+	size = "CAST(" + size + " AS INTEGER)"
+	if !c.Session.ANSI {
+		size = "coalesce(" + size + ", -1)"
+	}
+	return c.Emit(types.Int, size, c.Args...), nil
 }
 
 func bindSubscript(c *function.Call) (plan.Expr, error) {
-	t := c.Args[0].Type()
-	if t.Kind == types.KindMap {
-		args, err := coerceExactly(c, t, *t.Key)
-		return c.Emit(*t.Elem, "map_extract_value($1, $2)", args...), err
+	if err := c.Arity(2, 2); err != nil {
+		return nil, err
 	}
-	if t.Kind != types.KindArray {
+	t := c.Args[0].Type()
+	switch {
+	case t.Kind == types.KindMap:
+		return emitCoerced(c, *t.Elem, "map_extract_value($1, $2)", t, *t.Key)
+	case t.Kind != types.KindArray || !c.Args[1].Type().IsIntegral() && c.Args[1].Type().Kind != types.KindNull:
+		return nil, c.Mismatch()
+	case !c.Session.ANSI:
+		return c.Emit(*t.Elem, elementFromZeroOrNull, c.Args...), nil
+	}
+	checked := "CASE WHEN xs IS NOT NULL AND (at < 0 OR at >= len(xs)) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX", "get(array, index)") +
+		" ELSE list_extract(xs, CAST(at AS BIGINT) + 1) END"
+	return c.Emit(*t.Elem, namingArgs("xs, at", checked), c.Args...), nil
+}
+
+func bindElementAt(c *function.Call) (plan.Expr, error) {
+	if err := c.Arity(2, 2); err != nil {
+		return nil, err
+	}
+	t, index := c.Args[0].Type(), c.Args[1].Type()
+	if t.Kind == types.KindMap {
+		key, err := tightestElement(c, *t.Key, index)
+		if err != nil {
+			return nil, err
+		}
+		return emitWidened(c, *t.Elem, "map_extract_value($1, $2)", types.Map(key, *t.Elem), key)
+	}
+	if t.Kind != types.KindArray || !isIntIndex(index) {
 		return nil, c.Mismatch()
 	}
-	args, err := coerceExactly(c, t, types.BigInt)
-	return c.Emit(*t.Elem, "CASE WHEN $2 < 0 OR $2 >= len($1) THEN error('[INVALID_ARRAY_INDEX] the index is out of bounds') ELSE list_extract($1, $2 + 1) END", args...), err
+	checked := "CASE WHEN at = 0 AND xs IS NOT NULL THEN " + indexOfZero
+	if c.Session.ANSI && c.Name == "element_at" {
+		checked += " WHEN at NOT BETWEEN -len(xs) AND len(xs) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "try_element_at")
+	}
+	return c.Emit(*t.Elem, namingArgs("xs, at", checked+" ELSE list_extract(xs, at) END"), c.Args...), nil
+}
+
+// isIntIndex reports whether t fits where Spark takes an INT and converts nothing wider.
+func isIntIndex(t types.Type) bool {
+	return t.Kind == types.KindNull || t.IsIntegral() && t.Kind != types.KindBigInt
 }

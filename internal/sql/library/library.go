@@ -34,7 +34,7 @@ func Families() []Family {
 		clockFamily(),
 
 		// Collections, lambdas and generators.
-		arrayFamily(), mapFamily(), structFamily(), generatorFamily(),
+		arrayFamily(), mapFamily(), structFamily(), lambdaFamily(), generatorFamily(),
 
 		// JSON and CSV.
 

@@ -1,6 +1,10 @@
 package library
 
 import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -8,8 +12,40 @@ import (
 
 func mapFamily() Family {
 	return Family{Title: "Maps", Entries: []function.Entry{
-		{Names: []string{"map"}, Usage: "key, value, ...", Doc: "A map of the pairs. A NULL or repeated key is an error.", Bind: bindMap},
+		{Names: []string{"map"}, Usage: "key, value, ...", Bind: bindMap,
+			Doc: "A map of the pairs. Here and in every function that builds a map, a NULL or repeated key is an error."},
+		{Names: []string{"map_from_arrays"}, Usage: "keys, values", Doc: "A map of two arrays of the same length.", Bind: onArray(bindMapFromArrays)},
+		{Names: []string{"map_from_entries"}, Usage: "entries", Doc: "A map of an array of two-field structs; NULL if any of them is NULL.", Bind: onArray(bindMapFromEntries)},
+		{Names: []string{"map_concat"}, Usage: "map, ...", Doc: "The entries of all the maps.", Bind: bindMapConcat},
+		{Names: []string{"str_to_map"}, Usage: "text[, pairDelimiter[, keyDelimiter]]", Bind: bindStrToMap, Display: displayWithDefaults(1, ",", ":"),
+			Doc: "A map parsed from text. The delimiters, by default a comma and a colon, are regular expressions."},
+		{Names: []string{"map_keys"}, Usage: "map", Doc: "The keys as an array.",
+			Bind: onMap(func(c *function.Call, t types.Type) (plan.Expr, error) {
+				return emitCoerced(c, types.Array(*t.Key), "map_keys($1)", t)
+			})},
+		{Names: []string{"map_values"}, Usage: "map", Doc: "The values as an array.",
+			Bind: onMap(func(c *function.Call, t types.Type) (plan.Expr, error) {
+				return emitCoerced(c, types.Array(*t.Elem), "map_values($1)", t)
+			})},
+		{Names: []string{"map_entries"}, Usage: "map", Doc: "The entries as an array of structs of key and value.", Bind: onMap(bindMapEntries)},
+		{Names: []string{"map_contains_key"}, Usage: "map, key", Doc: "Whether the map has the key.", Bind: onMap(bindMapContainsKey)},
 	}}
+}
+
+// checkedMap returns SQL for a map of two lists of the same length.
+func checkedMap(keys, values string) string {
+	return function.Let("ks, vs", keys+", "+values, `CASE WHEN vs IS NULL THEN NULL
+		WHEN `+holdsNull("ks")+` THEN error('[NULL_MAP_KEY] a map cannot have a NULL key')
+		WHEN list_unique(ks) < len(ks) THEN error('[DUPLICATED_MAP_KEY] a map cannot have the key ' || CAST(list_mode(ks) AS VARCHAR) || ' twice')
+		ELSE map(ks, vs) END`)
+}
+
+// newMapType returns the type of a map that the call builds.
+func newMapType(c *function.Call, key, value types.Type) (types.Type, error) {
+	if key.Contains(types.KindMap, types.KindVariant) {
+		return types.Null, c.Errorf(function.TypeMismatch, "cannot build a map with keys of type %s", strings.ToUpper(key.String()))
+	}
+	return types.Map(key, value), nil
 }
 
 func bindMap(c *function.Call) (plan.Expr, error) {
@@ -17,16 +53,118 @@ func bindMap(c *function.Call) (plan.Expr, error) {
 		return nil, c.Errorf(function.WrongArgumentCount, "needs a value for each key")
 	}
 	var sides [2][]plan.Expr
-	for i, arg := range c.Args {
-		sides[i%2] = append(sides[i%2], arg)
+	var slots [2][]string
+	for i, slot := range argumentSlots(len(c.Args)) {
+		sides[i%2], slots[i%2] = append(sides[i%2], c.Args[i]), append(slots[i%2], slot)
 	}
-	keys, err := packArray(c, sides[0])
+	args := make([]plan.Expr, len(c.Args))
+	var parts [2]types.Type
+	var lists [2]string
+	for side := range sides {
+		unified, t, err := c.Session.Unify(c.Span, sides[side]...)
+		if err != nil {
+			return nil, err
+		}
+		for i, e := range unified {
+			args[2*i+side] = e
+		}
+		parts[side], lists[side] = t, ducksql.Cast("["+strings.Join(slots[side], ", ")+"]", types.Array(t))
+	}
+	t, err := newMapType(c, parts[0], parts[1])
+	if distinctStringLiterals(sides[0]) {
+		return c.Emit(t, "map("+lists[0]+", "+lists[1]+")", args...), err
+	}
+	return c.Emit(t, checkedMap(lists[0], lists[1]), args...), err
+}
+
+// distinctStringLiterals reports whether keys, as they usually do, need no check for each row.
+func distinctStringLiterals(keys []plan.Expr) bool {
+	seen := map[string]bool{}
+	for _, key := range keys {
+		if literal, ok := key.(*plan.Literal); ok {
+			if text, ok := literal.Value.(string); ok {
+				seen[text] = true
+			}
+		}
+	}
+	return len(seen) == len(keys)
+}
+
+func bindMapFromArrays(c *function.Call, keys types.Type) (plan.Expr, error) {
+	values, err := collectionType(c, 1, types.KindArray)
 	if err != nil {
 		return nil, err
 	}
-	values, err := packArray(c, sides[1])
+	t, err := newMapType(c, *keys.Elem, *values.Elem)
 	if err != nil {
 		return nil, err
 	}
-	return c.Emit(types.Map(*keys.Type().Elem, *values.Type().Elem), "map($1, $2)", keys, values), nil
+	paired := `CASE WHEN len(xs) <> len(ys)
+		THEN error('[MAP_KEY_VALUE_DIFF_SIZES] map_from_arrays has ' || len(xs) || ' key(s) and ' || len(ys) || ' value(s)')
+		ELSE ` + checkedMap("xs", "ys") + " END"
+	return emitCoerced(c, t, namingArgs("xs, ys", paired), keys, values)
+}
+
+func bindMapFromEntries(c *function.Call, entries types.Type) (plan.Expr, error) {
+	entry := *entries.Elem
+	if len(entry.Fields) != 2 {
+		return nil, c.Mismatch()
+	}
+	t, err := newMapType(c, entry.Fields[0].Type, entry.Fields[1].Type)
+	if err != nil {
+		return nil, err
+	}
+	side := func(i int) string { return "list_transform(xs, lambda x: " + ducksql.Field(entry, "x", i) + ")" }
+	return emitCoerced(c, t, namingArgs("xs", fmt.Sprintf("CASE WHEN NOT %s THEN %s END", holdsNull("xs"), checkedMap(side(0), side(1)))), entries)
+}
+
+func bindMapConcat(c *function.Call) (plan.Expr, error) {
+	if len(c.Args) == 0 {
+		return &plan.Literal{T: types.Map(types.String, types.String), Value: []types.Entry{}}, nil
+	}
+	if !allOfKind(c.Args, types.KindMap) {
+		return nil, c.Mismatch()
+	}
+	maps, t, err := c.Session.Unify(c.Span, c.Args...)
+	if err != nil {
+		return nil, err
+	}
+	all := func(side string) string {
+		return side + "(" + strings.Join(argumentSlots(len(maps)), ") || "+side+"(") + ")"
+	}
+	return c.Emit(t, checkedMap(all("map_keys"), all("map_values")), maps...), nil
+}
+
+func bindStrToMap(c *function.Call) (plan.Expr, error) {
+	if err := c.Arity(1, 3); err != nil {
+		return nil, err
+	}
+	args := []plan.Expr{nil, plan.String(","), plan.String(":")}
+	copy(args, c.Args)
+	pairs, err := Apply(c.Session, c.Span, "split", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	pair := plan.NewColumn("pair", types.String)
+	sides, err := Apply(c.Session, c.Span, "split", pair, args[2], plan.Int(2))
+	if err != nil {
+		return nil, err
+	}
+	built := checkedMap("list_transform(pairs, lambda pair: pair[1])", "list_transform(pairs, lambda pair: pair[2])")
+	return c.Emit(types.Map(types.String, types.String),
+		function.Let("pairs", "list_transform($1, $2)", "CASE WHEN NOT "+holdsNull("pairs")+" THEN "+built+" END"),
+		pairs, &plan.Lambda{Params: []*plan.Column{pair}, Body: sides}), nil
+}
+
+func bindMapEntries(c *function.Call, t types.Type) (plan.Expr, error) {
+	entry := types.Struct(types.Field{Name: "key", Type: *t.Key}, types.Field{Name: "value", Type: *t.Elem})
+	return emitCoerced(c, types.Array(entry), "map_entries($1)", t)
+}
+
+func bindMapContainsKey(c *function.Call, t types.Type) (plan.Expr, error) {
+	key, err := memberType(c, *t.Key)
+	if err != nil {
+		return nil, err
+	}
+	return emitWidened(c, types.Boolean, "map_contains($1, $2)", types.Map(key, *t.Elem), key)
 }

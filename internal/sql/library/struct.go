@@ -51,13 +51,13 @@ func bindNamedStruct(c *function.Call) (plan.Expr, error) {
 
 // packStruct builds a struct. Without names, its fields are named by position.
 func packStruct(names []string, values ...plan.Expr) plan.Expr {
-	fields, slots := make([]types.Field, len(values)), make([]string, len(values))
+	fields := make([]types.Field, len(values))
 	for i, value := range values {
-		fields[i], slots[i] = types.Field{Name: strconv.Itoa(i), Type: value.Type()}, "$"+strconv.Itoa(i+1)
+		fields[i] = types.Field{Name: strconv.Itoa(i), Type: value.Type()}
 		if names != nil {
 			fields[i].Name = names[i]
 		}
 	}
 	t := types.Struct(fields...)
-	return &plan.Call{Name: "named_struct", Args: values, T: t, DuckDB: ducksql.Struct(t, slots)}
+	return &plan.Call{Name: "named_struct", Args: values, T: t, DuckDB: ducksql.Struct(t, argumentSlots(len(values)))}
 }
