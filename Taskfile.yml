@@ -21,6 +21,13 @@ tasks:
       export MILLRACE_ORACLES
       go test {{.CLI_ARGS | default "./..."}}
 
+  record:
+    desc: Record Spark's answers to new conformance cases (task record -- -record=all for every case)
+    cmd: |
+      MILLRACE_ORACLES=$(bash .ci/install oracles) || exit
+      export MILLRACE_ORACLES
+      go test ./internal/sql/conformance -run Recorded -record {{.CLI_ARGS}}
+
   lint:
     desc: Run the pinned golangci-lint (task lint -- --fix)
     cmd: |
