@@ -4,7 +4,7 @@ package ast
 // unit as an upper-case string literal:
 //
 //	(a, b AS c)                          struct(a, b AS c)
-//	EXTRACT(year FROM d)                 extract('YEAR', d)
+//	EXTRACT(year FROM d)                 extract('year', d)
 //	SUBSTRING(s FROM p FOR n)            substring(s, p, n), and likewise substr
 //	POSITION(a IN s)                     position(a, s)
 //	OVERLAY(s PLACING r FROM p FOR n)    overlay(s, r, p, n)
@@ -12,8 +12,8 @@ package ast
 //	TRIM([BOTH] chars FROM s)            trim(chars, s)
 //	TRIM(LEADING [chars] FROM s)         ltrim([chars,] s)
 //	TRIM(TRAILING [chars] FROM s)        rtrim([chars,] s)
-//	timestampadd(day, n, t)              timestampadd('DAY', n, t), also from dateadd and date_add
-//	timestampdiff(day, a, b)             timestampdiff('DAY', a, b), also from datediff, date_diff and timediff
+//	timestampadd(day, n, t)              timestampadd('day', n, t), also from dateadd and date_add
+//	timestampdiff(day, a, b)             timestampdiff('day', a, b), also from datediff, date_diff and timediff
 //	s COLLATE name                       collate(s, 'name')
 //	current_date                         current_date() with Bare set; also current_timestamp and current_user
 //

@@ -104,7 +104,7 @@ func (p *parser) extractArguments() []ast.Expr {
 
 func (p *parser) unit() ast.Expr {
 	start := p.pos
-	return p.literal(start, types.String, strings.ToUpper(p.next().text))
+	return p.literal(start, types.String, p.next().text)
 }
 
 func (p *parser) trimArguments(call *ast.Call) {
@@ -133,7 +133,7 @@ func (p *parser) unitArguments(call *ast.Call, function string) {
 	call.Args = list(p, p.argument)
 	if isUnit && len(call.Args) == 3 {
 		call.Name[0].Text = function
-		call.Args[0] = &ast.Literal{Origin: ast.At(p.span(start, start+1)), Type: types.String, Value: first.key}
+		call.Args[0] = &ast.Literal{Origin: ast.At(p.span(start, start+1)), Type: types.String, Value: first.text}
 	}
 }
 
