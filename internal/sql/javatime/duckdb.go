@@ -21,6 +21,13 @@ func (e element) run() string { return strings.Repeat(string(e.letter), e.count)
 // DuckDB returns SQL that formats local, the SQL of a local time in the formatter's
 // zone, if the pattern has a translation. It is NULL outside the years 1 to 9999.
 func (f *Formatter) DuckDB(local string) (string, bool) {
+	format, ok := f.Strftime()
+	return fmt.Sprintf("CASE WHEN %[1]s >= TIMESTAMP '0001-01-01' AND %[1]s < TIMESTAMP '10000-01-01' THEN strftime(%[1]s, %s) END",
+		local, ducksql.String(format)), ok
+}
+
+// Strftime returns the format, if there is one, by which DuckDB prints the local times of the years 1 to 9999 as f does.
+func (f *Formatter) Strftime() (string, bool) {
 	var format string
 	for _, e := range f.elements {
 		specifier, ok := specifiers[e.run()]
@@ -35,8 +42,7 @@ func (f *Formatter) DuckDB(local string) (string, bool) {
 			return "", false
 		}
 	}
-	return fmt.Sprintf("CASE WHEN %[1]s >= TIMESTAMP '0001-01-01' AND %[1]s < TIMESTAMP '10000-01-01' THEN strftime(%[1]s, %s) END",
-		local, ducksql.String(format)), format != ""
+	return format, format != ""
 }
 
 // guards match the usual spellings of the fields that strptime reads as Java does.

@@ -9,7 +9,7 @@ import (
 func clockFamily() Family {
 	return Family{Title: "The clock", Entries: []function.Entry{
 		{
-			Names: []string{"current_timestamp", "now"}, Doc: "The instant at which the flow started.",
+			Names: []string{"current_timestamp", "now", "getdate"}, Doc: "The instant at which the flow started.",
 			Volatility: plan.Clock, Bind: clockAs(types.Timestamp),
 		},
 		{

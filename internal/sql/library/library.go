@@ -31,7 +31,8 @@ func Families() []Family {
 		// Strings, regular expressions, hashes and URLs.
 
 		// Dates and times.
-		clockFamily(),
+		clockFamily(), datetimeFieldFamily(), datetimeShiftFamily(), datetimeDifferenceFamily(),
+		datetimeTextFamily(), datetimeMakeFamily(), epochFamily(), timeZoneFamily(),
 
 		// Collections, lambdas and generators.
 		arrayFamily(), mapFamily(), structFamily(), lambdaFamily(), generatorFamily(),
