@@ -1,8 +1,10 @@
 package library
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -13,16 +15,9 @@ import (
 // can be merged in that way may carry such a name.
 
 func aggregateFamily() Family {
-	return Family{Title: "Aggregates", Entries: entriesOfKind(function.Aggregate, []function.Entry{
-		{Names: []string{"count"}, Usage: "expr[, ...]", Doc: "The number of rows in which no argument is NULL.", Bind: bindCount},
-		{Names: []string{"count_if"}, Usage: "condition", Doc: "The number of rows in which the condition is true.", Bind: bindCountIf},
-		{Names: []string{"sum"}, Usage: "expr", Doc: "The sum of numbers or intervals.", Bind: bindSum},
-		{Names: []string{"avg", "mean"}, Usage: "expr", Doc: "The mean of numbers or intervals.", Bind: bindAverage},
-		{Names: []string{"min"}, Usage: "expr", Doc: "The least value.", Bind: bindExtreme("min")},
-		{Names: []string{"max"}, Usage: "expr", Doc: "The greatest value.", Bind: bindExtreme("max")},
-		{Names: []string{"first", "first_value"}, Usage: "expr[, ignoreNulls]", Doc: "The first value to arrive, or the first in the window's frame.", Bind: bindPick("first"), Display: displayFirstArgument},
-		{Names: []string{"last", "last_value"}, Usage: "expr[, ignoreNulls]", Doc: "The last value to arrive, or the last in the window's frame.", Bind: bindPick("last"), Display: displayFirstArgument},
-	})}
+	return Family{Title: "Aggregates", Entries: entriesOfKind(function.Aggregate, slices.Concat(
+		countEntries(), sumEntries(), pickEntries(), logicEntries(), collectEntries(), percentileEntries(), statisticEntries(), sketchEntries(),
+	))}
 }
 
 func entriesOfKind(kind function.Kind, entries []function.Entry) []function.Entry {
@@ -32,6 +27,43 @@ func entriesOfKind(kind function.Kind, entries []function.Entry) []function.Entr
 	return entries
 }
 
+func countEntries() []function.Entry {
+	return []function.Entry{
+		{Names: []string{"count"}, Usage: "expr[, ...]", Doc: "The number of rows in which no argument is NULL.", Bind: bindCount},
+		{Names: []string{"count_if"}, Usage: "condition", Doc: "The number of rows in which the condition is true.", Bind: bindCountIf},
+		{Names: []string{"approx_count_distinct"}, Usage: "expr[, relativeError]", Bind: bindApproxCountDistinct, Display: displayFirstArgument,
+			Doc: "The number of distinct values. It is exact, where Spark's is an estimate that is off by about 5%."},
+	}
+}
+
+func logicEntries() []function.Entry {
+	return []function.Entry{
+		{Names: []string{"bool_and", "every"}, Usage: "condition", Doc: "Whether no value is false.", Bind: bindLogical("min")},
+		{Names: []string{"bool_or", "any", "some"}, Usage: "condition", Doc: "Whether any value is true.", Bind: bindLogical("max")},
+		{Names: []string{"bit_and"}, Usage: "integer", Doc: "The bits that are set in every value.", Bind: bindBitAggregate},
+		{Names: []string{"bit_or"}, Usage: "integer", Doc: "The bits that are set in any value.", Bind: bindBitAggregate},
+		{Names: []string{"bit_xor"}, Usage: "integer", Doc: "The bits that are set in an odd number of values.", Bind: bindBitAggregate},
+	}
+}
+
+func sketchEntries() []function.Entry {
+	return []function.Entry{
+		refusedAggregate("count(DISTINCT …) is exact", "hll_sketch_agg", "hll_union_agg", "theta_sketch_agg", "theta_union_agg",
+			"theta_intersection_agg", "bitmap_construct_agg", "bitmap_or_agg", "bitmap_and_agg"),
+		refusedAggregate("percentile and percentile_approx are exact", "kll_sketch_agg_bigint", "kll_sketch_agg_float", "kll_sketch_agg_double",
+			"kll_merge_agg_bigint", "kll_merge_agg_float", "kll_merge_agg_double"),
+		refusedAggregate("GROUP BY with count(*) gives exact frequencies", "approx_top_k", "approx_top_k_accumulate", "approx_top_k_combine",
+			"count_min_sketch", "histogram_numeric"),
+	}
+}
+
+func refusedAggregate(instead string, names ...string) function.Entry {
+	return function.Entry{Names: names, Usage: "...", Doc: "Refused, since the result depends on Spark's own sketch; " + instead + ".",
+		Bind: func(c *function.Call) (plan.Expr, error) {
+			return nil, c.Errorf(diag.Unsupported, "depends on Spark's own sketch, which cannot be reproduced").WithHint("%s", instead)
+		}}
+}
+
 func displayFirstArgument(name string, args []string) string {
 	return name + "(" + strings.Join(args[:min(1, len(args))], "") + ")"
 }
@@ -39,6 +71,10 @@ func displayFirstArgument(name string, args []string) string {
 // aggregatePrimitive returns DuckDB's aggregate of that name, with the call's DISTINCT and FILTER.
 func aggregatePrimitive(c *function.Call, name string, result types.Type, args ...plan.Expr) *plan.AggregateCall {
 	return &plan.AggregateCall{Name: name, DuckDB: name, Args: args, T: result, Distinct: c.Distinct, Filter: c.Filter, Span: c.Span}
+}
+
+func countOf(c *function.Call, args ...plan.Expr) *plan.AggregateCall {
+	return aggregatePrimitive(c, "count", types.BigInt, args...)
 }
 
 // aggregateWhere narrows the rows that a new primitive sees.
@@ -60,7 +96,7 @@ func allPresentSQL(count int) string {
 }
 
 func bindCount(c *function.Call) (plan.Expr, error) {
-	count := aggregatePrimitive(c, "count", types.BigInt, c.Args...)
+	count := countOf(c, c.Args...)
 	switch {
 	case len(c.Args) > 1 && c.Distinct:
 		count.Args = []plan.Expr{packStruct(nil, c.Args...)}
@@ -81,46 +117,46 @@ func bindCountIf(c *function.Call) (plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	count := aggregatePrimitive(c, "count", types.BigInt)
+	count := countOf(c)
 	if c.Distinct {
 		count.Args = args
 	}
 	return aggregateWhere(count, args[0]), nil
 }
 
-func bindExtreme(name string) func(*function.Call) (plan.Expr, error) {
-	return func(c *function.Call) (plan.Expr, error) {
-		if err := c.Arity(1, 1); err != nil {
+func bindApproxCountDistinct(c *function.Call) (plan.Expr, error) {
+	if err := c.Arity(1, 2); err != nil {
+		return nil, err
+	}
+	if len(c.Args) == 2 {
+		if _, err := c.Constant(1); err != nil {
 			return nil, err
 		}
-		extreme := aggregatePrimitive(c, name, c.Args[0].Type(), c.Args[0])
-		extreme.Distinct = false
-		return extreme, nil
+		if t := c.Args[1].Type(); t.Kind != types.KindDecimal && t.Kind != types.KindDouble {
+			return nil, c.Mismatch()
+		}
+	}
+	count := countOf(c, c.Args[0])
+	count.Distinct = true
+	return count, nil
+}
+
+func bindLogical(extreme string) func(*function.Call) (plan.Expr, error) {
+	return func(c *function.Call) (plan.Expr, error) {
+		args, err := coerceExactly(c, types.Boolean)
+		if err != nil {
+			return nil, err
+		}
+		return extremeOf(c, extreme, args[0]), nil
 	}
 }
 
-func bindPick(end string) func(*function.Call) (plan.Expr, error) {
-	return func(c *function.Call) (plan.Expr, error) {
-		if err := c.Arity(1, 2); err != nil {
-			return nil, err
-		}
-		ignoreNulls := c.IgnoreNulls
-		if len(c.Args) == 2 {
-			value, err := c.Constant(1)
-			if err != nil {
-				return nil, err
-			}
-			ignoreNulls = ignoreNulls || value == true
-		}
-		pick := aggregatePrimitive(c, end, c.Args[0].Type(), c.Args[0])
-		if c.Windowed {
-			pick.DuckDB, pick.IgnoreNulls = end+"_value", ignoreNulls
-			return pick, nil
-		}
-		pick.Unordered = true
-		if ignoreNulls {
-			aggregateWhere(pick, allPresent(c.Args[0]))
-		}
-		return pick, nil
+func bindBitAggregate(c *function.Call) (plan.Expr, error) {
+	if err := c.Arity(1, 1); err != nil {
+		return nil, err
 	}
+	if !c.Args[0].Type().IsIntegral() {
+		return nil, c.Mismatch()
+	}
+	return aggregatePrimitive(c, c.Name, c.Args[0].Type(), c.Args...), nil
 }
