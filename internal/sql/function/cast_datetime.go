@@ -20,7 +20,7 @@ func (c *caster) datetime(v string, from, to types.Type) string {
 	case from.Kind == types.KindTimestamp && to.Kind == types.KindBigInt:
 		return FloorDiv(micros, 1e6)
 	case from.Kind == types.KindTimestamp && to.IsIntegral():
-		return c.checked(tryCast(FloorDiv(micros, 1e6), to), v, from, to)
+		return c.checked(TryCastSQL(FloorDiv(micros, 1e6), to), v, from, to)
 	case from.Kind == types.KindTimestamp:
 		return c.sql("("+micros+" / 1e6)", types.Double, to)
 	case from.IsIntegral():

@@ -22,7 +22,7 @@ func (c *caster) number(v string, from, to types.Type) string {
 	case from.Kind == types.KindDecimal:
 		return decimalToFloating(v, from, to)
 	case from.Kind == types.KindDouble:
-		return c.quickly(tryCast(v, to), v, from, to)
+		return c.quickly(TryCastSQL(v, to), v, from, to)
 	default:
 		return ducksql.Cast(v, to)
 	}
@@ -35,13 +35,13 @@ func (c *caster) toInteger(v string, from, to types.Type) string {
 	case from.IsIntegral() && c.mode == convert.Lenient:
 		return Wrap(v, to)
 	case from.IsIntegral():
-		return c.checked(tryCast(v, to), v, from, to)
+		return c.checked(TryCastSQL(v, to), v, from, to)
 	case from.IsFloating():
-		return c.quickly(tryCast("trunc("+v+")", to), v, from, to)
-	case wholeDigits(from) < wholeDigits(AsDecimal(to))-1:
+		return c.quickly(TryCastSQL("trunc("+v+")", to), v, from, to)
+	case WholeDigits(from) < WholeDigits(AsDecimal(to))-1:
 		return ducksql.Cast("trunc("+v+")", to)
 	default:
-		return c.checked(tryCast("trunc("+v+")", to), v, from, to)
+		return c.checked(TryCastSQL("trunc("+v+")", to), v, from, to)
 	}
 }
 
@@ -49,20 +49,20 @@ func (c *caster) toDecimal(v string, from, to types.Type) string {
 	if from.IsFloating() {
 		double := ducksql.Cast(v, types.Double)
 		if to.Scale <= 10 {
-			return c.quickly(tryCast(RoundDouble(double, to.Scale), to), v, from, to)
+			return c.quickly(TryCastSQL(RoundDouble(double, to.Scale), to), v, from, to)
 		}
 		// Few numbers are small enough for RoundDouble at this scale. In this range DuckDB prints no exponent.
-		return c.quickly(when("abs("+v+") BETWEEN 1e-3 AND 1e15", tryCast(ducksql.Cast(double, types.String), to)), v, from, to)
+		return c.quickly(when("abs("+v+") BETWEEN 1e-3 AND 1e15", TryCastSQL(ducksql.Cast(double, types.String), to)), v, from, to)
 	}
 	source := AsDecimal(from)
 	// Rounding may carry into one more digit.
-	if spare := wholeDigits(to) - wholeDigits(source); spare > 0 || spare == 0 && to.Scale >= source.Scale {
+	if spare := WholeDigits(to) - WholeDigits(source); spare > 0 || spare == 0 && to.Scale >= source.Scale {
 		return ducksql.Cast(v, to)
 	}
 	if from.Kind == types.KindBoolean {
 		return c.exact(v, from, to)
 	}
-	return c.checked(tryCast(v, to), v, from, to)
+	return c.checked(TryCastSQL(v, to), v, from, to)
 }
 
 // decimalToFloating rounds correctly, which DuckDB does only while the digits and the power of ten are both exact in the result.
@@ -89,9 +89,9 @@ func (c *caster) interval(v string, from, to types.Type) string {
 	case from.Kind == to.Kind:
 		return fmt.Sprintf("(%s - %[1]s %% %d)", v, convert.UnitLength(to.To))
 	case to.IsIntegral():
-		return c.checked(tryCast(fmt.Sprintf("%s // %d", v, convert.UnitLength(from.To)), to), v, from, to)
+		return c.checked(TryCastSQL(fmt.Sprintf("%s // %d", v, convert.UnitLength(from.To)), to), v, from, to)
 	case from.IsIntegral():
-		return c.checked(tryCast(fmt.Sprintf("CAST(%s AS HUGEINT) * %d", v, convert.UnitLength(to.To)), to), v, from, to)
+		return c.checked(TryCastSQL(fmt.Sprintf("CAST(%s AS HUGEINT) * %d", v, convert.UnitLength(to.To)), to), v, from, to)
 	default:
 		return c.exact(v, from, to)
 	}
@@ -121,4 +121,5 @@ func AsDecimal(t types.Type) types.Type {
 	}
 }
 
-func wholeDigits(decimal types.Type) int { return decimal.Precision - decimal.Scale }
+// WholeDigits returns how many digits a decimal type has before the point.
+func WholeDigits(decimal types.Type) int { return decimal.Precision - decimal.Scale }

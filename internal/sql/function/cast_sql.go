@@ -123,7 +123,8 @@ func entryParts(entry string) (key, value string) {
 	return "struct_extract(" + entry + ", 'key')", "struct_extract(" + entry + ", 'value')"
 }
 
-func tryCast(sql string, t types.Type) string {
+// TryCastSQL converts SQL to the DuckDB type of t by DuckDB's rules, or to NULL.
+func TryCastSQL(sql string, t types.Type) string {
 	return "TRY_CAST(" + sql + " AS " + ducksql.Type(t) + ")"
 }
 

@@ -27,12 +27,12 @@ func (c *caster) fromText(v string, to types.Type) string {
 	case to.Kind == types.KindBoolean:
 		quick = fmt.Sprintf("CASE WHEN lower(%s) IN ('true', 't', 'yes', 'y', '1') THEN true WHEN lower(%[1]s) IN ('false', 'f', 'no', 'n', '0') THEN false END", v)
 	case to.IsIntegral():
-		quick = when("NOT "+v+" GLOB '*[!0-9-]*'", tryCast(v, to))
+		quick = when("NOT "+v+" GLOB '*[!0-9-]*'", TryCastSQL(v, to))
 	case to.IsNumeric():
-		quick = when("NOT "+v+" GLOB '*[!0-9.-]*'", tryCast(v, to))
+		quick = when("NOT "+v+" GLOB '*[!0-9.-]*'", TryCastSQL(v, to))
 	case to.Kind == types.KindDate:
 		quick = fmt.Sprintf("CASE WHEN %[1]s GLOB '%[2]s' THEN %[3]s WHEN %[1]s GLOB '%[2]s[ T]*' THEN %[4]s END",
-			v, dateGlob, tryCast(v, to), tryCast("left("+v+", 10)", to))
+			v, dateGlob, TryCastSQL(v, to), TryCastSQL("left("+v+", 10)", to))
 	case to.IsDatetime():
 		quick = c.readTimestamp(v, to)
 	default:
@@ -43,7 +43,7 @@ func (c *caster) fromText(v string, to types.Type) string {
 
 func (c *caster) readTimestamp(v string, to types.Type) string {
 	// DuckDB's cast to its plain type ignores an offset, as Spark's cast to TIMESTAMP_NTZ does.
-	local := tryCast(v, to)
+	local := TryCastSQL(v, to)
 	zoned := local
 	if to.Kind == types.KindTimestamp {
 		zoned = fmt.Sprintf("CASE WHEN suffix(%s, 'Z') THEN %s ELSE make_timestamp(epoch_us(TRY_CAST(%[1]s AS TIMESTAMPTZ))) END", v, local)
@@ -81,7 +81,7 @@ func (c *caster) toText(v string, from types.Type) string {
 
 func (c *caster) decimalToText(v string, from types.Type) string {
 	text := ducksql.Cast(v, types.String)
-	if wholeDigits(from) == 0 {
+	if WholeDigits(from) == 0 {
 		text = "replace(" + text + ", '.', '0.')"
 	}
 	if c.mode == convert.Lenient && from.Scale > 6 {

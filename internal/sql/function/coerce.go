@@ -115,7 +115,7 @@ func (s *Session) widerNumber(a, b types.Type) types.Type {
 	case b.Kind == types.KindDecimal:
 		a = AsDecimal(a)
 		// Past the limit, digits after the point give way.
-		whole := max(wholeDigits(a), wholeDigits(b))
+		whole := max(WholeDigits(a), WholeDigits(b))
 		scale := min(max(a.Scale, b.Scale), types.MaxPrecision-whole)
 		return types.Decimal(whole+scale, scale)
 	case b.Kind == types.KindFloat && (s.ANSI || a.Kind == types.KindDecimal):

@@ -27,6 +27,7 @@ type Family struct {
 func Families() []Family {
 	return []Family{
 		// Operators, conditionals and mathematics.
+		arithmeticFamily(), predicateFamily(), conditionalFamily(), bitwiseFamily(),
 
 		// Strings, regular expressions, hashes and URLs.
 

@@ -1,0 +1,152 @@
+package library
+
+import (
+	"fmt"
+
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// temporal binds arithmetic in which a date, a timestamp or an interval takes part.
+func (c calculation) temporal(a, b plan.Expr) (plan.Expr, error) {
+	left, right := a.Type(), b.Type()
+	switch {
+	case c.op == "*" && right.IsInterval():
+		return c.scaleInterval(b, a)
+	case (c.op == "*" || c.op == "/") && left.IsInterval():
+		return c.scaleInterval(a, b)
+	case left.IsInterval() && (right.Kind == left.Kind || right.Kind == types.KindNull), left.Kind == types.KindNull && right.IsInterval():
+		return c.intervals()
+	case c.op == "+" && (right.IsDatetime() || right.Kind == types.KindString):
+		return c.move(b, a)
+	case c.op == "+", c.op == "-" && (right.IsInterval() || right.IsIntegral()):
+		return c.move(a, b)
+	case c.op == "-":
+		return c.elapsed(a, b)
+	default:
+		return nil, c.Mismatch()
+	}
+}
+
+// move adds an interval or a number of days to a moment, or subtracts it.
+func (c calculation) move(moment, amount plan.Expr) (plan.Expr, error) {
+	from, by := moment.Type(), amount.Type()
+	if by.Kind == types.KindNull {
+		by = types.Interval(types.Day, types.Second)
+		amount = plan.Null(by)
+	}
+	switch {
+	case from.Kind == types.KindString && (by.Kind == types.KindDayTime || by.Kind == types.KindCalendarInterval):
+		moved, err := c.moveAsTimestamp(moment, amount)
+		if err != nil {
+			return nil, err
+		}
+		return c.Session.Cast(moved, types.String, c.Span)
+	case from.Kind == types.KindDate && by.Kind == types.KindDayTime && by.To != types.Day:
+		return c.moveAsTimestamp(moment, amount)
+	case from.Kind == types.KindDate && (by.IsInterval() || by.IsIntegral() && by.Kind != types.KindBigInt):
+		return c.Emit(from, c.moveDate(by), moment, amount), nil
+	case from.IsDatetime() && by.IsInterval():
+		return c.Emit(from, c.moveTimestamp("$1", from, amount), moment, amount), nil
+	default:
+		return nil, c.Mismatch()
+	}
+}
+
+func (c calculation) moveAsTimestamp(moment, amount plan.Expr) (plan.Expr, error) {
+	moment, err := c.Session.Cast(moment, types.Timestamp, c.Span)
+	if err != nil {
+		return nil, err
+	}
+	return c.move(moment, amount)
+}
+
+// The parts of the calendar interval $2.
+const (
+	calendarMonths = "to_months(CAST(datepart('year', $2) * 12 + datepart('month', $2) AS INTEGER))"
+	calendarDays   = "to_days(CAST(datepart('day', $2) AS INTEGER))"
+	calendarClock  = "($2 - " + calendarMonths + " - " + calendarDays + ")"
+)
+
+func (c calculation) moveDate(by types.Type) string {
+	switch by.Kind {
+	case types.KindYearMonth:
+		return "CAST($1 " + c.op + " to_months($2) AS DATE)"
+	case types.KindDayTime:
+		return fmt.Sprintf("$1 %s CAST($2 // %d AS INTEGER)", c.op, convert.UnitLength(types.Day))
+	case types.KindCalendarInterval:
+		zone := c.Session.Zone
+		withClock := ducksql.Cast(function.ToLocal(c.moveByCalendar(function.ToInstant("CAST($1 AS TIMESTAMP)", zone)), zone), types.Date)
+		if c.mode == convert.Try {
+			withClock = "NULL"
+		} else if c.Session.ANSI {
+			withClock = function.Raise("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "the date %s cannot be moved by %s; cast it to TIMESTAMP first", "$1", "$2")
+		}
+		return "CASE WHEN epoch_us(" + calendarClock + ") = 0 THEN CAST($1 " + c.op + " $2 AS DATE) ELSE " + withClock + " END"
+	default:
+		return "$1 " + c.op + " CAST($2 AS INTEGER)"
+	}
+}
+
+// moveTimestamp moves the wall clock by the months and whole days, and then the instant by the rest.
+func (c calculation) moveTimestamp(instant string, t types.Type, amount plan.Expr) string {
+	by := amount.Type().Kind
+	step := map[types.Kind]string{types.KindYearMonth: "to_months($2)", types.KindDayTime: "to_microseconds($2)", types.KindCalendarInterval: "$2"}[by]
+	_, fixed := convert.FixedOffset(c.Session.Zone)
+	switch {
+	case t.Kind == types.KindTimestampNTZ, by == types.KindDayTime && (fixed || knownUnderADay(amount)):
+		return instant + " " + c.op + " " + step
+	case by == types.KindYearMonth:
+		return function.MoveWallClock(instant, c.op+" "+step, c.Session.Zone)
+	case by == types.KindDayTime:
+		rest := fmt.Sprintf("$2 %% %d", convert.UnitLength(types.Day))
+		return function.MoveWallClock(instant, c.op+" to_microseconds($2 - "+rest+")", c.Session.Zone) + " " + c.op + " to_microseconds(" + rest + ")"
+	default:
+		return c.moveByCalendar(instant)
+	}
+}
+
+func (c calculation) moveByCalendar(instant string) string {
+	for _, part := range []string{calendarMonths, calendarDays} {
+		instant = function.MoveWallClock(instant, c.op+" "+part, c.Session.Zone)
+	}
+	return "(" + instant + " " + c.op + " " + calendarClock + ")"
+}
+
+func knownUnderADay(interval plan.Expr) bool {
+	literal, ok := interval.(*plan.Literal)
+	if !ok {
+		return false
+	}
+	micros, _ := literal.Value.(int64)
+	return micros/convert.UnitLength(types.Day) == 0
+}
+
+// elapsed subtracts two moments. Spark subtracts the wall clocks, so a change of offset does not count.
+func (c calculation) elapsed(a, b plan.Expr) (plan.Expr, error) {
+	left, right := a.Type(), b.Type()
+	if left.Kind == types.KindString && (c.Session.ANSI || right.Kind == types.KindDate) {
+		left = right
+	} else if right.Kind == types.KindString && c.Session.ANSI {
+		right = left
+	}
+	common, ok := c.Session.CommonTypeWithoutText(left, right)
+	if !ok || !common.IsDatetime() {
+		return nil, c.Mismatch()
+	}
+	args, err := c.operands(a, common, b, common)
+	if err != nil {
+		return nil, err
+	}
+	end, start := "$1", "$2"
+	switch common.Kind {
+	case types.KindDate:
+		return c.Emit(types.Interval(types.Day, types.Day), fmt.Sprintf("($1 - $2) * %d", convert.UnitLength(types.Day)), args...), nil
+	case types.KindTimestamp:
+		end, start = function.ToLocal(end, c.Session.Zone), function.ToLocal(start, c.Session.Zone)
+	}
+	return c.Emit(types.Interval(types.Day, types.Second), "epoch_us("+end+") - epoch_us("+start+")", args...), nil
+}
