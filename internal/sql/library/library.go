@@ -19,7 +19,9 @@ const UnknownFunction diag.Code = "UNRESOLVED_ROUTINE"
 
 // Family is a group of entries, and a section of the docs.
 type Family struct {
-	Title   string
+	Title string
+	// Notes, if set, is a paragraph of the docs on what the entries have in common.
+	Notes   string
 	Entries []function.Entry
 }
 
@@ -30,6 +32,7 @@ func Families() []Family {
 		arithmeticFamily(), predicateFamily(), conditionalFamily(), bitwiseFamily(),
 
 		// Strings, regular expressions, hashes and URLs.
+		textFamily(), patternFamily(),
 
 		// Dates and times.
 		clockFamily(), datetimeFieldFamily(), datetimeShiftFamily(), datetimeDifferenceFamily(),
