@@ -30,6 +30,8 @@ type commitInfo struct {
 	Parameters        any `json:"operationParameters"`
 	Metrics           any `json:"operationMetrics,omitempty"`
 	Engine            any `json:"engineInfo"`
+	// Actions counts the lines of the commit, which shows one that was cut off at the end of a line.
+	Actions int `json:"millraceActions,omitempty"`
 	// Hidden and Retired are the files of Commit's fields of the same names.
 	Hidden  []string       `json:"millraceHidden,omitempty"`
 	Retired []removeAction `json:"millraceRetired,omitempty"`
@@ -132,7 +134,7 @@ func (t *Table) readActions(ctx context.Context, name string) ([]action, error) 
 			return nil, t.damaged(name, err)
 		}
 	}
-	if len(actions) == 0 {
+	if len(actions) == 0 || actions[0].CommitInfo != nil && len(actions) < actions[0].CommitInfo.Actions {
 		return nil, t.damaged(name, io.ErrUnexpectedEOF)
 	}
 	return actions, nil

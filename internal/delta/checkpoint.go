@@ -27,6 +27,7 @@ func (t *Table) applyCheckpoint(ctx context.Context, r *replay, c checkpoint) er
 		}
 		if file != nil {
 			files = append(files, file)
+			r.next.upkeep.backlog += file.NumRows() - int64(len(actions))
 		}
 		for _, a := range actions {
 			if a.Sidecar != nil && !strings.Contains(names[0], sidecarFolder) {
@@ -66,7 +67,7 @@ func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, 
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := openCheckpoint(data)
 	if err != nil {
 		return nil, nil, t.damaged(name, err)
 	}
@@ -81,9 +82,10 @@ func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, 
 func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) error {
 	actions := s.checkpointActions(tombstones)
 	var data bytes.Buffer
-	if err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy)); err != nil {
+	if err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(sealPrefix+blankSeal, "")); err != nil {
 		return err
 	}
+	seal(data.Bytes())
 	hint, err := json.Marshal(checkpointHint{Version: s.Version, Size: len(actions)})
 	if err != nil {
 		return err
@@ -96,7 +98,7 @@ func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) 
 	if err := s.table.store.Replace(ctx, hintName, hint); err != nil {
 		return err
 	}
-	s.upkeep = upkeep{checkpoint: s.Version, newer: tombstones}
+	s.upkeep = upkeep{checkpoint: s.Version, backlog: int64(len(tombstones)), older: func() ([]tombstone, error) { return tombstones, nil }}
 	return nil
 }
 

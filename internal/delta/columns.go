@@ -5,6 +5,7 @@ package delta
 // which defeats decoding by schema; and most columns of a checkpoint are empty or of no use to us.
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +17,24 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
+func openCheckpoint(data []byte) (_ *parquet.File, err error) {
+	if err := checkSeal(data); err != nil {
+		return nil, err
+	}
+	defer recoverAs(&err)
+	return parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+}
+
+// recoverAs is for the Parquet library, which panics on some damaged files.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it is not valid Parquet: %v", cause)
+	}
+}
+
 // decodeCheckpoint returns the actions of the wanted kinds, in the file's order.
-func decodeCheckpoint(file *parquet.File, wanted func(kind string) bool) ([]action, error) {
-	var actions []action
+func decodeCheckpoint(file *parquet.File, wanted func(kind string) bool) (actions []action, err error) {
+	defer recoverAs(&err)
 	for g, group := range file.RowGroups() {
 		d := columnDecoder{rows: map[int]*action{}, keys: map[int][]string{}, buffer: make([]parquet.Value, min(group.NumRows()+1, 256))}
 		for c, chunk := range group.ColumnChunks() {

@@ -129,6 +129,7 @@ func (d *draft) build(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	d.changeDomains()
+	d.actions[0].CommitInfo.Actions = len(d.actions)
 	d.apply(d.base.Version+1, d.actions)
 	return d.finish()
 }

@@ -40,6 +40,13 @@ type NewFile struct {
 	Tags  map[string]string
 }
 
+func paths(files []File) (names []string) {
+	for _, f := range files {
+		names = append(names, f.Path)
+	}
+	return names
+}
+
 func (f File) key() fileKey { return keyOf(f.action.Path, f.action.DeletionVector) }
 
 func (s *Snapshot) decodeFile(a *fileAction) (File, error) {
@@ -104,11 +111,11 @@ func (m *Metadata) encodeFile(f NewFile) (*fileAction, error) {
 	return a, nil
 }
 
+// A colon in the first segment would read as a scheme, and some readers take a plus for a space.
+var pathEscapes = strings.NewReplacer(":", "%3A", "+", "%2B")
+
 // encodePath returns a relative path as the URI that the log holds.
-func encodePath(path string) string {
-	// A colon in the first segment would read as a scheme, and some readers take a plus for a space.
-	return strings.NewReplacer(":", "%3A", "+", "%2B").Replace((&url.URL{Path: path}).EscapedPath())
-}
+func encodePath(path string) string { return pathEscapes.Replace((&url.URL{Path: path}).EscapedPath()) }
 
 func decodePath(uri string) string {
 	if rest, ok := strings.CutPrefix(uri, "file:/"); ok {

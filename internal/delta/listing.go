@@ -63,6 +63,15 @@ func (t *Table) listLog(ctx context.Context) (*logListing, error) {
 	return log, nil
 }
 
+// lastMissing returns the latest version that has no commit.
+func (l *logListing) lastMissing() int64 {
+	version := l.latest
+	for i := len(l.commits) - 1; i >= 0 && l.commits[i].version == version; i-- {
+		version--
+	}
+	return version
+}
+
 // checkpointParts returns how many files make up the checkpoint with this name after its version, or 0 if it is none.
 func checkpointParts(suffix string) int64 {
 	rest, ok := strings.CutPrefix(suffix, ".checkpoint.")

@@ -3,7 +3,8 @@ package delta
 // The latest version is found without listing the log: start at the checkpoint that
 // _last_checkpoint names and read commits until one is missing. Logs are cleaned from the oldest
 // entry up, so if commit N is still there after N+1 was found missing, N is the latest. Whatever
-// goes wrong on that path, listing the log decides.
+// goes wrong on that path, listing the log decides. Lost commits would pass for the end of the
+// log, so we also look for the next few, as far as the next checkpoint would be.
 
 import (
 	"context"
@@ -13,7 +14,10 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const hintName = logFolder + "/_last_checkpoint"
@@ -34,7 +38,7 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	s, err := t.load(ctx, log, log.latest)
 	if errors.Is(err, ErrHistoryGone) {
-		return nil, t.damaged("its log", fmt.Errorf("entries before version %d are missing", log.latest))
+		return nil, t.damaged("its log", fmt.Errorf("%s is missing, and no checkpoint follows it", commitName(log.lastMissing())))
 	}
 	return s, err
 }
@@ -101,8 +105,11 @@ func (t *Table) probe(ctx context.Context, limit int64) *Snapshot {
 	}
 	last := r.next.Version
 	if last < limit {
-		// A lost commit must not pass for the end of the log.
-		if _, err := t.store.Stat(ctx, commitName(last+2)); err == nil {
+		later := make([]string, defaultInterval)
+		for i := range later {
+			later[i] = commitName(last + 2 + int64(i))
+		}
+		if n, err := t.countPresent(ctx, later); n > 0 || err != nil {
 			return nil
 		}
 	}
@@ -183,14 +190,29 @@ func (t *Table) timeIn(ctx context.Context, version int64, actions []action) (ti
 
 // checkPresent fails with ErrHistoryGone if one of the files, which a version needs, has been vacuumed.
 func (t *Table) checkPresent(ctx context.Context, version int64, files []File) error {
-	for _, f := range files {
-		_, err := t.store.Stat(ctx, f.Path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return t.historyGone(version, "its data files have been cleaned up")
-		}
-		if err != nil {
-			return err
-		}
+	n, err := t.countPresent(ctx, paths(files))
+	if err == nil && n < len(files) {
+		return t.historyGone(version, "its data files have been cleaned up")
 	}
-	return nil
+	return err
+}
+
+// countPresent asks for the files side by side, since an object store takes long over each.
+func (t *Table) countPresent(ctx context.Context, names []string) (int, error) {
+	var present atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for _, name := range names {
+		group.Go(func() error {
+			_, err := t.store.Stat(ctx, name)
+			if err == nil {
+				present.Add(1)
+			} else if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return int(present.Load()), err
 }

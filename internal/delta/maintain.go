@@ -38,6 +38,14 @@ func (s *Snapshot) Maintain(ctx context.Context, keep int64) error {
 	if err := s.checkWritable(); err != nil {
 		return err
 	}
+	interval, err := strconv.ParseInt(s.Properties[intervalProperty], 10, 64)
+	if err != nil || interval < 1 {
+		interval = defaultInterval
+	}
+	checkpointDue := s.Version-s.upkeep.checkpoint >= interval
+	if !checkpointDue && s.upkeep.canWait() {
+		return nil
+	}
 	all, err := s.tombstones()
 	if err != nil {
 		return err
@@ -46,17 +54,23 @@ func (s *Snapshot) Maintain(ctx context.Context, keep int64) error {
 	if err != nil {
 		return err
 	}
-	interval, err := strconv.ParseInt(s.Properties[intervalProperty], 10, 64)
-	if err != nil || interval < 1 {
-		interval = defaultInterval
-	}
-	if s.Version-s.upkeep.checkpoint < interval && len(all)-len(left) < staleTombstones {
+	if !checkpointDue && len(all)-len(left) < staleTombstones {
 		return nil
 	}
 	if err := s.writeCheckpoint(ctx, left); err != nil {
 		return err
 	}
 	return s.cleanLog(ctx, keep)
+}
+
+// canWait reports whether vacuum is left to the next checkpoint: there is a long history
+// to go through, and the commits since the last one have added little to it.
+func (u upkeep) canWait() bool {
+	var waste int64
+	for _, t := range u.newer {
+		waste += t.size
+	}
+	return u.backlog >= staleTombstones && len(u.newer) < staleTombstones && waste < wasteFloor
 }
 
 // tombstones returns the last tombstone of each file that is not live, in order of version.

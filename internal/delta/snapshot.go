@@ -39,6 +39,8 @@ type upkeep struct {
 	// older gives that checkpoint's tombstones. Readers never need them, so they are decoded on demand.
 	older func() ([]tombstone, error)
 	newer []tombstone
+	// backlog is how many tombstones that checkpoint has.
+	backlog int64
 }
 
 // tombstone is a file that no version from `version` on needs.

@@ -39,29 +39,39 @@ const (
 
 type fileStats struct {
 	NumRecords int64          `json:"numRecords"`
-	MinValues  map[string]any `json:"minValues"`
-	MaxValues  map[string]any `json:"maxValues"`
+	MinValues  map[string]any `json:"minValues,omitempty"`
+	MaxValues  map[string]any `json:"maxValues,omitempty"`
 	NullCount  map[string]any `json:"nullCount"`
+	// SomeMin and SomeMax hold the bounds in place of the others when a column has none. Given
+	// bounds for only some columns, delta-rs skips the file for any comparison on the rest.
+	SomeMin map[string]any `json:"millraceMinValues,omitempty"`
+	SomeMax map[string]any `json:"millraceMaxValues,omitempty"`
 }
 
 func (m *Metadata) encodeStats(f NewFile) (string, error) {
-	stats := fileStats{f.Rows, map[string]any{}, map[string]any{}, map[string]any{}}
+	stats := fileStats{NumRecords: f.Rows, MinValues: map[string]any{}, MaxValues: map[string]any{}, NullCount: map[string]any{}}
+	complete := true
 	for _, column := range m.Schema {
-		given, ok := f.Stats[column.Name]
-		if !ok || column.Type.IsNested() || slices.Contains(m.PartitionColumns, column.Name) {
+		if column.Type.IsNested() || slices.Contains(m.PartitionColumns, column.Name) {
 			continue
+		}
+		given, ok := f.Stats[column.Name]
+		if !ok {
+			given.NullCount = -1
 		}
 		if given.NullCount >= 0 {
 			stats.NullCount[column.Name] = given.NullCount
 		}
-		if !given.Exact || given.HasNaN {
-			continue
-		}
 		low, lowOK := encodeBound(given.Min, column.Type, false)
 		high, highOK := encodeBound(given.Max, column.Type, true)
-		if lowOK && highOK {
+		if given.Exact && !given.HasNaN && lowOK && highOK {
 			stats.MinValues[column.Name], stats.MaxValues[column.Name] = low, high
+		} else if given.NullCount != f.Rows && column.Type.Kind != types.KindBinary {
+			complete = false
 		}
+	}
+	if !complete {
+		stats.SomeMin, stats.SomeMax, stats.MinValues, stats.MaxValues = stats.MinValues, stats.MaxValues, nil, nil
 	}
 	data, err := json.Marshal(stats)
 	return string(data), err
@@ -128,6 +138,9 @@ func (s *Snapshot) Stats(f File) map[string]ColumnStats {
 	var stats fileStats
 	if decodeExact([]byte(f.action.Stats), &stats) != nil {
 		stats = fileStats{} // Statistics are optional, so unreadable ones are as good as none.
+	}
+	if stats.SomeMin != nil {
+		stats.MinValues, stats.MaxValues = stats.SomeMin, stats.SomeMax
 	}
 	_, ours := attemptedVersion(f.Path)
 	columns := make(map[string]ColumnStats, len(s.Schema))

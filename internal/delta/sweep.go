@@ -14,8 +14,8 @@ import (
 )
 
 // Sweep deletes the files of attempts that never committed, wherever they are in the table's folder: those
-// named by FilePrefix that neither the commit of their version nor the latest version mentions.
-// latest is that version, or nil if there is no table. No one else may be writing to the table.
+// named by FilePrefix that no commit from their version on mentions.
+// latest is the table's latest version, or nil if there is no table. No one else may be writing to the table.
 func (t *Table) Sweep(ctx context.Context, latest *Snapshot) error {
 	if latest == nil {
 		latest = t.emptySnapshot()
@@ -80,30 +80,34 @@ func (s *Snapshot) unmentioned(ctx context.Context, names []string) (orphans []s
 	for _, t := range tombstones {
 		known[t.path] = true
 	}
-	byVersion := map[int64][]string{}
 	for _, name := range names {
-		version, ours := attemptedVersion(name)
-		switch {
-		case known[name] || s.domainsMention(path.Base(name)):
-		case !ours || version > s.Version:
-			orphans = append(orphans, name)
-		default:
-			byVersion[version] = append(byVersion[version], name)
+		if known[name] || s.domainsMention(path.Base(name)) {
+			continue
 		}
-	}
-	for version, names := range byVersion {
-		commit, err := s.table.store.Read(ctx, commitName(version))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // The commit has been cleaned up, so there is no telling.
-		}
+		mentioned, err := s.logMentions(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		orphans = append(orphans, slices.DeleteFunc(names, func(name string) bool {
-			return bytes.Contains(commit, []byte(path.Base(name))) || bytes.Contains(commit, []byte(encodePath(name)))
-		})...)
+		if !mentioned {
+			orphans = append(orphans, name)
+		}
 	}
 	return orphans, nil
+}
+
+// logMentions reports whether a commit from the file's version on names it, or has been cleaned up and so may have.
+func (s *Snapshot) logMentions(ctx context.Context, name string) (bool, error) {
+	version, ours := attemptedVersion(name)
+	for ; ours && version <= s.Version; version++ {
+		commit, err := s.table.store.Read(ctx, commitName(version))
+		if errors.Is(err, fs.ErrNotExist) || bytes.Contains(commit, []byte(path.Base(name))) {
+			return true, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }
 
 func (s *Snapshot) domainsMention(name string) bool {
