@@ -32,7 +32,7 @@ func Families() []Family {
 		arithmeticFamily(), predicateFamily(), conditionalFamily(), bitwiseFamily(),
 
 		// Strings, regular expressions, hashes and URLs.
-		textFamily(), patternFamily(),
+		textFamily(), patternFamily(), encodingFamily(), hashFamily(), urlFamily(),
 
 		// Dates and times.
 		clockFamily(), datetimeFieldFamily(), datetimeShiftFamily(), datetimeDifferenceFamily(),
@@ -45,6 +45,8 @@ func Families() []Family {
 
 		// Aggregates and windows.
 		aggregateFamily(), windowFamily(),
+
+		refusedFamily(),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func textFamily() Family {
-	return Family{Title: "Strings", Entries: slices.Concat(textBasicEntries(), textSliceEntries(), textSearchEntries())}
+	return Family{Title: "Strings", Entries: slices.Concat(textBasicEntries(), textSliceEntries(), textSearchEntries(), textFormatEntries(), textMiscEntries())}
 }
 
 var (

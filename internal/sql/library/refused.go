@@ -1,0 +1,27 @@
+package library
+
+import (
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// refusedFamily names the functions of Spark and Databricks that have no translation, so that a call gets a reason and not a guess at a typo.
+func refusedFamily() Family {
+	return Family{Title: "Refused", Notes: "A call of one of these is an error before anything runs.", Entries: []function.Entry{
+		refusedEntry("calls a model served by Databricks", "store its results in a table or file, and join that",
+			"ai_query", "ai_analyze_sentiment", "ai_classify", "ai_extract", "ai_fix_grammar", "ai_forecast", "ai_gen", "ai_generate_text",
+			"ai_mask", "ai_parse_document", "ai_similarity", "ai_summarize", "ai_translate", "vector_search"),
+		refusedEntry("asks a Databricks workspace about its users and groups", "pass the answer as a pipeline parameter",
+			"is_member", "is_account_group_member", "current_metastore", "current_recipient"),
+		refusedEntry("goes through a Databricks connection", "fetch the data into files, and read those", "http_request", "remote_query"),
+		refusedEntry("needs a Java virtual machine", "use a built-in function", "java_method", "reflect", "try_reflect"),
+		refusedEntry("needs Java's rules for words and sentences", "use split or regexp_extract_all", "sentences"),
+	}}
+}
+
+func refusedEntry(reason, advice string, names ...string) function.Entry {
+	return function.Entry{Names: names, Usage: "...", Doc: "It " + reason + "; " + advice + ".", Bind: func(c *function.Call) (plan.Expr, error) {
+		return nil, c.Errorf(diag.Unsupported, "is not supported: it %s", reason).WithHint("%s", advice)
+	}}
+}
