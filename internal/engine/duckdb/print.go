@@ -183,6 +183,8 @@ func (p *printer) body(n plan.Node) string {
 		return all() + " FROM " + p.nameOf(n.Loop, "r") + p.alias(n.Cols)
 	case *plan.ReadParquet:
 		return p.readParquet(n)
+	case *plan.ReadText:
+		return p.readText(n)
 	default:
 		panic(fmt.Sprintf("duckdb: cannot print %T", n))
 	}
