@@ -1,10 +1,6 @@
 package files
 
 import (
-	"context"
-
-	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -33,12 +29,6 @@ type Schema struct {
 	Rescue string
 }
 
-// Schema returns the declared schema, or infers one from the files. Given a known schema, it
-// evolves that to fit the files, which need be only the new ones, and returns known itself if nothing changed.
-func (s *Source) Schema(context.Context, engine.Engine, []File, *Schema) (*Schema, error) {
-	return nil, diag.Errorf(s.spec.Span, diag.Unsupported, "files cannot be read yet")
-}
-
 // Request asks for the rows of some files.
 type Request struct {
 	Files  []File
@@ -47,7 +37,7 @@ type Request struct {
 	Columns []*plan.Column
 	// Scratch is a folder, made if it is needed, that the caller removes once it is done with the Reading.
 	Scratch string
-	// Careful leaves no file for the engine to read unchecked or unconverted.
+	// Careful leaves no text file for the engine to parse.
 	Careful bool
 }
 
@@ -72,6 +62,8 @@ type Report struct {
 	Notes []string
 	// Samples are the first few of what Each gives.
 	Samples []Rescued
+
+	spills []string
 }
 
 // Rescued is a value that did not fit its column, or a malformed record.
@@ -82,12 +74,4 @@ type Rescued struct {
 	// Column is empty for a whole record.
 	Column string `json:"column,omitempty"`
 	Value  string `json:"value"`
-}
-
-// Each streams everything that was rescued, from the request's Scratch.
-func (r Report) Each(func(Rescued) error) error { return nil }
-
-// Read plans the reading of files.
-func (s *Source) Read(context.Context, engine.Engine, Request) (*Reading, error) {
-	return nil, diag.Errorf(s.spec.Span, diag.Unsupported, "files cannot be read yet")
 }

@@ -1,8 +1,15 @@
 package files
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"slices"
 
+	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+	"github.com/millrace-data/millrace/internal/connector/files/text"
 	"github.com/millrace-data/millrace/internal/diag"
 )
 
@@ -28,4 +35,49 @@ func IsRunFailure(err error) bool {
 	return slices.ContainsFunc(diag.From(err), func(d *diag.Diagnostic) bool {
 		return d.Code == Unreadable || d.Code == Unavailable || d.Code == Malformed || d.Code == NewColumns
 	})
+}
+
+// scratchError is a fault in writing our own temporary files, such as a full disk. The user's file is not to blame.
+type scratchError struct{ error }
+
+func inScratch(err error) error {
+	if err == nil {
+		return nil
+	}
+	return scratchError{err}
+}
+
+func isWorded(err error) bool {
+	_, worded := errors.AsType[*diag.Diagnostic](err)
+	return worded
+}
+
+// failure words an error met while reading the named file or folder.
+func (s *Source) failure(name string, err error) error {
+	if err == nil || isWorded(err) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if ours, ok := errors.AsType[scratchError](err); ok {
+		return diag.Errorf(s.spec.Span, Unavailable, "cannot write a temporary file for %s: %v", name, location.Cause(ours.error)).
+			WithHint("check the free space of the storage folder")
+	}
+	if placed, ok := errors.AsType[*text.LineError](err); ok {
+		name, err = fmt.Sprintf("%s:%d", name, placed.Line), placed.Err
+	}
+	fault := diag.Errorf(s.spec.Span, Unreadable, "cannot read %s: %v", name, location.Cause(err))
+	undecoded, _ := errors.AsType[*text.EncodingError](err)
+	switch {
+	case errors.Is(err, location.ErrPassing):
+		fault.Code = Unavailable
+	case undecoded != nil && binaryFormatOf(undecoded.Start) != "":
+		fault.WithHint("the file is %s; check `format`, or save it as CSV", binaryFormatOf(undecoded.Start))
+	case undecoded != nil:
+		fault.WithHint("state the file's `encoding`, as in encoding => 'windows-1252' or 'UTF-16LE', or save it as UTF-8")
+	case errors.Is(err, record.ErrTooWide):
+		fault.WithHint("state `schema`, or give an object that has many keys a MAP type in `schemaHints`")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		fault.Message = fmt.Sprintf("cannot read %s: it is cut off", name)
+		fault.WithHint("copy the file again, or remove it")
+	}
+	return fault
 }

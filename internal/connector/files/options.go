@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -11,41 +12,164 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/encoding"
 
+	"github.com/millrace-data/millrace/internal/connector/files/csv"
 	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+	"github.com/millrace-data/millrace/internal/connector/files/xml"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
+// The values of schemaEvolutionMode and mode.
+const (
+	addNewColumns    = "addNewColumns"
+	addAndWiden      = "addNewColumnsWithTypeWidening"
+	rescueNewColumns = "rescue"
+	failOnNewColumns = "failOnNewColumns"
+	noEvolution      = "none"
+
+	permissive    = "PERMISSIVE"
+	dropMalformed = "DROPMALFORMED"
+	failFast      = "FAILFAST"
+)
+
+const defaultRescue = "_rescued_data"
+
 // options are a call's options, checked and with their defaults.
 type options struct {
-	format        string
-	declared      types.Schema
-	inferTypes    bool
-	evolution     string
-	rescue        string
-	recursive     bool
-	nameFilter    location.Glob
-	after, before time.Time
-	encoding      encoding.Encoding
-	streaming     Streaming
-	fingerprint   string
+	format     string
+	declared   types.Schema
+	hints      []syntax.SchemaHint
+	inferTypes bool
+	evolution  string
+	mode       string
+	// rescue is empty if there is no such column. corrupt is filled only if the schema has it.
+	rescue, corrupt string
+	// partitions is nil if every k=v folder names a column.
+	partitions []string
+
+	recursive                    bool
+	nameFilter                   location.Glob
+	after, before                time.Time
+	ignoreCorrupt, ignoreMissing bool
+	streaming                    Streaming
+
+	encoding               encoding.Encoding
+	spelling               scalar.Spelling
+	dateFormat, timeFormat string
+	multiLine              *bool
+	null                   string
+	clues                  csv.Clues
+	headerStated           bool
+	skipRows               int
+	trimLeft, trimRight    bool
+	primitives, inferTimes bool
+	variant                string
+	xml                    xml.Options
+	wholeText              bool
+
+	fingerprint string
+}
+
+func defaultOptions(spec Spec) *options {
+	return &options{
+		inferTypes: !spec.CloudFiles,
+		mode:       permissive,
+		corrupt:    "_corrupt_record",
+		recursive:  true,
+		streaming:  Streaming{IncludeExistingFiles: true},
+		spelling:   scalar.Spelling{Zone: cmp.Or(spec.Zone, time.UTC)},
+		clues:      csv.Clues{Dialect: csv.Dialect{Quote: '"'}, Header: true, FindTitle: true},
+		xml:        xml.Options{AttributePrefix: "_"},
+	}
 }
 
 func parseOptions(spec Spec) (*options, error) {
-	o := &options{recursive: true, streaming: Streaming{IncludeExistingFiles: true}}
-	stated := map[string]string{}
+	o, stated := defaultOptions(spec), map[string]Option{}
+	var faults diag.List
 	for _, option := range spec.Options {
-		stated[strings.TrimPrefix(strings.ToLower(option.Name), "cloudfiles.")] = option.Value
+		option.Span = cmp.Or(option.Span, spec.Span)
+		faults.Add(option.Span, o.set(option, stated))
 	}
-	o.format = strings.ToLower(stated["format"])
-	text := ""
+	o.settle(spec)
+	if len(faults) == 0 {
+		faults.Add(spec.Span, o.conflict(stated))
+	}
+	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(stated)) {
-		text += fmt.Sprintf("%s=%q ", name, stated[name])
+		if !findOption(name).operational {
+			fmt.Fprintf(&text, "%s=%q ", name, stated[name].Value)
+		}
 	}
-	o.fingerprint = fmt.Sprintf("%016x", xxh3.HashString(text))
-	return o, diag.List{}.Err()
+	fmt.Fprint(&text, spec.CloudFiles, spec.Table, o.spelling.Zone)
+	o.fingerprint = fmt.Sprintf("%016x", xxh3.HashString(text.String()))
+	return o, faults.Err()
 }
 
+// set applies one option, and records it under its first name.
+func (o *options) set(option Option, stated map[string]Option) error {
+	name := option.Name
+	if prefix, rest, _ := strings.Cut(name, "."); strings.EqualFold(prefix, "cloudFiles") {
+		name = rest
+	}
+	entry := findOption(name)
+	if entry == nil {
+		return diag.Errorf(option.Span, InvalidOption, "there is no reader option `%s`", option.Name).
+			WithHint("docs/files.md lists the options").Suggest(name, optionNames())
+	} else if entry.set == nil {
+		return diag.Errorf(option.Span, diag.Unsupported, "the reader option `%s` is not supported", option.Name).
+			WithHint("remove it, or read the values as STRING and convert them in SQL")
+	}
+	first, _, _ := strings.Cut(entry.names, " ")
+	if earlier, twice := stated[first]; twice && !strings.EqualFold(earlier.Value, option.Value) {
+		return diag.Errorf(option.Span, InvalidOption, "`%s` contradicts the earlier `%s`", option.Name, earlier.Name).
+			WithHint("keep one of them")
+	}
+	stated[first] = option
+	if err := entry.set(o, option.Value); err != nil {
+		cause := diag.From(err)[0]
+		return diag.Errorf(option.Span, InvalidOption, "option `%s`: %s", option.Name, cause.Message).WithHint("%s", cause.Hint)
+	}
+	return nil
+}
+
+// settle fills in the defaults that depend on other options.
+func (o *options) settle(spec Spec) {
+	if o.variant != "" && o.declared == nil {
+		o.declared = types.Schema{{Name: o.variant, Type: types.Variant}}
+	}
+	if o.declared != nil {
+		o.evolution = cmp.Or(o.evolution, noEvolution)
+	}
+	if o.evolution = cmp.Or(o.evolution, addNewColumns); o.evolution == rescueNewColumns ||
+		o.declared == nil && o.evolution != noEvolution && !spec.Table {
+		o.rescue = cmp.Or(o.rescue, defaultRescue)
+	}
+	o.clues.Dialect.SingleLine = o.multiLine != nil && !*o.multiLine
+}
+
+func (o *options) conflict(stated map[string]Option) error {
+	dialect := o.clues.Dialect
+	switch {
+	case o.declared != nil && o.evolves():
+		return diag.Errorf(stated["schemaEvolutionMode"].Span, InvalidOption, "a stated `schema` cannot gain columns").
+			WithHint("give the columns as `schemaHints`, or use schemaEvolutionMode => 'rescue'")
+	case dialect.Quote != 0 && strings.IndexByte(dialect.Separator, dialect.Quote) >= 0:
+		return diag.Errorf(stated["sep"].Span, InvalidOption, "the separator holds the quote character").WithHint("state another `quote`")
+	case o.declared.Index(o.rescue) >= 0 && o.declared[o.declared.Index(o.rescue)].Type.Kind != types.KindString:
+		return diag.Errorf(stated["schema"].Span, InvalidOption, "the column of rescued data, `%s`, must be a STRING", o.rescue)
+	default:
+		return nil
+	}
+}
+
+func (o *options) evolves() bool { return o.evolution == addNewColumns || o.evolution == addAndWiden }
+
+// keepsUnknown is false where the user has asked for some columns and no others.
+func (o *options) keepsUnknown() bool { return o.evolution != noEvolution || o.rescue != "" }
+
 func (o *options) excludes(file File) bool {
-	return o.nameFilter != nil && !o.nameFilter.Match(path.Base(file.Key))
+	return o.nameFilter != nil && !o.nameFilter.Match(path.Base(file.Key)) ||
+		!o.after.IsZero() && !file.ModTime.After(o.after) || !o.before.IsZero() && !file.ModTime.Before(o.before)
 }

@@ -13,8 +13,8 @@ package files
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/connector/files/location"
@@ -32,6 +32,8 @@ type Spec struct {
 	Options    []Option
 	CloudFiles bool
 	Stream     bool
+	// Table is set for a path table or a mounted one, which has no column of rescued data unless it asks for one.
+	Table bool
 	// Zone is the session's time zone; nil is UTC.
 	Zone *time.Location
 	Span diag.Span
@@ -61,6 +63,8 @@ type Source struct {
 	spec    Spec
 	options *options
 	place   *location.Location
+	// surveys holds a *survey for each File that Schema has scanned and Read has not yet taken.
+	surveys sync.Map
 }
 
 // NewSource checks a call's options, and reports every fault in them. It touches no file.
@@ -89,7 +93,7 @@ func (s *Source) Streaming() Streaming { return s.options.streaming }
 func (s *Source) Fingerprint() string { return s.options.fingerprint }
 
 // Format returns the stated format in lower case, or "".
-func (s *Source) Format() string { return string(s.options.format) }
+func (s *Source) Format() string { return s.options.format }
 
 // Declared reports whether the schema is stated, so that Schema needs no file.
 func (s *Source) Declared() bool { return s.options.declared != nil }
@@ -126,15 +130,3 @@ func (s *Source) Changed(files []File) []File {
 
 // Name returns a file's path in the user's terms.
 func (s *Source) Name(file File) string { return s.place.Name(s.spec.Written, file) }
-
-// failure words an error met while reading the named file or folder.
-func (s *Source) failure(name string, err error) error {
-	if _, worded := errors.AsType[*diag.Diagnostic](err); worded || err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	code := Unreadable
-	if errors.Is(err, location.ErrPassing) {
-		code = Unavailable
-	}
-	return diag.Errorf(s.spec.Span, code, "cannot read %s: %v", name, location.Cause(err))
-}

@@ -1,0 +1,219 @@
+// Package csv finds the layout of a delimited file and splits it into records.
+//
+// encoding/csv does not serve: it has one quote and escape, rewrites line ends inside
+// quotes, cannot resume after a stray quote, and is several times slower than Skip.
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/millrace-data/millrace/internal/connector/files/text"
+)
+
+// Dialect is how a file writes its records.
+type Dialect struct {
+	Separator string
+	// Quote and Comment are zero if there is none. A doubled quote is always one quote, whatever Escape is.
+	Quote, Escape, Comment byte
+	// SingleLine forbids a line break inside quotes.
+	SingleLine bool
+}
+
+// Record is one row. Its slices are valid until the reader is used again.
+type Record struct {
+	// Cells is nil if the record opens a quote that is never closed.
+	Cells [][]byte
+	Raw   []byte
+	// AfterGap is set if empty rows came just before.
+	AfterGap bool
+}
+
+// Reader splits a text into records, leaving out comments and empty rows.
+type Reader struct {
+	Dialect
+	// Irregular is set once the text has had something that DuckDB might split differently.
+	Irregular bool
+	// Tangled is set once a quote has enclosed a line break or stood alone, after which
+	// a record's start cannot be told from the middle of the file.
+	Tangled bool
+	// Gaps is set once there has been an empty row.
+	Gaps bool
+	// Newline is how the first line ended.
+	Newline string
+
+	window    *text.Window
+	record    Record
+	cells     [][]byte
+	unescaped []byte
+	taken     int
+}
+
+// NewReader reads from the front of a window.
+func NewReader(window *text.Window, dialect Dialect) *Reader {
+	r := &Reader{window: window}
+	r.Use(dialect)
+	return r
+}
+
+// Use changes the dialect, for the rest of the text.
+func (r *Reader) Use(dialect Dialect) {
+	if r.Dialect, r.Irregular = dialect, r.Irregular || len(dialect.Separator) > 1; r.Escape == 0 {
+		r.Escape = r.Quote
+	}
+}
+
+// Line returns the number of the line on which the last record started.
+func (r *Reader) Line() int64 { return r.window.Line(-r.taken) }
+
+// SkipLines passes over whole lines, whatever they hold.
+func (r *Reader) SkipLines(count int) error {
+	for range count {
+		line, err := r.window.NextLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r.Irregular = r.Irregular || len(line) > text.LongestPlainRecord || bytes.IndexByte(line, r.Quote) >= 0
+		r.noteNewline(line[len(line):min(len(line)+2, cap(line))])
+	}
+	return nil
+}
+
+// Next returns the next record, or io.EOF.
+func (r *Reader) Next() (*Record, error) {
+	r.record.AfterGap = false
+	for {
+		rest := r.window.Rest()
+		if len(rest) == 0 && r.window.Done {
+			return nil, io.EOF
+		}
+		comment := r.Comment != 0 && len(rest) > 0 && rest[0] == r.Comment
+		end, closed := 0, false
+		if !comment {
+			end, closed = r.split(rest)
+		}
+		starved := !comment && end+2 > len(rest)
+		if r.record.Cells = r.cells; !closed {
+			r.record.Cells = nil
+			end, _ = text.LineEnd(rest)
+		}
+		// Two bytes of lookahead tell CR from CRLF. A quote still open at the limit was a stray one.
+		if !r.window.Done && (end+2 > len(rest) || starved && len(rest) < text.LongestRecord/2) {
+			if err := r.window.More(); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		r.record.Raw, r.taken = rest[:end], end+r.noteNewline(rest[end:])
+		r.window.Take(r.taken)
+		r.Irregular = r.Irregular || comment || !closed || end > text.LongestPlainRecord
+		if blank := r.isBlank(r.record.Raw); !comment && !blank {
+			return &r.record, nil
+		} else if blank {
+			r.record.AfterGap, r.Gaps, r.Irregular = true, true, r.Irregular || end > 0
+		}
+	}
+}
+
+// noteNewline returns the length of the line end at the front of b.
+func (r *Reader) noteNewline(b []byte) int {
+	if len(b) == 0 || b[0] != '\n' && b[0] != '\r' {
+		return 0
+	}
+	_, size := text.LineEnd(b)
+	if r.Newline == "" {
+		r.Newline = string(b[:size])
+	}
+	r.Irregular = r.Irregular || r.Newline != string(b[:size]) || r.Newline == "\r"
+	return size
+}
+
+// isBlank reports whether a row has only separators and spaces, as a spreadsheet's empty row does.
+func (r *Reader) isBlank(raw []byte) bool {
+	for len(raw) > 0 {
+		if raw[0] == ' ' || raw[0] == '\t' {
+			raw = raw[1:]
+		} else if r.atSeparator(raw, 0) {
+			raw = raw[len(r.Separator):]
+		} else {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Reader) atSeparator(b []byte, i int) bool {
+	return i < len(b) && b[i] == r.Separator[0] && (len(r.Separator) == 1 || bytes.HasPrefix(b[i:], []byte(r.Separator)))
+}
+
+func (r *Reader) atCellEnd(b []byte, i int) bool {
+	return i == len(b) || b[i] == '\n' || b[i] == '\r' || r.atSeparator(b, i)
+}
+
+// split fills cells from the record at the front of b, and returns how far it read and whether its quotes were closed.
+func (r *Reader) split(b []byte) (end int, closed bool) {
+	r.cells, r.unescaped = r.cells[:0], r.unescaped[:0]
+	for start := 0; ; start = end + len(r.Separator) {
+		if end, closed = r.cell(b, start); !closed || !r.atSeparator(b, end) {
+			return end, closed
+		}
+	}
+}
+
+func (r *Reader) cell(b []byte, start int) (end int, closed bool) {
+	end = start
+	if open := r.skipSpaces(b, start); r.Quote != 0 && open < len(b) && b[open] == r.Quote {
+		content, after := r.quoted(b, open+1)
+		broken := bytes.ContainsAny(b[open:min(after, len(b))], "\r\n")
+		if end = r.skipSpaces(b, after); after > len(b) || broken && (r.SingleLine || !r.atCellEnd(b, end)) {
+			return min(end, len(b)), false
+		}
+		r.Tangled = r.Tangled || broken
+		r.Irregular = r.Irregular || open > start || end > after || !r.atCellEnd(b, end)
+		if r.atCellEnd(b, end) {
+			r.cells = append(r.cells, content)
+			return end, true
+		}
+		// As in Spark, "Weird Al" Yankovic is text that merely starts with a quote.
+	}
+	for ; !r.atCellEnd(b, end); end++ {
+		r.Tangled = r.Tangled || b[end] == r.Quote
+	}
+	r.cells = append(r.cells, b[start:end])
+	return end, true
+}
+
+func (r *Reader) skipSpaces(b []byte, i int) int {
+	for i < len(b) && b[i] == ' ' && r.Separator[0] != ' ' {
+		i++
+	}
+	return i
+}
+
+// quoted returns the content from b[start] to the closing quote, and the position after that
+// quote, which is past the end of b if there is none.
+func (r *Reader) quoted(b []byte, start int) (content []byte, after int) {
+	mark := len(r.unescaped)
+	for i := start; i < len(b); i++ {
+		c := b[i]
+		if c != r.Quote && c != r.Escape {
+			continue
+		}
+		pair := i+1 < len(b) && (b[i+1] == r.Quote || b[i+1] == c)
+		r.Irregular = r.Irregular || r.Escape != r.Quote && (pair || c != r.Quote)
+		if pair {
+			r.unescaped = append(append(r.unescaped, b[start:i]...), b[i+1])
+			i++
+			start = i + 1
+		} else if c == r.Quote && len(r.unescaped) == mark {
+			return b[start:i], i + 1
+		} else if c == r.Quote {
+			r.unescaped = append(r.unescaped, b[start:i]...)
+			return r.unescaped[mark:], i + 1
+		}
+	}
+	return nil, len(b) + 1
+}

@@ -1,0 +1,103 @@
+package csv
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+	"github.com/millrace-data/millrace/internal/connector/files/text"
+)
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x80 * ones
+)
+
+// Skip passes over the records in the window that have exactly one cell for each form, each
+// empty or plain. It stops before the first that it is not sure of, which is then Next's.
+// Every byte of a clean file goes through this loop, and nothing else.
+func (r *Reader) Skip(forms []scalar.Form) {
+	if len(r.Separator) > 1 || r.Newline != "\n" && r.Newline != "\r\n" || isValueByte(r.Separator[0]) {
+		return
+	}
+	b, taken := r.window.Rest(), 0
+	for {
+		end := r.plainRecord(b, taken, forms)
+		if end < 0 || end-taken > text.LongestPlainRecord || !r.holdsData(b[taken:end]) {
+			break
+		}
+		taken = end + len(r.Newline)
+	}
+	r.window.Take(taken)
+}
+
+// isValueByte reports whether a Form might match across c.
+func isValueByte(c byte) bool {
+	return c == ' ' || c == '-' || c == '.' || c == ':' || c == '+' || c-'0' <= 9 || c|0x20-'a' < 26
+}
+
+func (r *Reader) holdsData(raw []byte) bool {
+	if len(raw) == 0 || raw[0] == r.Comment {
+		return false
+	}
+	return raw[0] > ' ' && raw[0] != r.Separator[0] || !r.isBlank(raw)
+}
+
+// plainRecord returns the position of the line end of the plain record at b[i], or -1.
+func (r *Reader) plainRecord(b []byte, i int, forms []scalar.Form) int {
+	separator, quote := r.Separator[0], r.Quote
+	for k := range forms {
+		if i >= len(b) {
+			return -1
+		}
+		switch form := &forms[k]; {
+		case b[i] == quote && quote != 0:
+			i = r.plainQuoted(b, i+1, form)
+		case form.IsText():
+			i = skipText(b, i, separator, quote)
+		default:
+			i = form.Match(b, i)
+		}
+		if k < len(forms)-1 {
+			if i >= len(b) || b[i] != separator {
+				return -1
+			}
+			i++
+		}
+	}
+	if i+len(r.Newline) > len(b) || b[i] != r.Newline[0] || b[i+len(r.Newline)-1] != '\n' {
+		return -1
+	}
+	return i
+}
+
+// plainQuoted returns the position after the closing quote of a plain cell, or the end of b.
+func (r *Reader) plainQuoted(b []byte, i int, form *scalar.Form) int {
+	if !form.IsText() {
+		i = form.Match(b, i)
+	} else {
+		i = skipText(b, i, r.Escape, r.Quote)
+		for r.Escape == r.Quote && i+1 < len(b) && b[i] == r.Quote && b[i+1] == r.Quote {
+			i = skipText(b, i+2, r.Escape, r.Quote)
+		}
+	}
+	if i < len(b) && b[i] == r.Quote {
+		return i + 1
+	}
+	return len(b)
+}
+
+// skipText returns the position of the first of two bytes, or of a control byte up to CR.
+// It gives up, returning the end of b, within the last eight bytes.
+func skipText(b []byte, i int, one, other byte) int {
+	first, second := uint64(one)*ones, uint64(other)*ones
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		x, y := word^first, word^second
+		// A borrow can flag a byte wrongly only above one that is flagged rightly.
+		if stops := ((x-ones)&^x | (y-ones)&^y | (word-('\r'+1)*ones)&^word) & highs; stops != 0 {
+			return i + bits.TrailingZeros64(stops)>>3
+		}
+	}
+	return len(b)
+}

@@ -1,0 +1,230 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+	"github.com/millrace-data/millrace/internal/connector/files/text"
+)
+
+// sampleRows is how many records decide a layout.
+const sampleRows = 40
+
+// SampleBytes is enough of most files for Sniff.
+const SampleBytes = 64 << 10
+
+// Clues are what is stated about a file. The rest is sniffed.
+type Clues struct {
+	// Dialect has an empty Separator if none is stated.
+	Dialect                   Dialect
+	QuoteStated, EscapeStated bool
+	Header                    bool
+	// FindTitle allows lines above the header.
+	FindTitle bool
+	// Known reports whether a header's cell names a column that is expected.
+	Known func(name string) bool
+	// Width is the number of columns that are expected, or zero.
+	Width int
+}
+
+// Layout is how one file is laid out.
+type Layout struct {
+	Dialect
+	// Skip is the number of lines above the first row, and Title those of them that hold text.
+	Skip  int
+	Title []string
+	// First holds the cells of the first row, which is the header if there is one. It is nil if there is no row.
+	First []string
+	// Width is the header's or, with no header, the usual one.
+	Width int
+	// Tabular is set if there are several columns, and every sampled row has them all.
+	Tabular bool
+	// Rows is the number of rows that were sampled.
+	Rows int
+}
+
+// row is a sampled record.
+type row struct {
+	cells    []string
+	raw      string
+	line     int
+	afterGap bool
+}
+
+// candidate is one way to split the sample, and how well it does.
+type candidate struct {
+	Layout
+	known, typed, quoted int
+	// even is the share of rows, in percent, that have the layout's width.
+	even int
+}
+
+// Sniff finds the layout from the start of a text. complete says that the sample is all of it.
+func Sniff(sample []byte, complete bool, clues Clues) Layout {
+	if !complete {
+		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
+	}
+	// Excel names the separator on a line of its own.
+	if end, next := text.LineEnd(sample); end == len("sep=;") && bytes.EqualFold(sample[:4], []byte("sep=")) && clues.FindTitle {
+		clues.Dialect.Separator = cmp.Or(clues.Dialect.Separator, string(sample[4:end]))
+		layout := Sniff(sample[next:], true, clues)
+		layout.Skip++
+		return layout
+	}
+	var best *candidate
+	for _, dialect := range clues.dialects(sample) {
+		if next := clues.try(sample, dialect); best == nil || next.beats(best) {
+			best = next
+		}
+	}
+	return best.Layout
+}
+
+// dialects returns those worth trying, the most usual first.
+func (c Clues) dialects(sample []byte) []Dialect {
+	opening := sample[:min(len(sample), 8<<10)]
+	separators := []string{c.Dialect.Separator}
+	if c.Dialect.Separator == "" {
+		separators = slices.DeleteFunc([]string{",", ";", "\t", "|"}, func(s string) bool {
+			return s != "," && !bytes.Contains(opening, []byte(s)) && (s != ";" || !c.Header)
+		})
+	}
+	var dialects []Dialect
+	for _, separator := range separators {
+		d := c.Dialect
+		d.Separator = separator
+		if !c.EscapeStated {
+			d.Escape = escapeOf(sample, d)
+		}
+		dialects = append(dialects, d)
+		if !c.QuoteStated && (bytes.Contains(opening, []byte(separator+"'")) || bytes.Contains(opening, []byte("'"+separator))) {
+			if d.Quote = '\''; !c.EscapeStated {
+				d.Escape = escapeOf(sample, d)
+			}
+			dialects = append(dialects, d)
+		}
+	}
+	return dialects
+}
+
+// escapeOf chooses between doubled quotes and the backslash that Spark writes, by which leaves fewer quotes astray.
+func escapeOf(sample []byte, d Dialect) byte {
+	if d.Quote == 0 || !bytes.Contains(sample, []byte{'\\', d.Quote}) {
+		return d.Quote
+	}
+	astray := func(escape byte) (count int) {
+		d.Escape = escape
+		reader := NewReader(text.Over(sample), d)
+		for record, err := reader.Next(); err == nil; record, err = reader.Next() {
+			if record.Cells == nil || slices.ContainsFunc(record.Cells, func(cell []byte) bool {
+				return bytes.IndexByte(cell, d.Quote) >= 0 && bytes.Contains(record.Raw, cell)
+			}) {
+				count++
+			}
+		}
+		return count
+	}
+	if astray('\\') < astray(d.Quote) {
+		return '\\'
+	}
+	return d.Quote
+}
+
+func sampled(sample []byte, dialect Dialect) []row {
+	var rows []row
+	reader := NewReader(text.Over(sample), dialect)
+	for start, line := 0, 0; len(rows) < sampleRows; {
+		record, err := reader.Next()
+		if err != nil {
+			break
+		}
+		for begins := len(sample) - len(reader.window.Rest()) - reader.taken; start < begins; line++ {
+			_, next := text.LineEnd(sample[start:])
+			start += next
+		}
+		next := row{make([]string, len(record.Cells)), string(record.Raw), line, record.AfterGap}
+		for i, cell := range record.Cells {
+			next.cells[i] = string(cell)
+		}
+		if record.Cells == nil {
+			next.cells = []string{next.raw}
+		}
+		rows = append(rows, next)
+	}
+	return rows
+}
+
+func (c Clues) try(sample []byte, dialect Dialect) *candidate {
+	found := &candidate{Layout: Layout{Dialect: dialect}}
+	rows := sampled(sample, dialect)
+	if len(rows) == 0 {
+		return found
+	}
+	if c.Header && c.FindTitle {
+		header := c.findHeader(rows)
+		for _, title := range rows[:header] {
+			found.Title = append(found.Title, strings.TrimRight(title.raw, dialect.Separator))
+		}
+		rows = rows[header:]
+	}
+	found.Skip, found.First, found.Width = rows[0].line, rows[0].cells, len(rows[0].cells)
+	if c.Header {
+		found.known = c.knownIn(rows[0])
+	} else if found.Width = usualWidth(rows); found.Width == c.Width {
+		found.known = 1
+	}
+	found.even = 100 * countWidth(rows, found.Width) / len(rows)
+	found.Rows = len(rows)
+	found.Tabular = found.Width > 1 && found.even == 100
+	for _, r := range rows {
+		for _, cell := range r.cells[:min(len(r.cells), found.Width)] {
+			found.typed += count(scalar.LooksTyped([]byte(cell)))
+			found.quoted += count(len(cell) > 1 && (cell[0] == '\'' || cell[0] == '"') && cell[len(cell)-1] == cell[0])
+		}
+	}
+	// A lone column says nothing for a separator, unless it holds numbers with decimal commas.
+	if found.Width == 1 && (dialect.Separator != "," && found.typed < len(rows)-1) {
+		found.even = 0
+	}
+	// Apostrophes are quotes only if they wrap a name in the header, or even out the rows.
+	if dialect.Quote == '\'' && !c.QuoteStated && !strings.Contains(dialect.Separator+rows[0].raw, dialect.Separator+"'") {
+		found.typed, found.quoted = 0, len(sample)
+	}
+	return found
+}
+
+func (c *candidate) beats(other *candidate) bool {
+	return cmp.Or(
+		cmp.Compare(c.known, other.known),
+		cmp.Compare(count(c.Width > 1), count(other.Width > 1)),
+		cmp.Compare(c.even, other.even),
+		cmp.Compare(len(other.Title), len(c.Title)),
+		cmp.Compare(c.typed, other.typed),
+		cmp.Compare(other.quoted, c.quoted),
+		cmp.Compare(c.Width, other.Width),
+	) > 0
+}
+
+func usualWidth(rows []row) int {
+	usual := slices.MaxFunc(rows, func(a, b row) int {
+		return cmp.Compare(countWidth(rows, len(a.cells)), countWidth(rows, len(b.cells)))
+	})
+	return len(usual.cells)
+}
+
+func countWidth(rows []row, width int) (matching int) {
+	for _, r := range rows {
+		matching += count(len(r.cells) == width)
+	}
+	return matching
+}
+
+func count(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}

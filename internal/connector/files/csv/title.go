@@ -1,0 +1,122 @@
+package csv
+
+// A title is skipped only on evidence, since a wrong guess would lose the header and a row:
+// every line of it is narrower than the header, the header reads as names, the rows below
+// have the header's width, and something more (expected names, typed values below untyped
+// names, a gap, prose) speaks for it. A wide row alone never does.
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+)
+
+// mostTitleRows leaves half of the sample to check a header against.
+const mostTitleRows = sampleRows / 2
+
+// findHeader returns the position of the header among the rows.
+func (c Clues) findHeader(rows []row) int {
+	if c.isExpected(rows[0]) || scalar.LooksTyped([]byte(rows[0].cells[0])) {
+		return 0
+	}
+	for k := 1; k < min(len(rows), mostTitleRows); k++ {
+		above, header, below := rows[:k], rows[k], rows[k+1:]
+		if c.isExpected(header) && !slices.ContainsFunc(above, header.couldHead) || isTitled(above, header, below) {
+			return k
+		}
+	}
+	return 0
+}
+
+func (c Clues) knownIn(r row) (known int) {
+	for _, cell := range r.cells {
+		known += count(c.Known != nil && c.Known(cell))
+	}
+	return known
+}
+
+func (c Clues) isExpected(r row) bool { return 2*c.knownIn(r) > r.filled() }
+
+// couldHead reports whether another row might be data below this one.
+func (r row) couldHead(other row) bool {
+	return other.extent() >= r.extent() && !r.afterGap || len(other.cells) == len(r.cells) && other.filled() > 1 && other.hasTyped()
+}
+
+func isTitled(above []row, header row, below []row) bool {
+	if 3*countWidth(below, len(header.cells)) < 2*len(below) || !header.readsAsNames() {
+		return false
+	}
+	width, first, contrast := header.extent(), above[0], hasTypedColumn(header, below)
+	prose := strings.ContainsAny(strings.TrimSpace(first.cells[0]), " :#")
+	if width == 1 {
+		return len(above) == 1 && first.extent() == 1 && header.afterGap && prose && contrast
+	}
+	if slices.ContainsFunc(above, func(r row) bool { return r.extent() >= width && !r.isLabelled(header) }) {
+		return false
+	}
+	if first.filled() > 1 {
+		return first.extent() < width && (contrast && (prose || header.afterGap) || prose && header.afterGap && len(below) > 1)
+	}
+	// "Smith, John" under the header of a lone column has a space after its comma.
+	spaced := slices.ContainsFunc(header.cells, func(cell string) bool { return strings.HasPrefix(cell, " ") })
+	padded := len(first.cells) == len(header.cells)
+	return contrast || !spaced && (prose || padded || header.afterGap) && (len(below) > 0 || header.afterGap)
+}
+
+// isLabelled reports whether a line such as "Exported:,2024-03-25" is set apart from the header.
+func (r row) isLabelled(header row) bool {
+	return header.afterGap && r.filled() == 2 && strings.ContainsAny(r.cells[0], " :")
+}
+
+// readsAsNames allows one unnamed column, and years after the first.
+func (r row) readsAsNames() bool {
+	seen := map[string]bool{}
+	for i, cell := range r.cells[:r.extent()] {
+		cell = strings.TrimSpace(cell)
+		year := i > 0 && len(cell) == 4 && (strings.HasPrefix(cell, "19") || strings.HasPrefix(cell, "20"))
+		if seen[cell] || !year && scalar.LooksTyped([]byte(cell)) {
+			return false
+		}
+		seen[cell] = true
+	}
+	return true
+}
+
+// ReadsAsData reports whether the first row is unlike a header.
+func (l Layout) ReadsAsData() bool { return !row{cells: l.First}.readsAsNames() }
+
+func hasTypedColumn(header row, below []row) bool {
+	for i, name := range header.cells {
+		typed, filled := 0, 0
+		for _, r := range below {
+			if len(r.cells) == len(header.cells) && strings.TrimSpace(r.cells[i]) != "" {
+				typed, filled = typed+count(scalar.LooksTyped([]byte(r.cells[i]))), filled+1
+			}
+		}
+		if 2*typed > filled && strings.TrimSpace(name) != "" && !scalar.LooksTyped([]byte(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r row) hasTyped() bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return scalar.LooksTyped([]byte(cell)) })
+}
+
+func (r row) filled() (cells int) {
+	for _, cell := range r.cells {
+		cells += count(strings.TrimSpace(cell) != "")
+	}
+	return cells
+}
+
+// extent is the width without trailing empty cells.
+func (r row) extent() int {
+	width := len(r.cells)
+	for width > 0 && strings.TrimSpace(r.cells[width-1]) == "" {
+		width--
+	}
+	return width
+}

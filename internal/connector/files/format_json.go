@@ -1,0 +1,85 @@
+package files
+
+import (
+	"errors"
+
+	"github.com/millrace-data/millrace/internal/connector/files/json"
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+	"github.com/millrace-data/millrace/internal/connector/files/text"
+)
+
+func (in *input) jsonReader(window *text.Window) *json.Reader {
+	reader := json.NewReader(window)
+	reader.Document = in.options.multiLine != nil && *in.options.multiLine
+	return reader
+}
+
+func jsonRecords(in *input, each func(*record.Record) error) error {
+	return in.withText(func(window *text.Window) error { return drain(in.jsonReader(window).Next, each) })
+}
+
+// observeRecords infers from the values of a format that has no types.
+func observeRecords(records func(*input, func(*record.Record) error) error) func(*input, *record.Shape) error {
+	return func(in *input, shape *record.Shape) error {
+		o := in.options
+		observer := record.Observer{Spelling: &o.spelling, Flat: !o.inferTypes, Primitives: o.primitives, Times: o.inferTimes}
+		o.pinHints(shape)
+		return records(in, func(row *record.Record) error {
+			if row.Tree == nil {
+				return nil
+			}
+			return observer.Observe(shape, row.Tree)
+		})
+	}
+}
+
+var errNotPlain = errors.New("the file must be staged")
+
+func checkJSON(in *input) (way *direct, err error) {
+	// DuckDB's own column of this name tells the files apart.
+	if in.options.variant != "" || in.target.Find("file_index") >= 0 {
+		return nil, nil
+	}
+	fitter, defaults := in.fitter(), in.defaults()
+	err = in.withText(func(window *text.Window) error {
+		if !engineDecodes(window.Stream) || window.Stream.Marked {
+			return errNotPlain
+		}
+		reader := in.jsonReader(window)
+		way = &direct{compression: window.Stream.Compression}
+		err := drain(reader.Next, func(row *record.Record) error {
+			if reader.Irregular || !fitter.IsPlain(row.Tree, in.target) || defaults != nil && in.overrides(row.Tree, defaults) {
+				return errNotPlain
+			}
+			return nil
+		})
+		if err == nil && reader.Irregular {
+			return errNotPlain
+		}
+		return err
+	})
+	if errors.Is(err, errNotPlain) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for i, field := range in.target.Type.Fields {
+		if defaults == nil || defaults[i] == nil {
+			way.stored = append(way.stored, field)
+		}
+	}
+	if way.stored == nil {
+		return nil, nil
+	}
+	return way, nil
+}
+
+// overrides reports whether a record has its own value for a column that a folder fills.
+func (in *input) overrides(object record.Tree, defaults []record.Tree) bool {
+	for child := range object.Children() {
+		if at := in.target.Find(string(child[0].Name)); at >= 0 && defaults[at] != nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,74 @@
+package files
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// elementStep stands for an array's elements in the path of a hint.
+const elementStep = "element"
+
+// hintFor returns the type that a hint gives a whole column, or nil.
+func (o *options) hintFor(column string) *types.Type {
+	for i, hint := range slices.Backward(o.hints) {
+		if len(hint.Path) == 1 && record.Fold(hint.Path[0]) == record.Fold(column) {
+			return &o.hints[i].Type
+		}
+	}
+	return nil
+}
+
+func (o *options) isHinted(column string) bool {
+	return slices.ContainsFunc(o.hints, func(hint syntax.SchemaHint) bool { return record.Fold(hint.Path[0]) == record.Fold(column) })
+}
+
+// pinHints keeps inference out of what the hints cover, such as a map with countless keys.
+func (o *options) pinHints(shape *record.Shape) {
+	for _, hint := range o.hints {
+		at := shape.Field(hint.Path[0])
+		for _, step := range hint.Path[1:] {
+			if strings.EqualFold(step, elementStep) {
+				at = at.Element()
+			} else {
+				at = at.Field(step)
+			}
+		}
+		at.Pinned = true
+	}
+}
+
+// applyHint returns t with the part at a path replaced, or added if it is missing.
+func applyHint(t types.Type, path []string, hinted types.Type) (_ types.Type, ok bool) {
+	if len(path) == 0 {
+		return hinted, true
+	}
+	step := strings.ToLower(path[0])
+	// STRING is also the type of what no file has shown yet.
+	if t.Kind == types.KindString && step == elementStep {
+		t = types.Array(types.String)
+	} else if t.Kind == types.KindString {
+		t = types.Struct()
+	}
+	var part *types.Type
+	switch {
+	case t.Kind == types.KindStruct:
+		if t.Fields = slices.Clone(t.Fields); t.Fields.Index(path[0]) < 0 {
+			t.Fields = append(t.Fields, types.Field{Name: path[0], Type: types.String})
+		}
+		part = &t.Fields[t.Fields.Index(path[0])].Type
+	case t.Kind == types.KindArray && step == elementStep, t.Kind == types.KindMap && step == "value":
+		t.Elem = new(*t.Elem)
+		part = t.Elem
+	case t.Kind == types.KindMap && step == "key":
+		t.Key = new(*t.Key)
+		part = t.Key
+	default:
+		return t, false
+	}
+	*part, ok = applyHint(*part, path[1:], hinted)
+	return t, ok
+}

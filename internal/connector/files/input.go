@@ -1,0 +1,191 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+	"github.com/millrace-data/millrace/internal/connector/files/text"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// input is one file while it is being read.
+type input struct {
+	*Source
+	ctx    context.Context
+	engine engine.Engine
+	file   File
+	// local is the file's path on this machine. It is empty for a remote file that is not downloaded.
+	local string
+	// target is the row that the file is to fill. It has no fields if no schema is known yet.
+	target *record.Target
+	notes  []string
+	// metadata is the value of MetadataColumn, once it is needed.
+	metadata types.Value
+}
+
+func (s *Source) input(ctx context.Context, e engine.Engine, file File, target *record.Target) *input {
+	in := &input{Source: s, ctx: ctx, engine: e, file: file, target: target}
+	if s.place.IsLocal() {
+		in.local = file.Path
+	}
+	return in
+}
+
+func (in *input) name() string { return in.Name(in.file) }
+
+func (in *input) note(format string, args ...any) {
+	in.notes = append(in.notes, in.name()+": "+fmt.Sprintf(format, args...))
+}
+
+// open reads from an offset, until the context ends.
+func (in *input) open(offset int64) (io.ReadCloser, error) {
+	if in.local == "" {
+		return in.place.Open(in.ctx, in.file, offset)
+	}
+	file, err := os.Open(in.local)
+	if err != nil {
+		return nil, err
+	}
+	return &localReader{in.ctx, file, offset}, nil
+}
+
+type localReader struct {
+	ctx    context.Context
+	file   *os.File
+	offset int64
+}
+
+func (r *localReader) Read(to []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := r.file.ReadAt(to, r.offset)
+	r.offset += int64(n)
+	return n, err
+}
+
+func (r *localReader) Close() error { return r.file.Close() }
+
+// ReadAt serves the few reads of a footer.
+func (in *input) ReadAt(to []byte, offset int64) (int, error) {
+	content, err := in.open(offset)
+	if err != nil {
+		return 0, err
+	}
+	defer content.Close()
+	n, err := io.ReadFull(content, to)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// download copies a remote file, so that it is fetched once however often it is scanned.
+func (in *input) download(folder string) error {
+	content, err := in.open(0)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	copied, err := os.CreateTemp(folder, "download-")
+	if err != nil {
+		return scratchError{err}
+	}
+	in.local = copied.Name()
+	_, err = io.Copy(copied, content)
+	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == in.local {
+		err = scratchError{err}
+	}
+	return errors.Join(err, copied.Close())
+}
+
+// withText lends a window on the file's text.
+func (in *input) withText(use func(*text.Window) error) error {
+	content, err := in.open(0)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	stream, err := text.Decode(content, in.options.encoding)
+	if err != nil {
+		return err
+	}
+	window, err := text.Open(stream)
+	if err != nil {
+		return err
+	}
+	defer window.Close()
+	return use(window)
+}
+
+// folders returns the values that k=v folders give the file, as an object.
+func (in *input) folders() record.Tree {
+	tree := record.Tree{{Kind: record.Object}}
+	for folder := range strings.SplitSeq(path.Dir(in.place.Below(in.file)), "/") {
+		name, value, found := strings.Cut(folder, "=")
+		name, value = unescapeFolder(name), unescapeFolder(value)
+		wanted := in.options.partitions
+		if !found || name == "" || wanted != nil && !slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, name) }) {
+			continue
+		}
+		node := record.Node{Kind: record.Cell, Name: []byte(name), Text: []byte(value)}
+		if value == "" || value == "__HIVE_DEFAULT_PARTITION__" {
+			node.Kind = record.Null
+		}
+		tree = append(tree, node)
+	}
+	tree.Close(0)
+	return tree
+}
+
+func unescapeFolder(name string) string {
+	if unescaped, err := url.PathUnescape(name); err == nil {
+		name = unescaped
+	}
+	return strings.ToValidUTF8(name, "\uFFFD")
+}
+
+// defaults returns the folders' value for each of the target's columns, or nil if they give none.
+func (in *input) defaults() []record.Tree {
+	var defaults []record.Tree
+	for folder := range in.folders().Children() {
+		if at := in.target.Find(string(folder[0].Name)); at >= 0 {
+			if defaults == nil {
+				defaults = make([]record.Tree, len(in.target.Fields))
+			}
+			defaults[at] = folder
+		}
+	}
+	return defaults
+}
+
+func (in *input) fitter() *record.Fitter {
+	return &record.Fitter{Spelling: &in.options.spelling, KeepUnknown: in.options.keepsUnknown()}
+}
+
+// excuse reports whether the options let a fault end the file and not the update, and notes it if so.
+func (in *input) excuse(err error) bool {
+	_, ours := errors.AsType[scratchError](err)
+	excused := err != nil && !ours && in.ctx.Err() == nil && !isWorded(err) && !errors.Is(err, location.ErrPassing) &&
+		!errors.Is(err, fs.ErrPermission)
+	if errors.Is(err, fs.ErrNotExist) {
+		excused = excused && in.options.ignoreMissing
+	} else {
+		excused = excused && in.options.ignoreCorrupt
+	}
+	if excused {
+		in.note("skipped what could not be read: %v", location.Cause(err))
+	}
+	return excused
+}

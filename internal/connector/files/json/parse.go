@@ -1,0 +1,198 @@
+package json
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+)
+
+var (
+	errCutOff = errors.New("the JSON ends in the middle of a value")
+	errSyntax = errors.New("this is not valid JSON")
+)
+
+// parser reads one value into a tree that points into the text.
+type parser struct {
+	text []byte
+	at   int
+	tree record.Tree
+	// unescaped holds the strings that could not be left in place.
+	unescaped []byte
+	// lenient is set if the value has what only some readers take, such as NaN.
+	lenient bool
+}
+
+func (p *parser) parse(text []byte) error {
+	p.text, p.at, p.tree, p.unescaped, p.lenient = text, 0, p.tree[:0], p.unescaped[:0], false
+	return p.value(nil, false, 0)
+}
+
+// peek returns the next byte that is not white space, or zero.
+func (p *parser) peek() byte {
+	for ; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c > ' ' || !isSpace(c) {
+			return c
+		}
+	}
+	return 0
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+func (p *parser) fault() error {
+	if p.at >= len(p.text) {
+		return errCutOff
+	}
+	return errSyntax
+}
+
+func (p *parser) value(name []byte, escaped bool, depth int) (err error) {
+	p.tree = append(p.tree, record.Node{})
+	node := &p.tree[len(p.tree)-1]
+	node.Name, node.Escaped = name, escaped
+	switch c := p.peek(); c {
+	case '{':
+		node.Kind = record.Object
+		return p.members('}', depth+1)
+	case '[':
+		node.Kind = record.Array
+		return p.members(']', depth+1)
+	case '"':
+		node.Text, escaped, err = p.quoted()
+		node.Kind, node.Escaped = record.String, node.Escaped || escaped
+	case 't':
+		node.Kind = record.Boolean
+		node.Text, err = p.word("true")
+	case 'f':
+		node.Kind = record.Boolean
+		node.Text, err = p.word("false")
+	case 'n':
+		_, err = p.word("null")
+	default:
+		node.Kind = record.Number
+		node.Text, err = p.number()
+	}
+	return err
+}
+
+func (p *parser) members(closing byte, depth int) (err error) {
+	if depth > record.MaxDepth {
+		return record.ErrTooDeep
+	}
+	start := len(p.tree) - 1
+	if p.at++; p.peek() == closing {
+		p.at++
+		return nil
+	}
+	for {
+		var name []byte
+		var escaped bool
+		if closing == '}' {
+			if name, escaped, err = p.key(); err != nil {
+				return err
+			}
+		}
+		if err := p.value(name, escaped, depth); err != nil {
+			return err
+		}
+		next := p.peek()
+		if next != ',' && next != closing {
+			return p.fault()
+		}
+		if p.at++; next == closing {
+			p.tree.Close(start)
+			return nil
+		}
+	}
+}
+
+func (p *parser) key() (name []byte, escaped bool, err error) {
+	if p.peek() != '"' {
+		return nil, false, p.fault()
+	} else if name, escaped, err = p.quoted(); err != nil {
+		return nil, false, err
+	} else if p.peek() != ':' {
+		return nil, false, p.fault()
+	}
+	p.at++
+	return name, escaped, nil
+}
+
+func (p *parser) quoted() (content []byte, escaped bool, err error) {
+	text, start := p.text, p.at
+	end := start + 1
+	for ; end < len(text) && text[end] != '"' && text[end] >= ' '; end++ {
+		if text[end] == '\\' {
+			escaped = true
+			end++
+		}
+	}
+	if p.at = end; end >= len(text) || text[end] != '"' {
+		return nil, false, p.fault()
+	}
+	if p.at++; !escaped {
+		return text[start+1 : end], false, nil
+	}
+	mark := len(p.unescaped)
+	if p.unescaped, err = jsontext.AppendUnquote(p.unescaped, text[start:end+1]); err != nil {
+		return nil, false, errSyntax
+	}
+	return p.unescaped[mark:], true, nil
+}
+
+func (p *parser) word(word string) ([]byte, error) {
+	start := p.at
+	for i := range len(word) {
+		if !p.take(word[i], word[i]) {
+			return nil, p.fault()
+		}
+	}
+	return p.text[start:p.at], nil
+}
+
+func (p *parser) take(one, other byte) bool {
+	taken := p.at < len(p.text) && (p.text[p.at] == one || p.text[p.at] == other)
+	if taken {
+		p.at++
+	}
+	return taken
+}
+
+func (p *parser) digits() bool {
+	start, end := p.at, p.at
+	for end < len(p.text) && p.text[end]-'0' <= 9 {
+		end++
+	}
+	p.at = end
+	return end > start
+}
+
+// number also takes NaN and Infinity, which Python writes and Spark reads.
+func (p *parser) number() (text []byte, err error) {
+	start := p.at
+	negative := p.take('-', '-')
+	switch {
+	case p.take('0', '0') || p.digits():
+		if p.take('.', '.') && !p.digits() {
+			return nil, p.fault()
+		}
+		if p.take('e', 'E') {
+			p.take('+', '-')
+			exponent := p.at
+			if !p.digits() {
+				return nil, p.fault()
+			}
+			p.lenient = p.lenient || p.at-exponent > 2
+		}
+	case !negative && bytes.HasPrefix(p.text[p.at:], []byte("N")):
+		p.lenient = true
+		_, err = p.word("NaN")
+	default:
+		p.lenient = true
+		_, err = p.word("Infinity")
+	}
+	return p.text[start:p.at], err
+}

@@ -1,0 +1,121 @@
+package files
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+)
+
+// optionEntry describes one reader option.
+type optionEntry struct {
+	// names are the option's spellings, with spaces between.
+	names string
+	// set is nil for an option of Spark's that we refuse.
+	set func(o *options, value string) error
+	// operational options do not change what any file means.
+	operational bool
+}
+
+// into makes a setter from a parser and the field that it fills.
+func into[T any](parse func(string) (T, error), field func(*options) *T) func(*options, string) error {
+	return func(o *options, value string) (err error) {
+		*field(o), err = parse(value)
+		return err
+	}
+}
+
+func ignore(*options, string) error { return nil }
+
+var optionTable = []optionEntry{
+	{names: "format", set: into(parseFormat, func(o *options) *string { return &o.format })},
+	{names: "schema", set: setSchema},
+	{names: "schemaHints", set: setHints},
+	{names: "inferColumnTypes inferSchema", set: into(parseBool, func(o *options) *bool { return &o.inferTypes })},
+	{names: "schemaEvolutionMode", set: into(oneOf(addNewColumns, addAndWiden, rescueNewColumns, failOnNewColumns, noEvolution),
+		func(o *options) *string { return &o.evolution })},
+	{names: "mode", set: into(oneOf(permissive, dropMalformed, failFast), func(o *options) *string { return &o.mode })},
+	{names: "rescuedDataColumn", set: into(parseName, func(o *options) *string { return &o.rescue })},
+	{names: "columnNameOfCorruptRecord", set: into(parseName, func(o *options) *string { return &o.corrupt })},
+	{names: "partitionColumns", set: into(parseNames, func(o *options) *[]string { return &o.partitions })},
+
+	{names: "pathGlobFilter fileNamePattern", set: into(location.ParseGlob, func(o *options) *location.Glob { return &o.nameFilter })},
+	{names: "recursiveFileLookup", set: into(parseBool, func(o *options) *bool { return &o.recursive })},
+	{names: "modifiedAfter", set: func(o *options, value string) error { return o.parseInstant(value, &o.after) }},
+	{names: "modifiedBefore", set: func(o *options, value string) error { return o.parseInstant(value, &o.before) }},
+	{names: "ignoreCorruptFiles", set: into(parseBool, func(o *options) *bool { return &o.ignoreCorrupt })},
+	{names: "ignoreMissingFiles", set: into(parseBool, func(o *options) *bool { return &o.ignoreMissing })},
+
+	{"includeExistingFiles", into(parseBool, func(o *options) *bool { return &o.streaming.IncludeExistingFiles }), true},
+	{"allowOverwrites", into(parseStatedBool, func(o *options) **bool { return &o.streaming.AllowOverwrites }), true},
+	{"maxFilesPerTrigger", into(atLeast(1), func(o *options) *int { return &o.streaming.MaxFilesPerTrigger }), true},
+	{"maxBytesPerTrigger", into(parseSize, func(o *options) *int64 { return &o.streaming.MaxBytesPerTrigger }), true},
+
+	{names: "encoding charset", set: setEncoding},
+	{names: "locale", set: into(decimalMarkOf, func(o *options) *byte { return &o.spelling.Mark })},
+	{names: "timeZone", set: setZone},
+	{names: "dateFormat", set: setDateFormat},
+	{names: "timestampFormat timestampNTZFormat", set: setTimestampFormat},
+	{names: "multiLine", set: into(parseStatedBool, func(o *options) **bool { return &o.multiLine })},
+	{names: "nullValue", set: func(o *options, value string) error { o.null, o.xml.Null = value, value; return nil }},
+	{names: "lineSep", set: only("\n", "\r\n", "\r")},
+
+	{names: "header", set: setHeader},
+	{names: "sep delimiter", set: into(parseSeparator, func(o *options) *string { return &o.clues.Dialect.Separator })},
+	{names: "quote", set: setQuote},
+	{names: "escape", set: setEscape},
+	{names: "comment", set: into(parseCharacter, func(o *options) *byte { return &o.clues.Dialect.Comment })},
+	{names: "skipRows", set: setSkipRows},
+	{names: "ignoreLeadingWhiteSpace", set: into(parseBool, func(o *options) *bool { return &o.trimLeft })},
+	{names: "ignoreTrailingWhiteSpace", set: into(parseBool, func(o *options) *bool { return &o.trimRight })},
+
+	{names: "primitivesAsString", set: into(parseBool, func(o *options) *bool { return &o.primitives })},
+	{names: "inferTimestamp", set: into(parseBool, func(o *options) *bool { return &o.inferTimes })},
+	{names: "singleVariantColumn", set: into(parseName, func(o *options) *string { return &o.variant })},
+
+	{names: "rowTag", set: into(parseName, func(o *options) *string { return &o.xml.RowTag })},
+	{names: "attributePrefix", set: func(o *options, value string) error { o.xml.AttributePrefix = value; return nil }},
+	{names: "excludeAttribute", set: into(parseBool, func(o *options) *bool { return &o.xml.NoAttributes })},
+	{names: "ignoreNamespace", set: into(parseBool, func(o *options) *bool { return &o.xml.NoPrefixes })},
+	{names: "valueTag", set: only(record.TextField)},
+	{names: "wholeText", set: into(parseBool, func(o *options) *bool { return &o.wholeText })},
+
+	{names: "preferDate allowNonNumericNumbers ignoreSurroundingSpaces", set: only("true")},
+	{names: "readerCaseSensitive prefersDecimal dropFieldIfAllNull allowComments allowUnquotedFieldNames", set: only("false")},
+	// Schemas are always merged, from every row, and the rest are about Databricks' own machinery.
+	{"mergeSchema", ignore, true},
+	{"samplingRatio", ignore, true},
+	{"enforceSchema", ignore, true},
+	{"compression", ignore, true},
+	{"schemaLocation", ignore, true},
+	{"useNotifications", ignore, true},
+	{"useManagedFileEvents", ignore, true},
+	{"useIncrementalListing", ignore, true},
+	{"backfillInterval", ignore, true},
+	{"validateOptions", ignore, true},
+	{"maxFileAge", ignore, true},
+	{"maxColumns", ignore, true},
+	{"maxCharsPerColumn", ignore, true},
+	{names: "emptyValue nanValue positiveInf negativeInf unescapedQuoteHandling charToEscapeQuoteEscaping allowSingleQuotes " +
+		"allowNumericLeadingZeros allowBackslashEscapingAnyCharacter allowUnquotedControlChars avroSchema rowValidationXSDPath " +
+		"datetimeRebaseMode int96RebaseMode badRecordsPath cleanSource"},
+}
+
+func findOption(name string) *optionEntry {
+	for i, entry := range optionTable {
+		for spelling := range strings.FieldsSeq(entry.names) {
+			if strings.EqualFold(spelling, name) {
+				return &optionTable[i]
+			}
+		}
+	}
+	return nil
+}
+
+func optionNames() (names []string) {
+	for _, entry := range optionTable {
+		names = slices.AppendSeq(names, strings.FieldsSeq(entry.names))
+	}
+	return names
+}

@@ -1,0 +1,211 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// MaxFields is the most columns, or fields of one struct, that inference yields.
+const MaxFields = 10_000
+
+// ErrTooWide is returned when inference passes MaxFields.
+var ErrTooWide = fmt.Errorf("it has more than the limit of %d names in one record or object", MaxFields)
+
+// Shape is all that has been seen in one place of some records: scalars, objects, arrays, or a mixture.
+type Shape struct {
+	Name string
+	// Class joins the untyped scalars, and Typed those of a format that has types.
+	Class  scalar.Class
+	Typed  *types.Type
+	Fields []*Shape
+	Elem   *Shape
+	// Pinned is set where a hint gives the type, so that nothing need be seen.
+	Pinned bool
+	// Key is set if the objects are maps, whose values are Elem.
+	Key *types.Type
+
+	loose     bool
+	positions map[string]int
+}
+
+// Observer says what a scalar suggests.
+type Observer struct {
+	Spelling *scalar.Spelling
+	// Flat makes every column a string; Primitives, every scalar.
+	Flat, Primitives bool
+	// Times looks for dates and timestamps in JSON's strings.
+	Times bool
+}
+
+// ShapeOf returns the shape of a type that a file declares.
+func ShapeOf(t types.Type) *Shape {
+	s := &Shape{Key: t.Key}
+	switch {
+	case t.Elem != nil:
+		s.Elem = ShapeOf(*t.Elem)
+	case t.Kind == types.KindStruct:
+		for _, field := range t.Fields {
+			s.Field(field.Name).Merge(ShapeOf(field.Type))
+		}
+	case t.Kind != types.KindNull:
+		s.Typed = &t
+	}
+	return s
+}
+
+// Field returns the field of a name, which it adds if it is new.
+func (s *Shape) Field(name string) *Shape {
+	at, ok := s.positions[Fold(name)]
+	if !ok {
+		if s.positions == nil {
+			s.positions = map[string]int{}
+		}
+		at, s.Fields = len(s.Fields), append(s.Fields, &Shape{Name: strings.TrimSpace(name)})
+		s.positions[Fold(name)] = at
+	}
+	s.positions[name] = at
+	return s.Fields[at]
+}
+
+// Has reports whether a field has been seen.
+func (s *Shape) Has(name string) bool {
+	_, ok := s.positions[Fold(name)]
+	return ok
+}
+
+// Element returns the shape of the array's elements.
+func (s *Shape) Element() *Shape {
+	if s.Elem == nil {
+		s.Elem = &Shape{}
+	}
+	return s.Elem
+}
+
+// Observe adds the fields of an object to a shape.
+func (o *Observer) Observe(s *Shape, object Tree) error {
+	if s.positions == nil {
+		s.positions = map[string]int{}
+	}
+	for child := range object.Children() {
+		var field *Shape
+		if at, ok := s.positions[string(child[0].Name)]; ok {
+			field = s.Fields[at]
+		} else if len(child[0].Name) == 0 {
+			continue // No column can have this name, so its values are rescued.
+		} else if field = s.Field(string(child[0].Name)); len(s.Fields) > MaxFields {
+			return ErrTooWide
+		}
+		if err := o.value(field, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *Observer) value(s *Shape, tree Tree) error {
+	node := &tree[0]
+	s.loose = node.Loose
+	switch {
+	case node.Kind == Null || s.Pinned || o.Flat && !s.isHinted():
+	case node.Kind == Object:
+		return o.Observe(s, tree)
+	case node.Kind == Array:
+		elements := s.Element()
+		for child := range tree.Children() {
+			if err := o.value(elements, child); err != nil {
+				return err
+			}
+		}
+	case s.Class != scalar.String:
+		s.Class = s.Class.Join(o.classify(node))
+	}
+	return nil
+}
+
+// isHinted reports, when nothing else is looked into, whether a hint reaches inside the shape.
+func (s *Shape) isHinted() bool { return s.Fields != nil || s.Elem != nil }
+
+func (o *Observer) classify(node *Node) scalar.Class {
+	switch {
+	case o.Primitives:
+		return scalar.String
+	case node.Kind == Boolean:
+		return scalar.Boolean
+	case node.Kind == Number:
+		return scalar.ClassifyJSON(node.Text).AtLeastLong()
+	case node.Kind == Cell:
+		return o.Spelling.Classify(node.Text).AtLeastLong()
+	case o.Times:
+		return o.Spelling.ClassifyTime(node.Text)
+	default:
+		return scalar.String
+	}
+}
+
+// Merge adds all that another shape has seen.
+func (s *Shape) Merge(other *Shape) {
+	s.Class, s.loose, s.Pinned = s.Class.Join(other.Class), s.loose || other.loose, s.Pinned || other.Pinned
+	s.Typed, s.Key = joinTypes(s.Typed, other.Typed), joinTypes(s.Key, other.Key)
+	if other.Elem != nil {
+		s.Element().Merge(other.Elem)
+	}
+	if other.positions != nil && s.positions == nil {
+		s.positions = map[string]int{}
+	}
+	for _, field := range other.Fields {
+		s.Field(field.Name).Merge(field)
+	}
+}
+
+// Sort puts fields in order of name at every level, as Spark does for JSON and XML.
+func (s *Shape) Sort() {
+	slices.SortFunc(s.Fields, func(a, b *Shape) int { return strings.Compare(a.Name, b.Name) })
+	clear(s.positions)
+	for i, field := range s.Fields {
+		s.positions[Fold(field.Name)] = i
+		field.Sort()
+	}
+	if s.Elem != nil {
+		s.Elem.Sort()
+	}
+}
+
+// Type returns the narrowest type that holds all that was seen. STRING holds any mixture.
+func (s *Shape) Type() types.Type {
+	scalars, objects := s.Class != scalar.Unknown || s.Typed != nil, s.positions != nil
+	switch {
+	case s.loose && s.Elem != nil:
+		single, all := *s, &Shape{}
+		single.Elem = nil
+		all.Merge(&single)
+		all.Merge(s.Elem)
+		return types.Array(all.Type())
+	case s.loose && scalars && objects:
+		all := &Shape{}
+		all.Merge(s)
+		all.Field(TextField).Merge(&Shape{Class: s.Class})
+		all.Class = scalar.Unknown
+		all.Sort()
+		return all.Type()
+	case s.Key != nil && !scalars && !objects:
+		return types.Map(*s.Key, s.Elem.Type())
+	case s.Elem != nil && !scalars && !objects:
+		return types.Array(s.Elem.Type())
+	case len(s.Fields) > 0 && !scalars && s.Elem == nil:
+		fields := make(types.Schema, len(s.Fields))
+		for i, field := range s.Fields {
+			fields[i] = types.Field{Name: field.Name, Type: field.Type()}
+		}
+		return types.Struct(fields...)
+	case objects || s.Elem != nil:
+		return types.String
+	case s.Typed != nil:
+		return *s.Typed
+	default:
+		return s.Class.Type()
+	}
+}

@@ -1,0 +1,71 @@
+// Package scalar turns the text of one cell into a value, and infers its type.
+// It reads every spelling that has one meaning, and never rounds or guesses.
+package scalar
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Spelling says how a source writes numbers and times. The zero value is the default.
+type Spelling struct {
+	// Mark is the decimal mark, if the locale is stated.
+	Mark byte
+	// Date and Timestamp, if set, parse stated patterns.
+	Date, Timestamp Pattern
+	// Zone applies to a timestamp that names none; nil is UTC.
+	Zone *time.Location
+}
+
+// Pattern parses a time. A text that names no zone is in the given one.
+type Pattern func(text string, zone *time.Location) (time.Time, bool)
+
+// Outcome says how well a text fits a type.
+type Outcome uint8
+
+// The outcomes. Only the first two come with a value.
+const (
+	Fits Outcome = iota
+	// Shortened is a timestamp that had digits below a microsecond.
+	Shortened
+	Misfit
+	// AmbiguousNumber is one such as 1,234, whose mark may be decimal or may group thousands.
+	AmbiguousNumber
+)
+
+func (s *Spelling) inUTC() bool { return s.Zone == nil || s.Zone.String() == "UTC" }
+
+func (s *Spelling) zone() *time.Location {
+	if s.Zone == nil {
+		return time.UTC
+	}
+	return s.Zone
+}
+
+// Parse reads text as a type that is not nested. Blank text is NULL, except in a string.
+func (s *Spelling) Parse(text []byte, t types.Type) (types.Value, Outcome) {
+	switch t.Kind {
+	case types.KindString:
+		return string(text), Fits
+	case types.KindBinary:
+		return bytes.Clone(text), Fits
+	}
+	switch text = bytes.TrimSpace(text); {
+	case len(text) == 0:
+		return nil, Fits
+	case t.IsNumeric():
+		return parseNumber(text, t, s.Mark)
+	case t.IsDatetime():
+		return s.parseTime(text, t)
+	case t.Kind == types.KindBoolean && len(text) <= len("false"):
+		switch string(bytes.ToLower(text)) {
+		case "true", "t", "yes", "y", "1":
+			return true, Fits
+		case "false", "f", "no", "n", "0":
+			return false, Fits
+		}
+	}
+	return nil, Misfit
+}

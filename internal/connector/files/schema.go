@@ -1,0 +1,152 @@
+package files
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/connector/files/record"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Schema returns the declared schema, or infers one from the files. Given a known schema, it
+// evolves that to fit the files, which need be only the new ones, and returns known itself if nothing changed.
+func (s *Source) Schema(ctx context.Context, e engine.Engine, files []File, known *Schema) (*Schema, error) {
+	o, next := s.options, &Schema{}
+	switch {
+	case o.declared != nil:
+		next.Columns = slices.Clone(o.declared)
+	case known != nil:
+		next.Columns = slices.DeleteFunc(slices.Clone(known.Columns), func(f types.Field) bool { return f.Name == known.Rescue })
+		next.Partitions = slices.Clone(known.Partitions)
+	case len(files) == 0 && (o.format == "" || formats[o.format] == nil || formats[o.format].columns == nil):
+		return nil, s.NoMatch()
+	}
+	var err error
+	if known != nil && known.Format != "" && o.format == "" {
+		next.Format = known.Format
+	} else if next.Format, err = s.formatOf(ctx, files); err != nil {
+		return nil, err
+	}
+	format, first := formats[next.Format], next.Columns == nil
+	if format != nil && (first || o.evolves() || o.evolution == failOnNewColumns) {
+		if err := s.evolve(ctx, e, format, files, next); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.complete(next, format); err != nil {
+		return nil, err
+	}
+	if known != nil && next.Format == known.Format && next.Rescue == known.Rescue && next.Columns.Equal(known.Columns) {
+		return known, nil
+	}
+	return next, nil
+}
+
+// sighting is what a run of files holds, and what their folders do.
+type sighting struct{ files, folders record.Shape }
+
+// evolve adds to a schema the columns that the files have and it lacks.
+func (s *Source) evolve(ctx context.Context, e engine.Engine, format *format, files []File, schema *Schema) error {
+	known := types.Struct(schema.Columns...)
+	target, runs := record.NewTarget(known, &s.options.spelling), split(files, func(file File) int64 { return file.Size })
+	sightings := make([]sighting, len(runs))
+	err := inParallel(len(runs), func(i int) error {
+		for _, file := range runs[i] {
+			in := s.input(ctx, e, file, target)
+			if err := in.observe(format, &sightings[i]); err != nil && !in.excuse(err) {
+				return s.failure(in.name(), err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	all := sighting{files: *record.ShapeOf(types.Struct(format.columns...))}
+	for i := range sightings {
+		all.files.Merge(&sightings[i].files)
+		all.folders.Merge(&sightings[i].folders)
+	}
+	if format.sorted {
+		all.files.Sort()
+	}
+	if len(all.files.Fields) > record.MaxFields {
+		return s.failure(s.spec.Written, record.ErrTooWide)
+	} else if len(known.Fields) > 0 && !s.options.evolves() {
+		return nil
+	}
+	widen := s.options.evolution == addAndWiden
+	stored := all.files.Evolve(known, widen)
+	schema.Columns = all.folders.Evolve(stored, widen).Fields
+	schema.Partitions = append(schema.Partitions, schema.Columns[len(stored.Fields):].Names()...)
+	return nil
+}
+
+func (in *input) observe(format *format, seen *sighting) error {
+	for folder := range in.folders().Children() {
+		field := seen.folders.Field(string(folder[0].Name))
+		if in.options.inferTypes {
+			field.Class = field.Class.Join(in.options.spelling.Classify(folder[0].Text))
+		}
+	}
+	if format.observe == nil || in.file.Size == 0 {
+		return nil
+	} else if err := format.observe(in, &seen.files); err != nil {
+		return err
+	}
+	if in.options.evolution != failOnNewColumns || len(in.target.Fields) == 0 {
+		return nil
+	}
+	var added []string
+	for i, field := range seen.files.Evolve(in.target.Type, false).Fields {
+		if (i >= len(in.target.Fields) || !field.Type.Equal(in.target.Fields[i].Type)) && !in.options.isHinted(field.Name) &&
+			!strings.EqualFold(field.Name, in.options.rescue) {
+			added = append(added, field.Name)
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	return diag.Errorf(in.spec.Span, NewColumns, "%s has columns or fields that the schema lacks, in %s", in.name(), listed(added)).
+		WithHint("schemaEvolutionMode is failOnNewColumns: add them to `schemaHints` or `schema`, or remove the file")
+}
+
+// complete applies the hints, and puts the columns of folders and of rescued data last.
+func (s *Source) complete(schema *Schema, format *format) error {
+	o := s.options
+	row := types.Struct(schema.Columns...)
+	for _, hint := range o.hints {
+		var ok bool
+		if row, ok = applyHint(row, hint.Path, hint.Type); !ok {
+			return diag.Errorf(s.spec.Span, InvalidOption, "the hint for `%s` reaches into a value that has no such part", strings.Join(hint.Path, ".")).
+				WithHint("name an array's elements `element`, and a map's parts `key` and `value`")
+		}
+	}
+	if len(row.Fields) == len(schema.Partitions) {
+		return diag.Errorf(s.spec.Span, CannotInfer, "found no columns in %s", s.spec.Written).
+			WithHint("the files are empty or hold no valid record; check `format` and, for XML, `rowTag`, or state `schema`")
+	}
+	for _, name := range o.partitions {
+		if row.Fields.Index(name) < 0 {
+			row.Fields, schema.Partitions = append(row.Fields, types.Field{Name: name, Type: types.String}), append(schema.Partitions, name)
+		}
+	}
+	if format == nil || format.columns == nil {
+		schema.Rescue = o.rescue
+	}
+	var stored, folders types.Schema
+	for _, field := range row.Fields {
+		if slices.Contains(schema.Partitions, field.Name) {
+			folders = append(folders, field)
+		} else if !strings.EqualFold(field.Name, schema.Rescue) {
+			stored = append(stored, field)
+		}
+	}
+	if schema.Columns = slices.Concat(stored, folders); schema.Rescue != "" {
+		schema.Columns = append(schema.Columns, types.Field{Name: schema.Rescue, Type: types.String})
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package text turns a file's bytes into checked UTF-8, a window at a time.
+package text
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+// The kinds of compression, which are told by a file's first bytes and not by its name.
+const (
+	Uncompressed = "none"
+	Gzip         = "gzip"
+	Zstd         = "zstd"
+	Bzip2        = "bzip2"
+)
+
+// A file may decompress to freeBytes, plus largestRatio times its own size.
+const (
+	freeBytes    = 256 << 20
+	largestRatio = 500
+)
+
+// ErrTooLarge is returned for a file that decompresses out of all proportion.
+var ErrTooLarge = fmt.Errorf("it decompresses past the limit of %d MB plus %d times its size", freeBytes>>20, largestRatio)
+
+// counter counts bytes, and holds them in proportion to those that they were unpacked from, if any.
+type counter struct {
+	io.Reader
+	count  int64
+	packed *counter
+}
+
+func (c *counter) Read(to []byte) (int, error) {
+	n, err := c.Reader.Read(to)
+	if c.count += int64(n); c.packed != nil && c.count > freeBytes+largestRatio*c.packed.count {
+		return n, ErrTooLarge
+	}
+	return n, err
+}
+
+// Encoding finds a character set by any of its usual names.
+func Encoding(name string) (encoding.Encoding, bool) {
+	if found, err := ianaindex.IANA.Encoding(name); err == nil && found != nil {
+		return found, true
+	}
+	found, err := htmlindex.Get(name)
+	return found, err == nil
+}
+
+// Stream is a file's content, decompressed and decoded but not yet checked.
+type Stream struct {
+	io.Reader
+	Compression string
+	// Marked is set if the text began with a byte-order mark, which the stream leaves out.
+	Marked bool
+	// Encoding is nil if the file is in UTF-8.
+	Encoding encoding.Encoding
+	release  func()
+}
+
+// Decode opens content. A byte-order mark overrides the stated encoding, which may be nil.
+func Decode(content io.Reader, stated encoding.Encoding) (*Stream, error) {
+	s := &Stream{Compression: Uncompressed, Encoding: stated, release: func() {}}
+	packed := &counter{Reader: content}
+	plain, err := s.decompress(bufio.NewReaderSize(packed, 16))
+	if err != nil {
+		return nil, err
+	}
+	if s.Compression != Uncompressed {
+		plain = bufio.NewReaderSize(&counter{Reader: plain, packed: packed}, 16)
+	}
+	head, err := plain.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.Close()
+		return nil, err
+	}
+	for _, mark := range []struct {
+		bytes    string
+		encoding encoding.Encoding
+	}{
+		{"\xef\xbb\xbf", nil},
+		{"\xff\xfe\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+		{"\x00\x00\xfe\xff", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+		{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+		{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	} {
+		if bytes.HasPrefix(head, []byte(mark.bytes)) {
+			s.Marked, s.Encoding = true, mark.encoding
+			_, _ = plain.Discard(len(mark.bytes)) // They were just peeked.
+			break
+		}
+	}
+	if s.Reader = plain; s.Encoding == unicode.UTF8 {
+		s.Encoding = nil
+	} else if s.Encoding != nil {
+		s.Reader = s.Encoding.NewDecoder().Reader(plain)
+	}
+	return s, nil
+}
+
+func (s *Stream) decompress(raw *bufio.Reader) (*bufio.Reader, error) {
+	head, err := raw.Peek(10)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		s.Compression = Gzip
+		reader, err := gzip.NewReader(bufio.NewReaderSize(raw, 64<<10))
+		return bufio.NewReader(reader), err
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+		reader, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1))
+		s.Compression, s.release = Zstd, reader.Close
+		return bufio.NewReader(reader), err
+	case bytes.HasPrefix(head, []byte("BZh")) && bytes.HasSuffix(head, []byte("1AY&SY")):
+		s.Compression = Bzip2
+		return bufio.NewReader(bzip2.NewReader(bufio.NewReaderSize(raw, 64<<10))), nil
+	default:
+		return raw, nil
+	}
+}
+
+// Close frees the decompressor. It leaves the content open.
+func (s *Stream) Close() { s.release() }
