@@ -42,6 +42,7 @@ func Families() []Family {
 		arrayFamily(), mapFamily(), structFamily(), lambdaFamily(), generatorFamily(),
 
 		// JSON and CSV.
+		jsonFamily(), variantFamily(), csvFamily(), xpathFamily(),
 
 		// Aggregates and windows.
 		aggregateFamily(), windowFamily(),

@@ -24,6 +24,13 @@ func FormatType(t types.Type) string {
 	return w.String()
 }
 
+// FormatJSONPath prints a path so that [ParseJSONPath] reads it back.
+func FormatJSONPath(steps []ast.PathStep) string {
+	var w printer
+	w.pathSteps(steps)
+	return w.String()
+}
+
 type printer struct{ strings.Builder }
 
 // print writes each item: a string as it is, and anything else as SQL.

@@ -61,7 +61,8 @@ func (w *printer) expr(e ast.Expr) {
 	case *ast.Index:
 		w.print(w.operand(e.Base, primaryLevel), "[", e.Index, "]")
 	case *ast.JSONPath:
-		w.jsonPath(e)
+		w.print(w.operand(e.Base, primaryLevel), ":")
+		w.pathSteps(e.Steps)
 	case *ast.Star:
 		w.when(e.Qualifier != nil, e.Qualifier, ".")
 		w.print("*")
@@ -158,9 +159,8 @@ func numberSuffix(t types.Type) string {
 	return ""
 }
 
-func (w *printer) jsonPath(path *ast.JSONPath) {
-	w.print(w.operand(path.Base, primaryLevel), ":")
-	for i, step := range path.Steps {
+func (w *printer) pathSteps(steps []ast.PathStep) {
+	for i, step := range steps {
 		switch step.Kind {
 		case ast.StepKey:
 			w.print(either(i > 0, ".", ""), QuoteName(step.Key))

@@ -90,6 +90,11 @@ func ParseName(text string) (ast.Name, error) {
 	return parseAll(textParser(text), "name", (*parser).name)
 }
 
+// ParseJSONPath reads what follows the colon of raw:a.b[0]['c'].
+func ParseJSONPath(text string) ([]ast.PathStep, error) {
+	return parseAll(textParser(text), "path", (*parser).pathSteps)
+}
+
 // ParseType reads a type such as ARRAY<DECIMAL(9, 2)>.
 func ParseType(text string) (types.Type, error) {
 	return parseAll(schemaParser(text), "type", (*parser).dataType)

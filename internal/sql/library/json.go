@@ -1,0 +1,86 @@
+package library
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/semistruct"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+func jsonFamily() Family {
+	return Family{Title: "JSON", Entries: []function.Entry{
+		{Names: []string{":"}, Usage: "json:path", Bind: bindColonPath,
+			Doc: "The part of JSON text, as a STRING, or of a VARIANT at a path such as a.b[0]['c']. In text, a key outside brackets ignores letter case " +
+				"(the exact spelling wins, where Databricks fails if there are several), [*] takes every element, and null or bad JSON is NULL."},
+		{Names: []string{"get_json_object"}, Usage: "json, path", Bind: bindGetJSONObject,
+			Doc: "The part of JSON text at a path such as $.a[0]['b'] or $.a[*].b; NULL if there is none or the text is not JSON."},
+		{Names: []string{"json_tuple"}, Usage: "json, key, ...", Kind: function.Generator, Generate: generateJSONTuple,
+			Doc: "One row with the object's value for each key, as columns c0, c1 and so on."},
+		{Names: []string{"from_json"}, Usage: "json, schema[, options]", Bind: bindFromJSON, Display: displayFirstArgument,
+			Doc: "JSON text as a struct, array, map or VARIANT; what does not fit is NULL, or an error with mode FAILFAST. The schema is DDL. " +
+				"A map keeps only the first value of a repeated key. Locales other than en-US, rescuedDataColumn and schema evolution are refused."},
+		{Names: []string{"to_json"}, Usage: "expr[, options]", Bind: bindToJSON, Display: displayFirstArgument,
+			Doc: "A struct, array, map or VARIANT as JSON text. NULL fields are left out unless ignoreNullFields is false."},
+		{Names: []string{"schema_of_json"}, Usage: "json[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfJSON), Display: displayFirstArgument,
+			Doc: "The type of constant JSON text, as DDL. The options inferTimestamp, prefersDecimal and dropFieldIfAllNull are refused."},
+		{Names: []string{"json_array_length"}, Usage: "json", Doc: "The number of elements of a JSON array; NULL for anything else.",
+			Signatures: onJSON("json_array_length", types.Int, "[", "CAST(json_array_length($1) AS INTEGER)", semistruct.ArrayLength)},
+		{Names: []string{"json_object_keys"}, Usage: "json", Doc: "The keys of a JSON object; NULL for anything else.",
+			Signatures: onJSON("json_object_keys", types.Array(types.String), "{", "json_keys($1)", semistruct.ObjectKeys)},
+	}}
+}
+
+// standardJSON is true of text in $1 that both DuckDB and Spark read, and read alike.
+// DuckDB alone takes a comma before a closing bracket, and NaN and Infinity in any spelling.
+const standardJSON = `json_valid($1) AND NOT regexp_matches($1, ',\s*[\]}]|(?:^|[:,\[])\s*-?(?i:nan|inf|infinity)\s*(?:$|[,\]}])')`
+
+// onJSON is the signature of a function of JSON text, whose quick form is for standard JSON that starts with opener.
+func onJSON(name string, result types.Type, opener, quick string, exact func(json string) types.Value) []function.Signature {
+	callback := textCallback("spark_"+name, result, func(json string) (types.Value, error) { return exact(json), nil })
+	return []function.Signature{{
+		Params: function.Params(types.String), Result: result, Callbacks: []*plan.Callback{callback},
+		DuckDB: "CASE WHEN prefix($1, '" + opener + "') AND " + standardJSON + " THEN " + quick + " ELSE " + callback.Name + "($1) END",
+	}}
+}
+
+// textCallback is a Go function of one STRING or VARIANT.
+func textCallback(name string, result types.Type, apply func(text string) (types.Value, error)) *plan.Callback {
+	return &plan.Callback{
+		Name: name, Params: function.Params(types.String), Result: result,
+		Func: func(args []types.Value) (types.Value, error) { return apply(args[0].(string)) },
+	}
+}
+
+// emitWithCallback is Emit for a template that calls callback, whose result type it shares.
+func emitWithCallback(c *function.Call, callback *plan.Callback, duckDB string, args ...plan.Expr) *plan.Call {
+	call := c.Emit(callback.Result, duckDB, args...)
+	call.Callbacks = []*plan.Callback{callback}
+	return call
+}
+
+func generateJSONTuple(c *function.Call) (function.Generated, error) {
+	if err := c.Arity(2, -1); err != nil {
+		return function.Generated{}, err
+	}
+	for _, arg := range c.Args {
+		if arg.Type().Kind != types.KindString {
+			return function.Generated{}, c.Mismatch()
+		}
+	}
+	columns := make([]types.Field, len(c.Args)-1)
+	for i := range columns {
+		columns[i] = types.Field{Name: "c" + strconv.Itoa(i), Type: types.String}
+	}
+	callback := &plan.Callback{
+		Name: function.CallbackName("json_tuple", len(columns)), TakesNulls: true,
+		Params: slices.Repeat(function.Params(types.String), len(c.Args)), Result: types.Array(types.Struct(columns...)),
+		Func: func(args []types.Value) (types.Value, error) {
+			json, _ := args[0].(string)
+			return []types.Value{semistruct.Tuple(json, args[1:])}, nil
+		},
+	}
+	return function.Generated{Array: emitWithCallback(c, callback, callback.Name+"($*)", c.Args...), Spread: true}, nil
+}
