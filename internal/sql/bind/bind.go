@@ -1,26 +1,110 @@
 // Package bind turns a syntax tree into a typed plan, with Spark's rules for
 // names, types and the names of results.
+//
+// Invariants:
+//   - A fault is recorded where it is found, and binding goes on. The expression
+//     becomes invalid, or the relation incomplete, and nothing that depends on
+//     either is reported again.
+//   - Each use of a table or a common table expression gets columns of its own.
+//   - Nothing walks or copies a finished subplan, so time is linear in the query.
 package bind
 
 import (
-	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
 // Query binds a query. The plan's columns are distinct and carry the result's names.
-func Query(q *ast.Query, _ Env) (plan.Node, error) { return nil, unsupported(q) }
+func Query(q *ast.Query, env Env) (plan.Node, error) {
+	f := newFrame(env)
+	result := f.query(q)
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	return result.node, nil
+}
 
 // Expr binds an expression over one row of the given columns.
 // It may hold no aggregate, window function, generator or subquery.
-func Expr(e ast.Expr, _ []*plan.Column, _ Env) (plan.Expr, error) { return nil, unsupported(e) }
+func Expr(e ast.Expr, columns []*plan.Column, env Env) (plan.Expr, error) {
+	s := newFrame(env).over(relationOf(plan.Empty(columns)), rowClause)
+	return s.result(s.expr(e))
+}
 
 // Predicate is Expr for a condition: the result is a BOOLEAN.
-func Predicate(e ast.Expr, _ []*plan.Column, _ Env) (plan.Expr, error) { return nil, unsupported(e) }
+func Predicate(e ast.Expr, columns []*plan.Column, env Env) (plan.Expr, error) {
+	s := newFrame(env).over(relationOf(plan.Empty(columns)), rowClause)
+	return s.result(s.condition(e))
+}
 
 // Constant evaluates an expression made of literals, such as 'a' || 'b' or map('k', 'v').
-func Constant(e ast.Expr, _ Env) (*plan.Literal, error) { return nil, unsupported(e) }
+func Constant(e ast.Expr, env Env) (*plan.Literal, error) {
+	f := newFrame(env)
+	literal := f.constant(e)
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	return literal, nil
+}
 
-func unsupported(n ast.Node) error {
-	return diag.Errorf(n.Pos(), diag.Unsupported, "queries cannot be bound yet")
+// binder is the state of one whole query.
+type binder struct {
+	env     Env
+	session *function.Session
+	report
+	shapes shapes
+	// broken are the columns whose expressions are invalid.
+	broken map[*plan.Column]bool
+	// captured holds the columns that a subquery's plan takes from enclosing queries.
+	captured map[plan.Node][]*plan.Column
+	// shown holds how an expression appears in a result's name, where its syntax does not tell.
+	shown map[ast.Expr]string
+}
+
+// frame is what surrounds a query.
+type frame struct {
+	*binder
+	with  *withScope
+	outer *boundary
+}
+
+// boundary is the edge of a subquery, across which it sees the names of a site.
+type boundary struct {
+	site     site
+	captured []*plan.Column
+}
+
+func newFrame(env Env) frame {
+	if env.Session == nil {
+		env.Session = function.DefaultSession()
+	}
+	return frame{binder: &binder{
+		env: env, session: env.Session, shapes: newShapes(),
+		broken: map[*plan.Column]bool{}, captured: map[plan.Node][]*plan.Column{}, shown: map[ast.Expr]string{},
+	}}
+}
+
+func (b *binder) result(e plan.Expr) (plan.Expr, error) {
+	if err := b.err(); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// newColumn returns a column for the value of e.
+func (b *binder) newColumn(name string, e plan.Expr) *plan.Column {
+	column := plan.NewColumn(name, e.Type())
+	if e == invalid {
+		b.broken[column] = true
+	}
+	return column
+}
+
+// read returns a column as an expression.
+func (b *binder) read(column *plan.Column) plan.Expr {
+	if b.broken[column] {
+		return invalid
+	}
+	return column
 }

@@ -17,7 +17,8 @@ type Env struct {
 	Resolver Resolver
 	// Secret gives the value of secret(scope, key).
 	Secret func(scope, key string) (string, error)
-	// Native describes the functions called as duckdb.name(…).
+	// Native describes the functions called as duckdb.name(…), and computes the
+	// constants that are beyond the binder's own folding.
 	Native Native
 }
 
@@ -67,6 +68,8 @@ type Relation struct {
 type Native interface {
 	// Describe types a call. An argument that is a *plan.Literal may decide the result's type.
 	Describe(name string, args []plan.Expr) (NativeFunction, error)
+	// Evaluate computes an expression that uses no column.
+	Evaluate(e plan.Expr) (types.Value, error)
 }
 
 // NativeFunction is what a [Native] knows of one call.

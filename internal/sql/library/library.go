@@ -70,9 +70,12 @@ func entries() map[string]*function.Entry {
 	return index
 }
 
-// Lookup finds a function by a name in any letter case.
+// Find returns the function with a name in any letter case, or nil.
+func Find(name string) *function.Entry { return entries()[strings.ToLower(name)] }
+
+// Lookup is Find for a function that must exist.
 func Lookup(name string, span diag.Span) (*function.Entry, error) {
-	if entry := entries()[strings.ToLower(name)]; entry != nil {
+	if entry := Find(name); entry != nil {
 		return entry, nil
 	}
 	return nil, diag.Errorf(span, UnknownFunction, "there is no function `%s`", name).

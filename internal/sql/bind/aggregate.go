@@ -1,0 +1,141 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+func (s site) aggregateCall(e *ast.Call, entry *function.Entry) plan.Expr {
+	if s.inAggregate {
+		return s.reject(diag.Errorf(e.Span, "NESTED_AGGREGATE_FUNCTION", "an aggregate cannot be inside another").WithHint("compute the inner one in a subquery"))
+	}
+	if s.outer != nil && s.usesOnlyOuterColumns(e) {
+		// As in standard SQL, the aggregate belongs to the query whose columns it uses.
+		value := s.outer.site.aggregateCall(e, entry)
+		s.outer.captured = append(s.outer.captured, s.columnsOf(value)...)
+		return value
+	}
+	if !s.clause.aggregates {
+		return s.misplacedAggregate(e)
+	}
+	inside := s
+	inside.inAggregate, inside.lambda = true, nil
+	c := inside.arguments(e)
+	if s.only != nil && c.Filter != nil {
+		c.Filter = s.apply(e, "and", c.Filter, s.only)
+	} else if s.only != nil {
+		c.Filter = s.only
+	}
+	return eachPrimitive(s.invoke(entry, c), s.aggregateColumn)
+}
+
+// eachPrimitive replaces the primitives that a function of the library is made of.
+func eachPrimitive(e plan.Expr, standIn func(*plan.AggregateCall) plan.Expr) plan.Expr {
+	return replace(e, func(e plan.Expr) plan.Expr {
+		if call, ok := e.(*plan.AggregateCall); ok {
+			return standIn(call)
+		}
+		return nil
+	})
+}
+
+func (k *block) aggregateColumn(call *plan.AggregateCall) plan.Expr {
+	shape := k.shapes.of(call)
+	if k.standIns[shape] == nil {
+		item := plan.As(call, call.Name)
+		k.aggregates = append(k.aggregates, item)
+		k.standIns[shape], k.traits[item.Column] = item.Column, fromAggregate
+	}
+	return k.standIns[shape]
+}
+
+func (s site) usesOnlyOuterColumns(e *ast.Call) bool {
+	var local, outer bool
+	ast.Inspect(e, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.Column:
+			local = local || s.input.incomplete || s.input.find(n.Name).found() || s.aliases.find(n.Name).found()
+			outer = outer || s.outer.sees(n.Name)
+		case *ast.Star, *ast.Query, *ast.Lambda:
+			local = true
+		}
+		return !local
+	})
+	return outer && !local
+}
+
+func (b *boundary) sees(name ast.Name) bool {
+	return b != nil && (b.site.input.find(name).found() || b.site.outer.sees(name))
+}
+
+func (s site) misplacedAggregate(e *ast.Call) plan.Expr {
+	fault := diag.Errorf(e.Span, "UNSUPPORTED_EXPR_FOR_OPERATOR", "the aggregate `%s` cannot be used in %s", e.Name, s.clause.name)
+	switch s.clause.name {
+	case whereClause.name:
+		fault.Code, fault.Hint = "INVALID_WHERE_CONDITION", "HAVING filters groups"
+	case groupClause.name:
+		fault.Code = groupByAggregate
+	case orderClause.name:
+		fault.Message += " of a query that does not aggregate"
+	}
+	return s.reject(fault)
+}
+
+// aggregate adds the grouping to the plan, and rewrites what follows it over the keys.
+func (k *block) aggregate(at ast.Node) {
+	g := &k.grouping
+	if !g.active && len(k.aggregates) == 0 && len(g.calls) == 0 {
+		return
+	}
+	k.addSessions()
+	node := &plan.Aggregate{Input: k.node, Keys: g.keys, Aggregates: k.aggregates, Sets: g.sets, Span: at.Pos()}
+	k.defineGroupingCalls(node)
+	ungrouped := columnSet(plan.Without(k.node.Columns(), plan.ItemColumns(g.keys)...))
+	for _, t := range k.terms {
+		t.expr = k.overKeys(t.expr)
+		for _, column := range k.columnsOf(t.expr) {
+			if ungrouped[column] && !g.incomplete {
+				k.reportUngrouped(t, column)
+			}
+		}
+	}
+	k.node = node
+}
+
+func (k *block) overKeys(whole plan.Expr) plan.Expr {
+	if len(k.grouping.keys) == 0 {
+		return whole
+	}
+	return replace(whole, func(e plan.Expr) plan.Expr {
+		if _, isLiteral := e.(*plan.Literal); isLiteral && e != whole {
+			return nil
+		}
+		if position, ok := k.grouping.positions[k.shapes.of(e)]; ok {
+			return k.grouping.keys[position].Column
+		}
+		return nil
+	})
+}
+
+func (k *block) reportUngrouped(t *term, column *plan.Column) {
+	if k.full() {
+		return
+	}
+	span := t.span
+	if i := slices.IndexFunc(k.mentions[column], func(m diag.Span) bool { return m.Start >= span.Start && m.End <= span.End }); i >= 0 {
+		span = k.mentions[column][i]
+	}
+	name, code := column.Name, diag.Code("MISSING_AGGREGATION")
+	if i := slices.IndexFunc(k.input.fields, func(f field) bool { return f.column == column }); i >= 0 {
+		name = k.input.fields[i].name
+	}
+	if len(k.grouping.keys) == 0 {
+		code = "MISSING_GROUP_BY"
+	}
+	k.reject(diag.Errorf(span, code, "`%s` is neither grouped nor inside an aggregate", name).
+		WithHint("add it to GROUP BY, or write any_value(%s) if any row's value will do", name))
+}

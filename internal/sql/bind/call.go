@@ -1,0 +1,214 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// apply binds an operator or a scalar function of the library to bound arguments.
+func (b *binder) apply(at ast.Node, name string, args ...plan.Expr) plan.Expr {
+	entry, err := library.Lookup(name, at.Pos())
+	if err != nil {
+		return b.fail(at.Pos(), err)
+	}
+	return b.invoke(entry, &function.Call{Name: name, Args: args, Span: at.Pos(), Session: b.session})
+}
+
+func (b *binder) invoke(entry *function.Entry, c *function.Call) plan.Expr {
+	if anyInvalid(c.Args...) || c.Filter == invalid || slices.ContainsFunc(c.OrderBy, func(key plan.SortKey) bool { return key.Expr == invalid }) {
+		return invalid
+	}
+	given := *c
+	given.Args = slices.Clone(c.Args)
+	result, err := entry.Apply(c)
+	if err != nil && b.evaluateArguments(&given) {
+		// The function may have wanted a literal.
+		result, err = entry.Apply(&given)
+	}
+	if err != nil {
+		return b.fail(c.Span, err)
+	}
+	return b.fold(given.Name, given.Args, result)
+}
+
+func (s site) call(e *ast.Call) plan.Expr {
+	if e.Bare {
+		if column, _ := s.resolve(&ast.Column{Origin: e.Origin, Name: e.Name}); column != nil {
+			s.shown[e] = e.Name.String()
+			return column
+		}
+	}
+	if isNative(e.Name) {
+		return s.nativeCall(e)
+	}
+	if special := s.special(functionName(e.Name)); special != nil {
+		if !s.checkModifiers(e, function.Scalar) {
+			return invalid
+		}
+		return special(e)
+	}
+	entry := s.lookup(e.Name)
+	if entry == nil {
+		return invalid
+	}
+	return s.callEntry(e, entry)
+}
+
+func (s site) callEntry(e *ast.Call, entry *function.Entry) plan.Expr {
+	switch {
+	case !s.checkModifiers(e, entry.Kind):
+		return invalid
+	case entry.Kind == function.Generator:
+		return s.reject(diag.Errorf(e.Span, invalidGenerator, "`%s` makes rows, so it cannot be part of an expression or of %s", e.Name, s.clause.name).
+			WithHint("make it a whole item of a select list, or use LATERAL VIEW"))
+	case e.Over != nil:
+		return s.windowCall(e, entry)
+	case entry.Kind == function.Window:
+		return s.reject(diag.Errorf(e.Span, "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "`%s` needs a window", e.Name).WithHint("add OVER (ORDER BY …)"))
+	case entry.Kind == function.Aggregate:
+		return s.aggregateCall(e, entry)
+	default:
+		return s.invoke(entry, s.arguments(e))
+	}
+}
+
+// functionName returns the name under which the library knows a function.
+func functionName(name ast.Name) string {
+	text := strings.ToLower(name.String())
+	if len(name) > 1 {
+		return strings.TrimPrefix(strings.TrimPrefix(text, "system.builtin."), "builtin.")
+	}
+	return text
+}
+
+func (b *binder) lookup(name ast.Name) *function.Entry {
+	if b.full() {
+		return nil
+	}
+	entry, err := library.Lookup(functionName(name), name.Pos())
+	if err != nil {
+		b.fail(name.Pos(), err)
+	}
+	return entry
+}
+
+var skipsNulls = []string{"first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"}
+
+// checkModifiers reports the clauses of a call that its function does not take.
+func (b *binder) checkModifiers(e *ast.Call, kind function.Kind) bool {
+	var word string
+	switch aggregate := kind == function.Aggregate; {
+	case e.Over != nil && !aggregate && kind != function.Window:
+		b.failf(e, "UNSUPPORTED_EXPR_FOR_WINDOW", "`%s` is no aggregate or window function, so it cannot take OVER", e.Name)
+		return false
+	case e.Distinct && !aggregate:
+		word = "DISTINCT"
+	case e.Filter != nil && !aggregate:
+		word = "FILTER"
+	case e.WithinGroup != nil && !aggregate:
+		word = "WITHIN GROUP"
+	case e.Nulls == ast.IgnoreNulls && !slices.Contains(skipsNulls, functionName(e.Name)):
+		word = "IGNORE NULLS"
+	default:
+		return true
+	}
+	b.failf(e, invalidSyntax, "`%s` does not take %s", e.Name, word)
+	return false
+}
+
+// arguments binds all of a call but its window.
+func (s site) arguments(e *ast.Call) *function.Call {
+	c := &function.Call{
+		Name: functionName(e.Name), Span: e.Span, Session: s.session,
+		Distinct: e.Distinct, IgnoreNulls: e.Nulls == ast.IgnoreNulls, Windowed: e.Over != nil, OrderBy: s.sortKeys(e.WithinGroup),
+	}
+	if e.Filter != nil {
+		c.Filter = s.condition(e.Filter)
+	}
+	add := func(name string, arg plan.Expr) { c.Args, c.ArgNames = append(c.Args, arg), append(c.ArgNames, name) }
+	for _, arg := range e.Args {
+		switch arg := arg.(type) {
+		case *ast.Lambda:
+			if c.Lambdas == nil {
+				c.Lambdas = map[int]function.PendingLambda{}
+			}
+			c.Lambdas[len(c.Args)] = s.pendingLambda(arg)
+			add("", plan.Null(types.Null))
+		case *ast.Star:
+			for _, item := range s.starArguments(e, arg) {
+				add(item.name, item.expr)
+			}
+		default:
+			add(ownName(arg), s.expr(arg))
+		}
+	}
+	return c
+}
+
+func (s site) starArguments(e *ast.Call, star *ast.Star) []item {
+	if functionName(e.Name) == "count" && len(e.Args) == 1 && !e.Distinct && star.Qualifier == nil && star.Except == nil {
+		s.shown[star] = "1"
+		return []item{{expr: plan.Int(1)}}
+	}
+	items, complete := s.star(star)
+	if !complete {
+		return []item{{expr: invalid}}
+	}
+	s.shown[star] = strings.Join(mapped(items, func(i item) string { return i.name }), ", ")
+	return items
+}
+
+// ownName returns the name that an expression has without being spelt out, or "".
+func ownName(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Alias:
+		return e.Names[0].Text
+	case *ast.Column:
+		return e.Name.Last().Text
+	case *ast.Field:
+		return e.Name.Text
+	default:
+		return ""
+	}
+}
+
+func (s site) pendingLambda(e *ast.Lambda) function.PendingLambda {
+	return function.PendingLambda{Arity: len(e.Params), Bind: func(params ...types.Type) (*plan.Lambda, error) {
+		body, lambda := s, &plan.Lambda{}
+		body.lambda = &lambdaScope{parent: s.lambda}
+		if s.lambda != nil {
+			body.lambda.depth = s.lambda.depth + 1
+		}
+		for i, name := range e.Params {
+			if len(body.lambda.named(name.Text)) > 0 {
+				return nil, diag.Errorf(name.Span, invalidLambda, "the lambda has two parameters named `%s`", name.Text)
+			}
+			param := plan.NewColumn(name.Text, params[i])
+			s.shapes.declare(param, body.lambda.depth, i)
+			body.lambda.add(fieldOf(param))
+			lambda.Params = append(lambda.Params, param)
+		}
+		if lambda.Body = body.expr(e.Body); lambda.Body == invalid {
+			return nil, errReported
+		}
+		return lambda, nil
+	}}
+}
+
+func (s site) sortKeys(orders []ast.Order) []plan.SortKey {
+	return mapped(orders, func(order ast.Order) plan.SortKey { return s.sortKey(order, s.expr(order.Expr)) })
+}
+
+func (b *binder) sortKey(order ast.Order, e plan.Expr) plan.SortKey {
+	if !function.Orderable(e.Type()) {
+		e = b.failf(order.Expr, function.TypeMismatch, "values of type %s have no order", typeName(e.Type()))
+	}
+	return plan.SortKey{Expr: e, Descending: order.Descending, NullsFirst: order.NullsFirst}
+}

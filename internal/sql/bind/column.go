@@ -1,0 +1,206 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// column binds a dotted name.
+func (s site) column(e *ast.Column) plan.Expr {
+	delete(s.shown, e)
+	value, rest := s.resolve(e)
+	if value == nil {
+		return s.unresolved(e.Name)
+	}
+	shown := cmp.Or(s.shown[e], e.Name[len(e.Name)-len(rest)-1].Text)
+	for _, part := range rest {
+		if value.Type().Kind == types.KindMap {
+			shown += "[" + part.Text + "]"
+		} else {
+			shown += "." + part.Text
+		}
+		value, s.shown[e] = s.member(value, part), shown
+	}
+	return value
+}
+
+// resolve returns what the first parts of a name stand for, or nil, and the parts that are left.
+func (s site) resolve(e *ast.Column) (plan.Expr, ast.Name) {
+	for lambda := s.lambda; lambda != nil; lambda = lambda.parent {
+		if m := lambda.find(e.Name); m.found() {
+			s.shown[e] = shownParameter
+			return m.fields[0].column, m.rest
+		}
+	}
+	input := s.input.find(e.Name)
+	if alias := s.findAlias(e.Name, input); alias.found() {
+		return s.alias(e, alias), alias.rest
+	}
+	switch {
+	case input.found():
+		value := s.single(e.Name, input)
+		if !s.inAggregate {
+			s.mentions[input.fields[0].column] = append(s.mentions[input.fields[0].column], e.Span)
+		}
+		return value, input.rest
+	case s.input.incomplete || s.results.incomplete:
+		return invalid, nil
+	case s.outer == nil:
+		return nil, nil
+	}
+	value, rest := s.outer.site.resolve(e)
+	if value != nil {
+		s.outer.captured = append(s.outer.captured, s.columnsOf(value)...)
+	}
+	return value, rest
+}
+
+// findAlias returns the result that a name means, if one wins over what it finds in the input.
+func (s site) findAlias(name ast.Name, input match) match {
+	switch rule := s.clause.aliases; {
+	case rule == noAliases:
+		return match{}
+	case rule == resultsFirst && !s.inAggregate:
+		return s.results.find(name)
+	case !input.found() && !s.input.incomplete,
+		input.found() && rule == aliasesAfterKeys && !s.inAggregate && !s.survives(input):
+		return s.aliases.find(name)
+	default:
+		return match{}
+	}
+}
+
+func (s site) alias(e *ast.Column, m match) plan.Expr {
+	value := s.single(e.Name, m)
+	switch rule := s.clause.aliases; {
+	case value == invalid:
+		return invalid
+	case s.inAggregate || s.inWindow && rule == lateralAliases:
+		return s.reject(diag.Errorf(e.Span, diag.Unsupported, "the alias `%s` cannot be used inside an aggregate or window function", e.Name).
+			WithHint("repeat its expression, or compute it in a subquery"))
+	case rule == inlinedAliases:
+		return s.asKey(e, m.fields[0].column)
+	case rule == lateralAliases:
+		s.shown[e] = "lateralAliasReference(" + e.Name[0].Text + ")"
+	}
+	return value
+}
+
+// single returns the column of a match, unless it has several.
+func (b *binder) single(name ast.Name, m match) plan.Expr {
+	if len(m.fields) == 1 {
+		return b.read(m.fields[0].column)
+	}
+	fault := diag.Errorf(name.Pos(), "AMBIGUOUS_REFERENCE", "`%s` is ambiguous: %d columns have that name", name[:len(name)-len(m.rest)], len(m.fields))
+	if first, second := m.fields[0].String(), m.fields[1].String(); !strings.EqualFold(first, second) {
+		return b.reject(fault.WithHint("write `%s` or `%s`", first, second))
+	}
+	return b.reject(fault.WithHint("give them different names with AS"))
+}
+
+// unresolved reports a name that finds nothing.
+func (s site) unresolved(name ast.Name) plan.Expr {
+	if s.full() {
+		return invalid
+	}
+	if s.clause == constantClause {
+		return s.reject(diag.Errorf(name.Pos(), unresolvedColumn, "`%s` is a name, but a constant is needed here", name).
+			WithHint("text goes in single quotes"))
+	}
+	fault := diag.Errorf(name.Pos(), unresolvedColumn, "there is no column `%s`", name)
+	fields := s.fieldsInSight()
+	if len(name) == 1 && s.clause.aliases == noAliases && slices.ContainsFunc(s.written, func(item ast.Expr) bool { return hasAlias(item, name[0].Text) }) {
+		return s.reject(fault.WithHint("%s cannot see the aliases of the select list: repeat the expression, or use a subquery", s.clause.name))
+	}
+	if len(fields) > 0 {
+		fault.WithHint("the columns are %s", listed(mapped(fields, func(f field) string { return f.name })))
+	}
+	if len(name) > 1 {
+		for _, f := range fields {
+			if len(f.qualifiers) > 0 && strings.EqualFold(f.name, name.Last().Text) {
+				fault.WithHint("did you mean `%s`?", f)
+			}
+		}
+		return s.reject(fault.Suggest(name.String(), mapped(fields, field.String)))
+	}
+	return s.reject(fault.Suggest(name.String(), mapped(fields, func(f field) string { return f.name })))
+}
+
+func hasAlias(item ast.Expr, name string) bool {
+	alias, ok := item.(*ast.Alias)
+	return ok && strings.EqualFold(alias.Names[0].Text, name)
+}
+
+func (s site) fieldsInSight() []field {
+	fields := slices.Clone(s.input.fields)
+	if s.clause.aliases != noAliases {
+		fields = append(fields, s.aliases.fields...)
+	}
+	for lambda := s.lambda; lambda != nil; lambda = lambda.parent {
+		fields = append(fields, lambda.fields...)
+	}
+	if s.outer != nil {
+		fields = append(fields, s.outer.site.fieldsInSight()...)
+	}
+	return fields
+}
+
+// listed spells the first few of some names.
+func listed(names []string) string {
+	const most = 12
+	text := "`" + strings.Join(names[:min(len(names), most)], "`, `") + "`"
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
+
+// member binds base.name: a field of a struct or of each struct in an array, or a map's value.
+func (b *binder) member(base plan.Expr, name ast.Ident) plan.Expr {
+	t := base.Type()
+	switch {
+	case base == invalid:
+		return invalid
+	case t.Kind == types.KindMap:
+		return b.apply(name, "[]", base, plan.String(name.Text))
+	case !hasFields(t):
+		fault := diag.Errorf(name.Span, "INVALID_EXTRACT_BASE_FIELD_TYPE", "a value of type %s has no field `%s`", typeName(t), name.Text)
+		if t.Kind == types.KindString || t.Kind == types.KindVariant {
+			fault.WithHint("a colon reads JSON, as in column:%s", name.Text)
+		}
+		return b.reject(fault)
+	case t.Kind == types.KindArray:
+		t = *t.Elem
+	}
+	index := b.fieldIndex(t, name)
+	if index < 0 {
+		return invalid
+	}
+	return function.Field(base, index)
+}
+
+func hasFields(t types.Type) bool {
+	return t.Kind == types.KindStruct || t.Kind == types.KindArray && t.Elem.Kind == types.KindStruct
+}
+
+// fieldIndex finds the one field of a struct that has a name, or reports why not and returns -1.
+func (b *binder) fieldIndex(t types.Type, name ast.Ident) int {
+	index := t.Fields.Index(name.Text)
+	switch {
+	case index < 0 && !b.full():
+		b.reject(diag.Errorf(name.Span, fieldNotFound, "the struct has no field `%s`", name.Text).
+			WithHint("its fields are %s", listed(t.Fields.Names())).Suggest(name.Text, t.Fields.Names()))
+	case index >= 0 && t.Fields[index+1:].Index(name.Text) >= 0:
+		b.failf(name, "AMBIGUOUS_REFERENCE_TO_FIELDS", "the struct has more than one field `%s`", name.Text)
+		return -1
+	}
+	return index
+}

@@ -1,0 +1,183 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Spark names a result that has no alias by spelling out its expression, in a
+// way of its own. These names become the columns of tables, so they are kept exactly.
+
+const shownParameter = "namedlambdavariable()"
+
+// resultName names an item of a select list, once it is bound.
+func (b *binder) resultName(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Alias, *ast.Column:
+		return ownName(e)
+	case *ast.JSONPath:
+		for _, step := range slices.Backward(e.Steps) {
+			if step.Key != "" {
+				return step.Key
+			}
+		}
+	case *ast.Cast:
+		switch operand := e.Operand.(type) {
+		case *ast.Column:
+			if !strings.Contains(b.shown[operand], ".") {
+				return ownName(operand)
+			}
+		case *ast.JSONPath:
+			return b.resultName(operand)
+		}
+	}
+	return b.display(e)
+}
+
+func (b *binder) displayAll(exprs []ast.Expr) string {
+	return strings.Join(mapped(exprs, b.display), ", ")
+}
+
+func (b *binder) display(e ast.Expr) string {
+	if in, ok := e.(*ast.In); ok {
+		return "(" + b.display(in.Operand) + " IN (" + b.shown[e] + b.displayAll(in.List) + "))"
+	}
+	if shown, ok := b.shown[e]; ok {
+		return shown
+	}
+	switch e := e.(type) {
+	case *ast.Literal:
+		return b.displayLiteral(&plan.Literal{T: e.Type, Value: e.Value})
+	case *ast.DatetimeLiteral:
+		if value, ok := b.recast(plan.String(e.Text), e.Type); ok {
+			return b.displayLiteral(&plan.Literal{T: e.Type, Value: value})
+		}
+	case *ast.Column:
+		return ownName(e)
+	case *ast.Field:
+		return b.display(e.Base) + "." + e.Name.Text
+	case *ast.Index:
+		return b.display(e.Base) + "[" + b.display(e.Index) + "]"
+	case *ast.Alias:
+		return b.display(e.Expr) + " AS " + ownName(e)
+	case *ast.Case:
+		return b.displayCase(e)
+	case *ast.Cast:
+		text := "CAST(" + b.display(e.Operand) + " AS " + displayType(e.Type) + ")"
+		if e.Try {
+			return "TRY_" + text
+		}
+		return text
+	case *ast.Lambda:
+		return "lambdafunction(" + b.display(e.Body) + strings.Repeat(", "+shownParameter, len(e.Params)) + ")"
+	case *ast.Call:
+		return b.displayCall(e)
+	}
+	return b.displayOperator(e)
+}
+
+func (b *binder) displayOperator(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Unary:
+		return b.displayAs(unaryName(e.Op), e.Operand)
+	case *ast.Binary:
+		return b.displayAs(operatorName(e.Op), e.Left, e.Right)
+	case *ast.Logical:
+		return b.displayAs(operatorName(e.Op), e.Operands...)
+	case *ast.Is:
+		return b.displayIs(e)
+	case *ast.Between:
+		return b.displayAs("between", e.Operand, e.Low, e.High)
+	case *ast.Like:
+		if e.Escape != "" {
+			return b.displayAs(strings.ToLower(string(e.Kind)), e.Operand, e.Pattern, &ast.Literal{Type: types.String, Value: e.Escape})
+		}
+		return b.displayAs(strings.ToLower(string(e.Kind)), e.Operand, e.Pattern)
+	default:
+		return syntax.Format(e)
+	}
+}
+
+func (b *binder) displayAs(name string, args ...ast.Expr) string {
+	return b.displayApplied(name, mapped(args, b.display))
+}
+
+// displayApplied asks the library, whose entries expect arguments that they have accepted.
+func (b *binder) displayApplied(name string, args []string) string {
+	if entry := library.Find(name); entry != nil && entry.Display != nil && !b.failed() {
+		return entry.Display(name, args)
+	}
+	return name + "(" + strings.Join(args, ", ") + ")"
+}
+
+func (b *binder) displayIs(e *ast.Is) string {
+	switch {
+	case e.Test == ast.IsTrue || e.Test == ast.IsFalse:
+		var test ast.Expr = &ast.Binary{Op: ast.NullSafeEqual, Left: e.Operand, Right: &ast.Literal{Type: types.Boolean, Value: e.Test == ast.IsTrue}}
+		if e.Not {
+			test = &ast.Unary{Op: ast.Not, Operand: test}
+		}
+		return b.display(test)
+	case e.Not:
+		return b.displayAs("isnotnull", e.Operand)
+	default:
+		return b.displayAs("isnull", e.Operand)
+	}
+}
+
+func (b *binder) displayCase(e *ast.Case) string {
+	var args []ast.Expr
+	for _, when := range e.Whens {
+		test := when.If
+		if e.Operand != nil {
+			test = &ast.Binary{Op: ast.Equal, Left: e.Operand, Right: test}
+		}
+		args = append(args, test, when.Then)
+	}
+	if e.Else != nil {
+		args = append(args, e.Else)
+	}
+	return b.displayAs("case", args...)
+}
+
+// valueText is a constant cast to a string.
+func (b *binder) valueText(literal *plan.Literal) string {
+	value, _ := b.recast(literal, types.String)
+	if text, ok := value.(string); ok {
+		return text
+	}
+	return "null"
+}
+
+func (b *binder) displayLiteral(literal *plan.Literal) string {
+	switch t := literal.T; {
+	case literal.Value == nil:
+		return "NULL"
+	case t.Kind == types.KindBinary:
+		return fmt.Sprintf("X'%X'", literal.Value)
+	case t.IsDatetime() || t.Kind == types.KindCalendarInterval:
+		return typeName(t) + " '" + b.valueText(literal) + "'"
+	default:
+		return b.valueText(literal)
+	}
+}
+
+func displayType(t types.Type) string {
+	switch t.Kind {
+	case types.KindArray:
+		return "ARRAY<" + displayType(*t.Elem) + ">"
+	case types.KindMap:
+		return "MAP<" + displayType(*t.Key) + ", " + displayType(*t.Elem) + ">"
+	case types.KindStruct:
+		return "STRUCT<" + strings.Join(mapped(t.Fields, func(f types.Field) string { return f.Name + ": " + displayType(f.Type) }), ", ") + ">"
+	default:
+		return typeName(t)
+	}
+}

@@ -1,0 +1,115 @@
+package bind
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/library"
+)
+
+func (b *binder) displayCall(e *ast.Call) string {
+	name, args := functionName(e.Name), mapped(e.Args, b.display)
+	if e.Distinct && len(args) > 0 {
+		args[0] = "DISTINCT " + args[0]
+	}
+	text := b.displayApplied(name, args)
+	if isRow(e) {
+		text = b.displayRow(e)
+	}
+	if e.WithinGroup != nil {
+		text += " WITHIN GROUP (ORDER BY " + b.displayWithinGroup(name, e.WithinGroup) + ")"
+	}
+	if e.Filter != nil {
+		text += " FILTER (WHERE " + b.display(e.Filter) + ")"
+	}
+	if e.Nulls == ast.IgnoreNulls && name == "nth_value" {
+		text += " ignore nulls"
+	}
+	if e.Over != nil {
+		text += " OVER (" + b.displayWindow(e, library.Find(name)) + ")"
+	}
+	return text
+}
+
+// isRow reports whether a call of struct was written (a, b).
+func isRow(e *ast.Call) bool { return functionName(e.Name) == "struct" && e.Name.Pos() == e.Span }
+
+func (b *binder) displayRow(e *ast.Call) string {
+	var parts []string
+	for i, arg := range e.Args {
+		parts = append(parts, cmp.Or(ownName(arg), "col"+strconv.Itoa(i+1)), b.display(arg))
+	}
+	return "named_struct(" + strings.Join(parts, ", ") + ")"
+}
+
+func (b *binder) displayWithinGroup(name string, orders []ast.Order) string {
+	if name == "listagg" || name == "string_agg" {
+		return b.displayOrders(orders)
+	}
+	if orders[0].Descending {
+		return b.display(orders[0].Expr) + " DESC"
+	}
+	return b.display(orders[0].Expr)
+}
+
+func (b *binder) displayOrders(orders []ast.Order) string {
+	return strings.Join(mapped(orders, func(order ast.Order) string {
+		direction, nulls := " ASC", " NULLS LAST"
+		if order.Descending {
+			direction = " DESC"
+		}
+		if order.NullsFirst {
+			nulls = " NULLS FIRST"
+		}
+		return b.display(order.Expr) + direction + nulls
+	}), ", ")
+}
+
+func (b *binder) displayWindow(e *ast.Call, entry *function.Entry) string {
+	var text string
+	if e.Over.PartitionBy != nil {
+		text += "PARTITION BY " + b.displayAll(e.Over.PartitionBy) + " "
+	}
+	if e.Over.OrderBy != nil {
+		text += "ORDER BY " + b.displayOrders(e.Over.OrderBy) + " "
+	}
+	switch name, frame := functionName(e.Name), e.Over.Frame; {
+	case frame != nil && frame.Range:
+		return text + "RANGE BETWEEN " + b.displayBound(frame.Start) + " AND " + b.displayBound(frame.End)
+	case frame != nil:
+		return text + "ROWS BETWEEN " + b.displayBound(frame.Start) + " AND " + b.displayBound(frame.End)
+	case name == "lag" || name == "lead":
+		offset := "1"
+		if len(e.Args) > 1 {
+			offset = b.display(e.Args[1])
+		}
+		if name == "lag" {
+			offset = strings.TrimPrefix("-"+offset, "--")
+		}
+		return text + "ROWS BETWEEN " + offset + " FOLLOWING AND " + offset + " FOLLOWING"
+	case e.Over.OrderBy == nil:
+		return text + "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+	case entry != nil && entry.Kind == function.Window && !entry.TakesFrame && name != "cume_dist":
+		return text + "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+	default:
+		return text + "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+	}
+}
+
+func (b *binder) displayBound(bound ast.Bound) string {
+	switch bound.Kind {
+	case ast.UnboundedPreceding:
+		return "UNBOUNDED PRECEDING"
+	case ast.UnboundedFollowing:
+		return "UNBOUNDED FOLLOWING"
+	case ast.Preceding:
+		return b.display(bound.Offset) + " PRECEDING"
+	case ast.Following:
+		return b.display(bound.Offset) + " FOLLOWING"
+	default:
+		return "CURRENT ROW"
+	}
+}

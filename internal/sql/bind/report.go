@@ -1,0 +1,88 @@
+package bind
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Spark's error classes that more than one rule reports.
+const (
+	unresolvedColumn diag.Code = "UNRESOLVED_COLUMN"
+	unresolvedTable  diag.Code = "TABLE_OR_VIEW_NOT_FOUND"
+	fieldNotFound    diag.Code = "FIELD_NOT_FOUND"
+	notConstant      diag.Code = "NON_FOLDABLE_ARGUMENT"
+	invalidStar      diag.Code = "INVALID_USAGE_OF_STAR_OR_REGEX"
+	invalidGenerator diag.Code = "UNSUPPORTED_GENERATOR"
+	invalidLambda    diag.Code = "INVALID_LAMBDA_FUNCTION_CALL"
+	invalidSyntax    diag.Code = "INVALID_SQL_SYNTAX"
+)
+
+// mostFaults bounds the report, and with it the search for names to suggest.
+const mostFaults = 50
+
+// invalid stands for an expression whose fault has been reported.
+var invalid plan.Expr = plan.Null(types.Null)
+
+// errReported tells the function library that a lambda's body is invalid.
+var errReported = errors.New("the fault has been reported")
+
+func anyInvalid(exprs ...plan.Expr) bool { return slices.Contains(exprs, invalid) }
+
+// report collects the faults of a query.
+type report struct {
+	faults diag.List
+	// fatal is a resolver's failure that is no fault of the query.
+	fatal error
+}
+
+func (r *report) failed() bool { return len(r.faults) > 0 || r.fatal != nil }
+
+func (r *report) full() bool { return len(r.faults) >= mostFaults }
+
+// fail records err, at span if it has no position of its own, and returns invalid.
+func (r *report) fail(span diag.Span, err error) plan.Expr {
+	if errors.Is(err, errReported) {
+		return invalid
+	}
+	for _, fault := range diag.From(diag.At(span, err)) {
+		// Shared syntax, such as a named window, is bound once for each use.
+		repeated := slices.ContainsFunc(r.faults, func(d *diag.Diagnostic) bool { return d.Span == fault.Span && d.Message == fault.Message })
+		if !repeated && !r.full() {
+			r.faults = append(r.faults, fault)
+		}
+	}
+	return invalid
+}
+
+func (r *report) reject(fault *diag.Diagnostic) plan.Expr { return r.fail(fault.Span, fault) }
+
+func (r *report) failf(at ast.Node, code diag.Code, format string, args ...any) plan.Expr {
+	return r.reject(diag.Errorf(at.Pos(), code, format, args...))
+}
+
+// check returns e, or records err.
+func (r *report) check(span diag.Span, e plan.Expr, err error) plan.Expr {
+	if err != nil {
+		return r.fail(span, err)
+	}
+	return e
+}
+
+func (r *report) err() error {
+	if r.fatal != nil {
+		return r.fatal
+	}
+	// A clause is bound before the select list, but read after it. Faults in other files keep their order.
+	if len(r.faults) > 1 && !slices.ContainsFunc(r.faults, func(d *diag.Diagnostic) bool { return d.Span.Source != r.faults[0].Span.Source }) {
+		slices.SortStableFunc(r.faults, func(a, b *diag.Diagnostic) int { return a.Span.Start - b.Span.Start })
+	}
+	return r.faults.Err()
+}
+
+func typeName(t types.Type) string { return strings.ToUpper(t.String()) }

@@ -1,0 +1,154 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// selectBlock binds a SELECT with the ORDER BY and LIMIT of its query, which can see its input.
+func (f frame) selectBlock(s *ast.Select, q *ast.Query) relation {
+	input := relationOf(plan.OneRow())
+	if s.From != nil {
+		input = f.relation(s.From)
+	}
+	return f.newBlock(input).bind(s, q)
+}
+
+func (k *block) bind(s *ast.Select, q *ast.Query) relation {
+	k.written = s.Items
+	if s.Where != nil {
+		k.node = &plan.Filter{Input: k.node, Predicate: k.in(whereClause).condition(s.Where)}
+	}
+	k.findTimeWindow(s)
+	for _, e := range s.Items {
+		k.selectItem(e)
+	}
+	k.grouping.active = s.GroupBy != nil || s.Having != nil || len(k.aggregates) > 0
+	if s.GroupBy != nil {
+		k.groupBy(s.GroupBy)
+	}
+	having, qualify := k.having(s.Having), k.qualify(s.Qualify)
+	order := k.orderBy(q)
+
+	k.aggregate(s)
+	k.filter(having)
+	k.generate()
+	if qualify != nil {
+		k.provide(k.windows...)
+		k.filter(qualify)
+	}
+	if s.Distinct {
+		k.distinct(s, order)
+	} else {
+		k.project(mapped(order, func(key orderKey) plan.Expr { return key.expr })...)
+	}
+	k.sort(order)
+	k.node = plan.Select(k.limit(k.node, q), columnsOfFields(k.results.fields)...)
+	return relation{k.node, &k.results}.qualified()
+}
+
+// item is one column of a select list.
+type item struct {
+	name string
+	expr plan.Expr
+	// source is the column that it merely repeats, if any.
+	source *field
+}
+
+func (k *block) selectItem(e ast.Expr) {
+	s := k.in(selectClause)
+	if star, ok := e.(*ast.Star); ok {
+		items, complete := s.star(star)
+		k.results.incomplete = k.results.incomplete || !complete
+		for _, item := range items {
+			k.addResult(e, item)
+		}
+		return
+	}
+	value, names := e, []ast.Ident(nil)
+	if alias, ok := e.(*ast.Alias); ok {
+		value, names = alias.Expr, alias.Names
+	}
+	if call, entry := generatorCall(value); entry != nil {
+		s.selectGenerator(call, entry, names)
+		return
+	}
+	bound := s.expr(value)
+	switch len(names) {
+	case 0:
+		k.addResult(e, item{k.resultName(e), bound, k.sourceOf(e, bound)})
+	case 1:
+		k.aliased[bound] = value
+		k.aliases.add(k.addResult(e, item{name: names[0].Text, expr: bound}))
+	default:
+		k.failf(ast.Name(names), "MULTI_ALIAS_WITHOUT_GENERATOR", "only a generator, such as explode, can take several names")
+		k.results.incomplete = true
+	}
+}
+
+func (k *block) sourceOf(e ast.Expr, bound plan.Expr) *field {
+	if column, ok := e.(*ast.Column); ok {
+		if m := k.input.find(column.Name); m.found() && plan.Expr(m.fields[0].column) == bound {
+			return &m.fields[0]
+		}
+	}
+	return nil
+}
+
+func (k *block) addResult(at ast.Node, i item) field {
+	result := fieldOf(k.define(at, i.name, i.expr, isResult))
+	if i.source != nil {
+		result.qualifiers, result.origin = i.source.qualifiers, i.source.origin
+	}
+	k.results.add(result)
+	return result
+}
+
+// distinct ends the plan with the distinct results, which are then all that ORDER BY can use.
+func (k *block) distinct(s *ast.Select, order []orderKey) {
+	results := map[plan.Expr]plan.Expr{}
+	for _, result := range k.results.fields {
+		if t := k.pending[result.column]; t != nil {
+			results[t.expr] = result.column
+		}
+	}
+	available := columnSet(k.node.Columns())
+	for _, key := range order {
+		key.expr = replace(key.expr, func(e plan.Expr) plan.Expr {
+			if _, ok := e.(*plan.Column); ok {
+				return results[e]
+			}
+			return nil
+		})
+		if slices.ContainsFunc(k.columnsOf(key.expr), func(c *plan.Column) bool {
+			return k.traits[c]&isResult == 0 && (available[c] || k.pending[c] != nil)
+		}) {
+			k.reject(diag.Errorf(key.span, unresolvedColumn, "after SELECT DISTINCT, ORDER BY can use only the columns of the result").
+				WithHint("select this value and order by its alias"))
+		}
+	}
+	k.project()
+	k.checkComparable(s, "SELECT DISTINCT", k.node.Columns())
+	k.node = &plan.Distinct{Input: k.node}
+}
+
+func (b *binder) checkComparable(at ast.Node, operation string, columns []*plan.Column) {
+	for _, column := range columns {
+		if column.T.Contains(types.KindMap, types.KindVariant) {
+			b.reject(diag.Errorf(at.Pos(), diag.Unsupported, "%s cannot compare `%s`, which is of type %s", operation, column.Name, typeName(column.T)).
+				WithHint("leave the column out, or turn it into text with to_json"))
+		}
+	}
+}
+
+func columnSet(columns []*plan.Column) map[*plan.Column]bool {
+	set := make(map[*plan.Column]bool, len(columns))
+	for _, column := range columns {
+		set[column] = true
+	}
+	return set
+}

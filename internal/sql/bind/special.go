@@ -1,0 +1,127 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// special returns the binding of a function that needs more than its arguments' values, or nil.
+func (s site) special(name string) func(*ast.Call) plan.Expr {
+	switch name {
+	case "grouping", "grouping_id":
+		return s.groupingCall
+	case "window", "session_window":
+		return s.timeWindowCall
+	case "window_time":
+		return s.windowTime
+	case "secret", "try_secret":
+		return s.secret
+	case "input_file_name":
+		return s.inputFileName
+	case "monotonically_increasing_id":
+		return s.increasingID
+	default:
+		return nil
+	}
+}
+
+// takes checks the number of a call's arguments.
+func (b *binder) takes(e *ast.Call, least, most int, usage string) bool {
+	if len(e.Args) < least || len(e.Args) > most {
+		b.reject(diag.Errorf(e.Span, function.WrongArgumentCount, "`%s` cannot take %d argument(s)", e.Name, len(e.Args)).
+			WithHint("write %s(%s)", functionName(e.Name), usage))
+		return false
+	}
+	return true
+}
+
+func (s site) secret(e *ast.Call) plan.Expr {
+	if !s.takes(e, 2, 2, "scope, key") {
+		return invalid
+	}
+	scope, hasScope := s.constantOf(e.Args[0], types.String).(string)
+	key, hasKey := s.constantOf(e.Args[1], types.String).(string)
+	if !hasScope || !hasKey {
+		return invalid
+	}
+	value, err := "", error(diag.Errorf(e.Span, diag.Unsupported, "secrets cannot be read here"))
+	if s.env.Secret != nil {
+		value, err = s.env.Secret(scope, key)
+	}
+	if err != nil && functionName(e.Name) == "try_secret" {
+		return plan.Null(types.String)
+	}
+	return s.check(e.Span, plan.String(value), err)
+}
+
+func (s site) inputFileName(e *ast.Call) plan.Expr {
+	if !s.takes(e, 0, 0, "") || s.input.incomplete {
+		return invalid
+	}
+	sources := slices.DeleteFunc(s.input.with(hidden), func(f field) bool { return f.name != "_metadata" })
+	switch {
+	case len(sources) == 1:
+		return s.member(sources[0].column, ast.Ident{Origin: e.Origin, Text: "file_path"})
+	case len(sources) > 1:
+		return s.reject(diag.Errorf(e.Span, "MULTI_SOURCES_UNSUPPORTED_FOR_EXPRESSION", "this query reads more than one source of files").
+			WithHint("write alias._metadata.file_path"))
+	case len(s.input.fields) == 0:
+		return plan.String("")
+	default:
+		return s.reject(diag.Errorf(e.Span, diag.Unsupported, "`input_file_name` needs files in its own FROM clause").
+			WithHint("call it in the SELECT that reads the files"))
+	}
+}
+
+// increasingID numbers rows from 0, as Spark does within its first partition.
+func (s site) increasingID(e *ast.Call) plan.Expr {
+	if !s.takes(e, 0, 0, "") || !s.allowsWindow(e) {
+		return invalid
+	}
+	number := &plan.AggregateCall{Name: "row_number", DuckDB: "row_number", T: types.BigInt, Unordered: true, Span: e.Span}
+	return &plan.Call{
+		Name: "monotonically_increasing_id", Args: []plan.Expr{s.windowColumn(e, &plan.WindowCall{Func: number})},
+		T: types.BigInt, DuckDB: "$1 - 1", Volatility: plan.Random, Span: e.Span,
+	}
+}
+
+func isNative(name ast.Name) bool { return len(name) == 2 && strings.EqualFold(name[0].Text, "duckdb") }
+
+// nativeCall binds duckdb.name(…) as an entry made for the one call.
+func (s site) nativeCall(e *ast.Call) plan.Expr {
+	if s.env.Native == nil {
+		return s.failf(e.Name, diag.Unsupported, "DuckDB's own functions cannot be called here")
+	}
+	name := strings.ToLower(e.Name[1].Text)
+	c := s.arguments(e)
+	if c.Lambdas != nil {
+		return s.failf(e, diag.Unsupported, "DuckDB's own functions cannot be given a lambda")
+	}
+	if anyInvalid(c.Args...) {
+		return invalid
+	}
+	native, err := s.env.Native.Describe(name, c.Args)
+	if err != nil {
+		return s.fail(e.Span, err)
+	}
+	if native.Aggregate {
+		return s.callEntry(e, &function.Entry{Kind: function.Aggregate, Bind: func(c *function.Call) (plan.Expr, error) {
+			return &plan.AggregateCall{
+				Name: c.Name, DuckDB: ducksql.Name(name), Args: c.Args, T: native.Result,
+				Distinct: c.Distinct, Filter: c.Filter, OrderBy: c.OrderBy, Unordered: true, Span: c.Span,
+			}, nil
+		}})
+	}
+	if !s.checkModifiers(e, function.Scalar) {
+		return invalid
+	}
+	template := ducksql.Cast(ducksql.Name(name)+"($*)", native.Result)
+	return &plan.Call{Name: c.Name, Args: c.Args, T: native.Result, DuckDB: template, Volatility: native.Volatility, Span: e.Span}
+}

@@ -1,0 +1,94 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// subquery binds a query inside an expression. It returns nil after a fault.
+func (s site) subquery(at ast.Expr, q *ast.Query, shownAs string) plan.Node {
+	if !s.clause.subqueries || s.lambda != nil {
+		place := s.clause.name
+		if s.lambda != nil {
+			place = "a lambda"
+		}
+		s.failf(at, "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY", "a subquery cannot be used in %s", place)
+		return nil
+	}
+	inner := s.inner()
+	result := inner.query(q)
+	if result.incomplete || slices.ContainsFunc(result.fields, func(f field) bool { return s.broken[f.column] }) {
+		return nil
+	}
+	captured := plan.Without(inner.outer.captured)
+	s.captured[result.node] = captured
+	s.shown[at] = shownAs + "(" + strings.Join(mapped(captured, func(c *plan.Column) string { return c.Name }), ", ") + ")"
+	return result.node
+}
+
+func (s site) exists(e *ast.Exists) plan.Expr {
+	node := s.subquery(e, e.Query, "exists")
+	if node == nil {
+		return invalid
+	}
+	// Its columns need not be computed.
+	rows := &plan.Project{Input: node}
+	s.captured[rows] = s.captured[node]
+	return &plan.Subquery{Kind: plan.Exists, Plan: rows, Span: e.Span}
+}
+
+func (s site) scalarSubquery(e *ast.Subquery) plan.Expr {
+	node := s.subquery(e, e.Query, "scalarsubquery")
+	if node == nil {
+		return invalid
+	}
+	if count := len(node.Columns()); count != 1 {
+		return s.failf(e, "INVALID_SUBQUERY_EXPRESSION", "a subquery used as a value must have one column, but this has %d", count)
+	}
+	return &plan.Subquery{Kind: plan.Scalar, Plan: node, Span: e.Span}
+}
+
+func (s site) inSubquery(e *ast.In) plan.Expr {
+	operands := []ast.Expr{e.Operand}
+	if row, ok := e.Operand.(*ast.Call); ok && functionName(row.Name) == "struct" {
+		operands = row.Args
+	}
+	args, node := s.exprs(operands), s.subquery(e, e.Query, "listquery")
+	if node == nil || anyInvalid(args...) {
+		return invalid
+	}
+	columns := node.Columns()
+	if len(columns) != len(args) {
+		return s.failf(e, function.TypeMismatch, "IN has %d value(s) on its left, but its subquery has %d column(s)", len(args), len(columns))
+	}
+	common := make([]types.Type, len(args))
+	for i, arg := range args {
+		var ok bool
+		if common[i], ok = s.session.CommonType(arg.Type(), columns[i].T); !ok || !function.Orderable(common[i]) {
+			return s.failf(operands[i], function.TypeMismatch, "IN cannot compare %s with the subquery's %s", typeName(arg.Type()), typeName(columns[i].T))
+		}
+		args[i] = s.convert(operands[i], arg, common[i])
+	}
+	converted := s.converted(e, node, common)
+	s.captured[converted] = s.captured[node]
+	return &plan.Subquery{Kind: plan.In, Plan: converted, Args: args, Span: e.Span}
+}
+
+// converted returns the rows of node with the given types.
+func (b *binder) converted(at ast.Node, node plan.Node, to []types.Type) plan.Node {
+	items, changed := plan.Keep(node.Columns()...), false
+	for i, item := range items {
+		if !item.Column.T.Equal(to[i]) {
+			items[i], changed = plan.As(b.convert(at, item.Column, to[i]), item.Column.Name), true
+		}
+	}
+	if !changed {
+		return node
+	}
+	return &plan.Project{Input: node, Items: items}
+}

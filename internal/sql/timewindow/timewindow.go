@@ -1,0 +1,126 @@
+// Package timewindow builds the plans that put rows into tumbling, hopping and
+// session windows. A window is a STRUCT<start, end> that holds its start but not its end.
+//
+// The plans are those of a batch. Each has one call, named by a constant below,
+// whose arguments tell a streaming rewrite all about the window.
+package timewindow
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+const (
+	// TumbleCall computes a row's window, as an item of a Project, and HopCall
+	// the array of its windows, in a Generate. The arguments of both are the time,
+	// then BIGINT literals of the length, slide and start in microseconds.
+	TumbleCall = "window"
+	HopCall    = "windows"
+	// SessionCall is an item of a Project over three Window nodes. Its arguments
+	// are the session's start and end, then the row's time and gap.
+	SessionCall = "session_window"
+)
+
+// mostOverlaps bounds the windows that one row can be in.
+const mostOverlaps = 1 << 20
+
+// Type returns the type of a window over times of type t.
+func Type(t types.Type) types.Type {
+	return types.Struct(types.Field{Name: "start", Type: t}, types.Field{Name: "end", Type: t})
+}
+
+// IsWindow reports whether t is the type of a window.
+func IsWindow(t types.Type) bool {
+	return t.Equal(Type(types.Timestamp)) || t.Equal(Type(types.TimestampNTZ))
+}
+
+// LastInstant returns the latest time that is in a window.
+func LastInstant(window plan.Expr) plan.Expr {
+	end := function.Field(window, 1)
+	return &plan.Call{Name: "window_time", Args: []plan.Expr{end}, T: end.Type(), DuckDB: "$1 - to_microseconds(1)"}
+}
+
+// Fixed describes windows of one length, in microseconds, of which one starts
+// at Start after the Unix epoch and another after each Slide.
+type Fixed struct {
+	Length, Slide, Start int64
+}
+
+// Apply adds the column of a window to input, with a row for each window that holds its time.
+func (w Fixed) Apply(input plan.Node, time plan.Expr, span diag.Span) (plan.Node, *plan.Column, error) {
+	if err := w.check(span); err != nil {
+		return nil, nil, err
+	}
+	column := plan.NewColumn("window", Type(time.Type()))
+	call := &plan.Call{Args: []plan.Expr{time, plan.BigInt(w.Length), plan.BigInt(w.Slide), plan.BigInt(w.Start)}, Span: span}
+	starting := func(micros string) string {
+		return ducksql.Struct(column.T, []string{"make_timestamp(" + micros + ")", "make_timestamp(" + micros + " + $2)"})
+	}
+	const latest = "epoch_us($1) - ((epoch_us($1) - $4) % $3 + $3) % $3"
+	input = &plan.Filter{Input: input, Predicate: present(time)}
+	if w.Slide == w.Length {
+		call.Name, call.T, call.DuckDB = TumbleCall, column.T, starting(latest)
+		return plan.Extend(input, plan.Item{Column: column, Expr: call}), column, nil
+	}
+	call.Name, call.T = HopCall, types.Array(column.T)
+	call.DuckDB = "list_transform(range(" + latest + ", epoch_us($1) - $2, -$3), lambda _start: " + starting("_start") + ")"
+	return &plan.Generate{Input: input, Array: call, Element: column}, column, nil
+}
+
+func (w Fixed) check(span diag.Span) error {
+	switch {
+	case w.Length <= 0 || w.Slide <= 0:
+		return diag.Errorf(span, function.TypeMismatch, "the length and the slide of a window must be more than zero")
+	case w.Slide > w.Length:
+		return diag.Errorf(span, function.TypeMismatch, "a window cannot slide by more than its length")
+	case max(w.Start, -w.Start) >= w.Slide:
+		return diag.Errorf(span, function.TypeMismatch, "the start of a window must be less than its slide")
+	case w.Length/w.Slide > mostOverlaps:
+		return diag.Errorf(span, diag.Limit, "each row would be in more than %d windows", mostOverlaps).WithHint("use a longer slide")
+	default:
+		return nil
+	}
+}
+
+func present(e plan.Expr) plan.Expr {
+	return &plan.Call{Name: "isnotnull", Args: []plan.Expr{e}, T: types.Boolean, DuckDB: "$1 IS NOT NULL"}
+}
+
+// Sessions adds column to input: the session of each row among those with the
+// same keys. A row reaches from its time to one gap later, a day-time or calendar
+// interval, and rows that overlap or touch share a session. A row with no time,
+// or with a gap that is not positive, is dropped.
+func Sessions(input plan.Node, keys []plan.Expr, time, gap plan.Expr, column *plan.Column, span diag.Span) plan.Node {
+	t := time.Type()
+	reach := &plan.Call{Name: "session_reach", Args: []plan.Expr{time, gap}, T: t, DuckDB: "$1 + $2"}
+	if gap.Type().Kind == types.KindDayTime {
+		reach.DuckDB = "$1 + to_microseconds($2)"
+	}
+	input = &plan.Filter{Input: input, Predicate: &plan.Call{Name: ">", Args: []plan.Expr{reach, time}, T: types.Boolean, DuckDB: "$1 > $2"}}
+	over := func(name string, result types.Type, arg plan.Expr, window plan.WindowCall) plan.Item {
+		window.Func = &plan.AggregateCall{Name: name, DuckDB: name, Args: []plan.Expr{arg}, T: result, Span: span}
+		return plan.As(&window, name)
+	}
+
+	// A row opens a session if no earlier row reaches it, and the latest opening is its session's start.
+	// Of rows with equal times only the first opens, so the second pass takes in all peers.
+	byTime := plan.WindowCall{PartitionBy: keys, OrderBy: []plan.SortKey{{Expr: time}}}
+	earlier := byTime
+	earlier.Frame = &plan.Frame{Start: plan.Bound{Kind: plan.Preceding}, End: plan.Bound{Kind: plan.Preceding, Offset: plan.BigInt(1)}}
+	reached := over("max", t, reach, earlier)
+	opening := &plan.Call{Name: "session_opening", Args: []plan.Expr{reached.Column, time}, T: t, DuckDB: "CASE WHEN $1 IS NULL OR $1 < $2 THEN $2 END"}
+	start := over("max", t, opening, byTime)
+	end := over("max", t, reach, plan.WindowCall{PartitionBy: append(slices.Clip(keys), start.Column)})
+	for _, item := range []plan.Item{reached, start, end} {
+		input = &plan.Window{Input: input, Items: []plan.Item{item}}
+	}
+	return plan.Extend(input, plan.Item{Column: column, Expr: &plan.Call{
+		Name: SessionCall, Args: []plan.Expr{start.Column, end.Column, time, gap}, T: column.T,
+		DuckDB: ducksql.Struct(column.T, []string{"$1", "$2"}), Span: span,
+	}})
+}
