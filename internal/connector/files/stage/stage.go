@@ -17,8 +17,8 @@ const (
 	batchBytes = 256 << 10
 	groupBytes = 16 << 20
 	valueBytes = 16
-	// longestSmallDecimal is the precision that 64 bits hold.
-	longestSmallDecimal = 18
+	// The digits of a decimal that 32 and 64 bits hold.
+	int32Digits, int64Digits = 9, 18
 )
 
 // Stored returns a type as a staging file holds it: fields are named by position, so that any name is safe.
@@ -110,7 +110,9 @@ func leafNode(t types.Type) parquet.Node {
 	case types.KindDouble:
 		return parquet.Leaf(parquet.DoubleType)
 	case types.KindDecimal:
-		if t.Precision <= longestSmallDecimal {
+		if t.Precision <= int32Digits {
+			return parquet.Decimal(t.Scale, t.Precision, parquet.Int32Type)
+		} else if t.Precision <= int64Digits {
 			return parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type)
 		}
 		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(16))
@@ -205,7 +207,9 @@ func (w *Writer) leafValue(value types.Value, t *types.Type) parquet.Value {
 		}
 		return parquet.DoubleValue(value)
 	case *big.Int:
-		if t.Precision <= longestSmallDecimal {
+		if t.Precision <= int32Digits {
+			return parquet.Int32Value(int32(value.Int64()))
+		} else if t.Precision <= int64Digits {
 			return parquet.Int64Value(value.Int64())
 		} else if value.Sign() < 0 {
 			value = new(big.Int).Add(value, new(big.Int).Lsh(big.NewInt(1), 128))
