@@ -10,15 +10,9 @@ package catalog
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/google/uuid"
 
 	"github.com/millrace-data/millrace/internal/store"
 )
@@ -27,7 +21,7 @@ import (
 // only its own commits, so one update sees one version of others' tables.
 // It is safe for concurrent use.
 type Catalog struct {
-	root store.Local
+	root store.Root
 	// production stands behind a development storage, for the tables of other pipelines.
 	production *Catalog
 	pipeline   string
@@ -36,9 +30,9 @@ type Catalog struct {
 	tables map[Name]func() (*Table, error)
 }
 
-// Open returns the catalog of a storage folder, which need not exist, as a pipeline sees it.
+// Open returns the catalog of a storage folder or URL, which need not exist, as a pipeline sees it.
 func Open(root, pipeline string) *Catalog {
-	return &Catalog{root: store.Local(root), pipeline: pipeline, tables: map[Name]func() (*Table, error){}}
+	return &Catalog{root: store.Open(root), pipeline: pipeline, tables: map[Name]func() (*Table, error){}}
 }
 
 // OpenDevelopment is Open for a development storage, through which the other pipelines' production tables show.
@@ -86,7 +80,7 @@ func (c *Catalog) remember(table *Table) {
 	c.tables[table.Name] = func() (*Table, error) { return table, nil }
 }
 
-func (c *Catalog) storeOf(name Name) store.Store { return store.Local(c.root.Location(name.folder())) }
+func (c *Catalog) storeOf(name Name) store.Store { return c.root.Sub(name.folder()) }
 
 // Names returns, in order, every name that has a folder in the storage.
 func (c *Catalog) Names(ctx context.Context) ([]Name, error) {
@@ -130,33 +124,15 @@ func (c *Catalog) Tables(ctx context.Context) ([]*Table, error) {
 	return slices.DeleteFunc(tables, func(table *Table) bool { return !table.Exists() }), nil
 }
 
-// trashFolder holds a dropped table until it is deleted, so that a crash never leaves half of one in place.
-const trashFolder = "_trash"
-
 // Drop deletes a table or a published view.
-func (c *Catalog) Drop(name Name) error {
+func (c *Catalog) Drop(ctx context.Context, name Name) error {
 	defer c.Forget(name)
-	if err := c.move(name.folder(), path.Join(trashFolder, uuid.NewString())); err != nil {
-		return err
-	}
-	return os.RemoveAll(c.root.Location(trashFolder))
+	return c.root.Remove(ctx, name.folder())
 }
 
 // Move gives a table's folder another name, which must be free.
 func (c *Catalog) Move(from, to Name) error {
 	defer c.Forget(from)
 	defer c.Forget(to)
-	// A failed first update may have left an empty folder.
-	_ = os.Remove(c.root.Location(to.folder()))
-	return c.move(from.folder(), to.folder())
-}
-
-func (c *Catalog) move(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(c.root.Location(to)), 0o777); err != nil {
-		return err
-	}
-	if err := os.Rename(c.root.Location(from), c.root.Location(to)); err != nil {
-		return err
-	}
-	return errors.Join(c.root.Sync(path.Dir(from)), c.root.Sync(path.Dir(to)))
+	return c.root.Move(from.folder(), to.folder())
 }

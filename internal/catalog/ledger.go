@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 // LedgerState names the state that lists the files a flow has read. It is read
@@ -44,13 +45,17 @@ func (t *Table) ReadLedger(ctx context.Context, files []StateFile) ([]SeenFile, 
 }
 
 // WriteLedger writes a ledger file for the table's next commit to name.
-func (t *Table) WriteLedger(entries []SeenFile) (StateFile, error) {
+func (t *Table) WriteLedger(ctx context.Context, entries []SeenFile) (StateFile, error) {
 	var data bytes.Buffer
 	if err := parquet.Write(&data, entries, parquet.Compression(&parquet.Snappy)); err != nil {
 		return StateFile{}, err
 	}
 	file := StateFile{path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())), int64(len(entries)), int64(data.Len())}
 	location := t.Store.Location(file.Path)
+	if store.IsRemote(location) {
+		return file, t.Store.Replace(ctx, file.Path, data.Bytes())
+	}
+	// The commit syncs it, together with the rest.
 	if err := os.MkdirAll(filepath.Dir(location), 0o777); err != nil {
 		return file, err
 	}

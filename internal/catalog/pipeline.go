@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 // Busy is the code of an update that is refused because another is running.
@@ -49,9 +48,9 @@ func (c *Catalog) EventsFolder(pipeline string) string {
 }
 
 // ScratchFolder returns a folder for the running update's temporary files. It is on the
-// storage's disk, since the system's temporary folder is often small or held in memory.
+// storage's disk or the cache's, since the system's temporary folder is often small or held in memory.
 func (c *Catalog) ScratchFolder() string {
-	return c.root.Location(path.Join(pipelineFolder(c.pipeline), "scratch"))
+	return c.root.Scratch(path.Join(pipelineFolder(c.pipeline), "scratch"))
 }
 
 // Pipeline returns this pipeline's record, which is empty before its first update.
@@ -117,26 +116,14 @@ func (c *Catalog) SavePipeline(ctx context.Context, record *Pipeline) error {
 }
 
 // Lock makes the caller the only writer of a pipeline's tables until it calls
-// unlock. The operating system holds the lock, so a killed process leaves none.
-func (c *Catalog) Lock(pipeline, purpose string) (unlock func() error, err error) {
-	folder := c.root.Location(pipelineFolder(pipeline))
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	lock, holderFile := flock.New(path.Join(folder, "lock")), path.Join(folder, "holder")
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		holder, _ := os.ReadFile(holderFile) // Without it the refusal is only less helpful.
-		return nil, diag.Errorf(diag.Span{}, Busy, "pipeline `%s` is already running: %s", pipeline, holder).
-			WithHint("wait for it to end, or stop that process")
-	}
+// unlock. A killed process leaves no lock, though on object storage its successor must wait a little.
+func (c *Catalog) Lock(ctx context.Context, pipeline, purpose string) (unlock func() error, err error) {
 	host, _ := os.Hostname()
 	holder := fmt.Sprintf("%s by process %d on %s, since %s", purpose, os.Getpid(), host, time.Now().UTC().Format(time.RFC3339))
-	if err := os.WriteFile(holderFile, []byte(holder), 0o666); err != nil {
-		return nil, errors.Join(err, lock.Unlock())
+	unlock, err = c.root.Lock(ctx, pipelineFolder(pipeline), holder)
+	if other, held := errors.AsType[store.Held](err); held {
+		return nil, diag.Errorf(diag.Span{}, Busy, "pipeline `%s` is already running: %s", pipeline, string(other)).
+			WithHint("wait for it to end, or stop that process")
 	}
-	return lock.Unlock, nil
+	return unlock, err
 }

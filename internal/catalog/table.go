@@ -65,7 +65,7 @@ type Record struct {
 
 // OpenOutside returns a Delta table that is no part of any storage. Its Snapshot is nil if the folder holds none.
 func OpenOutside(ctx context.Context, folder string) (*Table, error) {
-	return loadTable(ctx, Name{}, store.Local(folder))
+	return loadTable(ctx, Name{}, store.Open(folder))
 }
 
 func loadTable(ctx context.Context, name Name, files store.Store) (*Table, error) {

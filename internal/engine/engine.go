@@ -34,7 +34,7 @@ type Job struct {
 
 // Output says where and how rows are written.
 type Output struct {
-	// Dir exists. Every file written under it has a name that starts with Prefix.
+	// Dir is a local folder, made if it is missing, or a URL on object storage. Every file written under it has a name that starts with Prefix.
 	Dir, Prefix string
 	// PartitionBy names columns whose values pick a subfolder. They are stored in the files too.
 	PartitionBy []string

@@ -3,6 +3,7 @@ package event
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,32 +11,42 @@ import (
 	"io/fs"
 	"iter"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 // Retention is how long an update's events are kept.
 const Retention = 90 * 24 * time.Hour
 
-// Log is a pipeline's event log: a folder with one file of JSON lines for each update.
+// Log is a pipeline's event log: a folder, local or on object storage, with one file of JSON lines for each update.
 type Log string
 
 const extension = ".jsonl"
 
-func (l Log) file(update int64) string {
-	return filepath.Join(string(l), fmt.Sprintf("%010d%s", update, extension))
-}
+func fileName(update int64) string { return fmt.Sprintf("%010d%s", update, extension) }
+
+func (l Log) folder() store.Store { return store.Open(string(l)) }
+
+func (l Log) file(update int64) string { return l.folder().Location(fileName(update)) }
 
 // Writer appends to one update's file. Each event reaches the operating system
 // at once, so that others can follow it; only Close waits for the disk.
 type Writer struct {
-	file *os.File
+	file interface {
+		io.WriteCloser
+		Sync() error
+	}
 }
 
 // Append opens an update's file for writing, first cutting off a line that a crash left unfinished.
 func (l Log) Append(update int64) (*Writer, error) {
+	if store.IsRemote(string(l)) {
+		file, err := startUpload(l.folder(), fileName(update))
+		return &Writer{file}, err
+	}
 	if err := os.MkdirAll(string(l), 0o777); err != nil {
 		return nil, err
 	}
@@ -56,13 +67,13 @@ func (w *Writer) Close() error { return errors.Join(w.file.Sync(), w.file.Close(
 
 // Updates returns the numbers of the updates that have events, in order.
 func (l Log) Updates() ([]int64, error) {
-	entries, err := os.ReadDir(string(l))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := l.folder().List(context.Background(), ".")
+	if err != nil {
 		return nil, err
 	}
 	var updates []int64
 	for _, entry := range entries {
-		if update, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), extension), 10, 64); err == nil {
+		if update, err := strconv.ParseInt(strings.TrimSuffix(entry.Name, extension), 10, 64); err == nil {
 			updates = append(updates, update)
 		}
 	}
@@ -72,7 +83,7 @@ func (l Log) Updates() ([]int64, error) {
 // Events yields one update's events. A last line with no end is still being written, and is left out.
 func (l Log) Events(update int64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		file, err := os.Open(l.file(update))
+		file, err := l.open(update)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(Event{}, err)
@@ -90,7 +101,7 @@ func (l Log) Events(update int64) iter.Seq2[Event, error] {
 				err = json.Unmarshal(line, &e)
 			}
 			if err != nil {
-				yield(e, fmt.Errorf("read %s: %w", file.Name(), err))
+				yield(e, fmt.Errorf("read %s: %w", l.file(update), err))
 				return
 			}
 			if !yield(e, nil) {
@@ -100,6 +111,14 @@ func (l Log) Events(update int64) iter.Seq2[Event, error] {
 	}
 }
 
+func (l Log) open(update int64) (io.ReadCloser, error) {
+	if !store.IsRemote(string(l)) {
+		return os.Open(l.file(update))
+	}
+	data, err := l.folder().Read(context.Background(), fileName(update))
+	return io.NopCloser(bytes.NewReader(data)), err
+}
+
 // Expire deletes the events of updates that ended more than Retention before now.
 func (l Log) Expire(now time.Time) error {
 	updates, err := l.Updates()
@@ -107,11 +126,11 @@ func (l Log) Expire(now time.Time) error {
 		return err
 	}
 	for _, update := range updates {
-		info, err := os.Stat(l.file(update))
-		if err != nil || now.Sub(info.ModTime()) < Retention {
+		info, err := l.folder().Stat(context.Background(), fileName(update))
+		if err != nil || now.Sub(info.Modified) < Retention {
 			return err
 		}
-		if err := os.Remove(l.file(update)); err != nil {
+		if err := l.folder().Delete(context.Background(), fileName(update)); err != nil {
 			return err
 		}
 	}

@@ -76,16 +76,26 @@ func (l *loader) decodeStorage(n *node) {
 		l.errorf(nil, Invalid, "the storage `%s` is a file, not a folder", s.ProductionStorage)
 	}
 	s.DevelopmentStorage = filepath.Join(s.ProductionStorage, developmentFolder)
+	if scheme(s.ProductionStorage) != "" {
+		s.DevelopmentStorage = s.ProductionStorage + "/" + developmentFolder
+	}
 }
 
 func (l *loader) storageFolder(setting pathSetting) string {
 	place, mounted := l.settings.Mounts.find(setting.dir, setting.written)
 	folder := place.Path()
+	if slices.Contains([]string{"s3", "s3a", "gs"}, scheme(folder)) {
+		if host, _, _ := strings.Cut(folder[len(scheme(folder)+"://"):], "/"); host == "" || strings.ContainsAny(host, ":@") || strings.Contains(folder, "?") {
+			l.errorf(setting.at, Invalid, "the storage must be a bucket and a path, with no credentials or options").
+				WithHint("set those in the environment")
+		}
+		return strings.TrimRight(folder, "/")
+	}
 	// A first run has yet to make the folder, so /mnt/disk/tables is local if /mnt/disk is there.
 	parent := path.Dir(filepath.ToSlash(folder))
 	isHere := exists(folder) || strings.Count(parent, "/") > 1 && exists(parent)
 	if place.Remote || !mounted && isDatabricksPath(setting.written) && !isHere {
-		l.errorf(setting.at, MissingMount, "the storage `%s` is not a folder on this machine", setting.written).
+		l.errorf(setting.at, MissingMount, "the storage `%s` is not a folder on this machine, nor an s3:// or gs:// URL", setting.written).
 			WithHint("pass --storage DIR, or %s", mountFlag(setting.written))
 	}
 	return folder

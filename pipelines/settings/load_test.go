@@ -114,7 +114,7 @@ func TestEnvironmentIsRedacted(t *testing.T) {
 	if got, want := s.Redact("1 s3cret-and-more s3cret"), "1 [REDACTED] [REDACTED]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if _, err := loadFile(t, "millrace.yml", "storage: s3://${env.KEY}/x"); err == nil || strings.Contains(err.Error(), "s3cret") {
+	if _, err := loadFile(t, "millrace.yml", "storage: abfss://${env.KEY}/x"); err == nil || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("got %v, want an error without the secret", err)
 	}
 }
@@ -132,7 +132,7 @@ func FuzzLoad(f *testing.F) {
 					t.Errorf("%s: %q renders badly", name, problem)
 				}
 			}
-			if err == nil && filepath.Dir(filepath.Dir(filepath.Join(s.Storage(), s.Catalog, s.Schema))) != s.Storage() {
+			if err == nil && filepath.Dir(filepath.Dir(filepath.Join(s.Storage(), s.Catalog, s.Schema))) != filepath.Clean(s.Storage()) {
 				t.Errorf("%s: %q.%q leaves the storage", name, s.Catalog, s.Schema)
 			}
 		}

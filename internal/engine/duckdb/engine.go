@@ -21,6 +21,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 // Options configure an Engine. The zero value uses the whole machine.
@@ -38,6 +39,7 @@ type Options struct {
 // Engine implements engine.Engine.
 type Engine struct {
 	options Options
+	cache   func() (*store.Cache, error)
 
 	start    sync.Once
 	db       *sql.DB
@@ -53,7 +55,7 @@ func Open(options Options) *Engine {
 	if options.SpillDir == "" {
 		options.SpillDir = filepath.Join(os.TempDir(), "millrace-spill-"+uuid.NewString())
 	}
-	return &Engine{options: options, registered: map[string]bool{}}
+	return &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]bool{}}
 }
 
 // Name implements engine.Engine.
@@ -97,8 +99,8 @@ func (e *Engine) connect() {
 
 const idleConnections = 16
 
-// Query implements engine.Engine.
-func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
+// query is Query for local files.
+func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
 	columns := job.Plan.Columns()
 	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
 	return e.run(ctx, query, func(cells []any) error {

@@ -18,8 +18,8 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// Write implements engine.Engine.
-func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
+// write is Write for local files.
+func (e *Engine) write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
 	columns := job.Plan.Columns()
 	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string {
 		return toStored(name, column.T) + " AS " + ducksql.Name(column.Name)

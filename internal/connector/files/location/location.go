@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/millrace-data/millrace/internal/store/bucket"
 )
 
 // ErrPassing marks a fault that may be gone at the next attempt.
-var ErrPassing = errors.New("this may pass")
+var ErrPassing = bucket.ErrPassing
 
 // File is one version of one file.
 type File struct {
@@ -30,6 +32,10 @@ type File struct {
 	ModTime time.Time
 	// ETag is the store's own checksum of a remote file.
 	ETag string
+
+	// version is what the store is asked for, so that the file is read as it was listed.
+	version string
+	held    *held
 }
 
 // store is a kind of place that holds files.
@@ -67,7 +73,11 @@ func storeAt(base string) (store, error) {
 	if !isURL || strings.Contains(scheme, "/") {
 		return folder(base), nil
 	}
-	return nil, fmt.Errorf("%s:// is not supported; map it to a local folder under `mounts`", scheme)
+	if strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https") {
+		return webAt(base)
+	}
+	b, key, err := bucket.At(base)
+	return objects{b, key}, err
 }
 
 // IsLocal reports whether a File's Path can be opened by any program on this machine.

@@ -1,0 +1,96 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/s3blob"
+)
+
+// amazon is S3, or a store that speaks its protocol at AWS_ENDPOINT_URL. A version is an ETag.
+type amazon struct{}
+
+func (amazon) dial(ctx context.Context, name string) (*blob.Bucket, bool, error) {
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, false, err
+	}
+	_, err = settings.Credentials.Retrieve(ctx)
+	anonymous := err != nil
+	if anonymous {
+		settings.Credentials = aws.AnonymousCredentials{}
+	}
+	settings.Region = cmp.Or(settings.Region, "us-east-1")
+	pathStyle := func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil }
+	// Asked in the wrong region, S3 refuses and names the right one.
+	_, err = s3.NewFromConfig(settings, pathStyle).HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &name})
+	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.HTTPStatusCode() != 0 {
+		settings.Region = cmp.Or(refusal.Response.Header.Get("X-Amz-Bucket-Region"), settings.Region)
+	} else if err != nil {
+		return nil, false, err
+	}
+	client, err := s3blob.OpenBucket(ctx, s3.NewFromConfig(settings, pathStyle), name,
+		&s3blob.Options{RequestChecksumCalculation: settings.RequestChecksumCalculation})
+	return client, anonymous, err
+}
+
+func (amazon) prepareList(as) {}
+
+func (amazon) describe(object *Object, answer as) {
+	var (
+		entry types.Object
+		head  s3.HeadObjectOutput
+		body  s3.GetObjectOutput
+	)
+	if answer(&entry) || answer(&head) || answer(&body) {
+		object.Checksum = strings.Trim(aws.ToString(cmp.Or(entry.ETag, head.ETag, body.ETag)), `"`)
+		object.Version = `"` + object.Checksum + `"`
+	}
+}
+
+func (amazon) prepareRead(request as, version string) {
+	var (
+		input   *s3.GetObjectInput
+		options *[]func(*s3.Options)
+	)
+	if !request(&input) || !request(&options) {
+		return
+	}
+	if version != "" {
+		input.IfMatch = &version
+	}
+	if input.Range != nil {
+		// Some stores send the whole object's checksum with a part of it.
+		*options = append(*options, func(o *s3.Options) { o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired })
+	}
+}
+
+func (amazon) requireVersion(request as, version string) error {
+	var input *transfermanager.UploadObjectInput
+	if !request(&input) {
+		return errors.ErrUnsupported
+	}
+	input.IfMatch = &version
+	return nil
+}
+
+func (amazon) answer(err error) (status int, code string) {
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		status = response.HTTPStatusCode()
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		code = api.ErrorCode()
+	}
+	return status, code
+}

@@ -1,0 +1,173 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-data/millrace/internal/store/bucket"
+	"github.com/millrace-data/millrace/internal/store/crash"
+)
+
+// ErrPassing marks a fault of an object store that may be gone at the next attempt.
+var ErrPassing = bucket.ErrPassing
+
+// parallelRequests bounds the small requests that one operation has in flight.
+const parallelRequests = 16
+
+// remote is the Store under a prefix of a bucket. An object appears whole or not at all, so nothing is staged.
+type remote struct {
+	url string
+	// lease is shared by a root and the stores below it, and holds nil while no lock is taken.
+	lease *atomic.Pointer[lease]
+}
+
+func openRemote(url string) remote {
+	return remote{strings.TrimRight(url, "/"), new(atomic.Pointer[lease])}
+}
+
+func (r remote) Sub(folder string) Store { return remote{r.Location(folder), r.lease} }
+
+func (r remote) Scratch(folder string) string {
+	return filepath.Join(cacheFolder(), "scratch", digest(r.Location(folder)))
+}
+
+func (r remote) Location(name string) string {
+	if IsRemote(name) {
+		return name
+	}
+	return r.url + strings.TrimSuffix(path.Clean("/"+name), "/")
+}
+
+// at runs a request on a file, and names the file in its error.
+func (r remote) at(verb, name string, request func(b *bucket.Bucket, key string) error) error {
+	b, key, err := bucket.At(r.Location(name))
+	if err != nil {
+		return err // Without the URL, which may hold a password.
+	}
+	if err := request(b, key); err != nil {
+		return &fs.PathError{Op: verb, Path: b.URL(key), Err: err}
+	}
+	return nil
+}
+
+// change is at for a request that must stay inside the root, and within the time of its lease.
+func (r remote) change(ctx context.Context, verb, name string, request func(context.Context, *bucket.Bucket, string) error) error {
+	return r.at(verb, name, func(b *bucket.Bucket, key string) error {
+		if !fs.ValidPath(name) {
+			return fs.ErrInvalid
+		}
+		return r.lease.Load().guard(ctx, func(ctx context.Context) error { return request(ctx, b, key) })
+	})
+}
+
+func (r remote) List(ctx context.Context, folder string) ([]Object, error) {
+	return r.list(ctx, folder, false)
+}
+
+func (r remote) list(ctx context.Context, folder string, deep bool) (objects []Object, _ error) {
+	err := r.at("list", folder, func(b *bucket.Bucket, key string) error {
+		listed, err := b.List(ctx, key, deep)
+		for _, o := range listed {
+			if name := path.Join(folder, strings.TrimPrefix(o.Key[len(key):], "/")); name != folder {
+				objects = append(objects, Object{name, o.Size, o.Modified, o.Folder})
+			}
+		}
+		return err
+	})
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
+	return objects, err
+}
+
+func (r remote) Stat(ctx context.Context, name string) (object Object, _ error) {
+	err := r.at("stat", name, func(b *bucket.Bucket, key string) error {
+		o, err := b.Stat(ctx, key)
+		object = Object{name, o.Size, o.Modified, o.Folder}
+		return err
+	})
+	return object, err
+}
+
+func (r remote) Read(ctx context.Context, name string) (data []byte, _ error) {
+	err := r.at("read", name, func(b *bucket.Bucket, key string) (err error) {
+		data, _, err = b.Read(ctx, key)
+		return err
+	})
+	return data, err
+}
+
+func (r remote) Create(ctx context.Context, name string, data []byte, after ...string) error {
+	if err := each(ctx, after, parallelRequests, func(ctx context.Context, _ int, name string) error {
+		_, err := r.Stat(ctx, name)
+		return err
+	}); err != nil {
+		return err
+	}
+	crash.Point("synced " + name)
+	return r.change(ctx, "create", name, func(ctx context.Context, b *bucket.Bucket, key string) error {
+		err := b.Write(ctx, key, bytes.NewReader(data), int64(len(data)), bucket.Condition{Absent: true})
+		if !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
+			return err
+		}
+		// The write may have taken effect and lost its answer.
+		stored, _, readErr := b.Read(ctx, key)
+		switch {
+		case errors.Is(readErr, fs.ErrNotExist):
+			return err
+		case readErr == nil && !bytes.Equal(stored, data):
+			return fs.ErrExist
+		}
+		return readErr
+	})
+}
+
+func (r remote) Replace(ctx context.Context, name string, data []byte) error {
+	return r.change(ctx, "write", name, func(ctx context.Context, b *bucket.Bucket, key string) error {
+		return b.Write(ctx, key, bytes.NewReader(data), int64(len(data)), bucket.Condition{})
+	})
+}
+
+func (r remote) Delete(ctx context.Context, name string) error {
+	return r.change(ctx, "delete", name, func(ctx context.Context, b *bucket.Bucket, key string) error { return b.Delete(ctx, key) })
+}
+
+// Remove cannot be atomic. It undoes the log first, from the newest entry back, so
+// that what an interruption leaves is an earlier version, which can be dropped again.
+func (r remote) Remove(ctx context.Context, folder string) error {
+	objects, err := r.list(ctx, folder, true)
+	if err != nil {
+		return err
+	}
+	var rest []string
+	for _, object := range slices.Backward(objects) {
+		if path.Dir(object.Name) != path.Join(folder, "_delta_log") {
+			rest = append(rest, object.Name)
+		} else if err := r.Delete(ctx, object.Name); err != nil {
+			return err
+		}
+	}
+	return each(ctx, rest, parallelRequests, func(ctx context.Context, _ int, name string) error { return r.Delete(ctx, name) })
+}
+
+func (r remote) Move(from, _ string) error {
+	return fmt.Errorf("%s is on object storage, where a table cannot be renamed; copy its folder to the new name and drop the old one", r.Location(from))
+}
+
+// each calls a function for every name, so many at a time, until one fails.
+func each(ctx context.Context, names []string, limit int, do func(ctx context.Context, i int, name string) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i, name := range names {
+		group.Go(func() error { return do(ctx, i, name) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+)
+
+// Root is a Store that holds many tables.
+type Root interface {
+	Store
+	// Sub returns the store in a folder. While the root holds a lock, losing that stops its writes too.
+	Sub(folder string) Store
+	// Lock takes the lock in a folder until unlock is called, or fails with Held. A killed holder leaves nothing to clear.
+	Lock(ctx context.Context, folder, holder string) (unlock func() error, err error)
+	// Scratch returns a local folder that stands for one of the root's, for temporary files.
+	Scratch(folder string) string
+	// Remove deletes a table's folder with all that is in it.
+	Remove(ctx context.Context, folder string) error
+	// Move gives a folder a name that is free.
+	Move(from, to string) error
+}
+
+// Held is the error of a lock that another has. It is how that holder described itself.
+type Held string
+
+func (h Held) Error() string { return "the lock is held: " + string(h) }
+
+// IsRemote reports whether a location is a URL.
+func IsRemote(location string) bool {
+	scheme, _, isURL := strings.Cut(location, "://")
+	return isURL && !strings.Contains(scheme, "/")
+}
+
+// Open returns the store at a local path or a bucket's URL. It reads nothing.
+func Open(location string) Root {
+	if IsRemote(location) {
+		return openRemote(location)
+	}
+	return Local(location)
+}
+
+// Sub implements Root.
+func (l Local) Sub(folder string) Store { return Local(l.Location(folder)) }
+
+// Scratch implements Root.
+func (l Local) Scratch(folder string) string { return l.Location(folder) }
+
+// Lock implements Root. The operating system holds the lock.
+func (l Local) Lock(_ context.Context, folder, holder string) (unlock func() error, err error) {
+	if err := os.MkdirAll(l.Location(folder), 0o777); err != nil {
+		return nil, err
+	}
+	lock, holderFile := flock.New(l.Location(path.Join(folder, "lock"))), l.Location(path.Join(folder, "holder"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		other, _ := os.ReadFile(holderFile) // Without it the refusal is only less helpful.
+		return nil, Held(other)
+	}
+	if err := os.WriteFile(holderFile, []byte(holder), 0o666); err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return lock.Unlock, nil
+}
+
+// trashFolder holds a dropped table until it is deleted, so that a crash never leaves half of one in place.
+const trashFolder = "_trash"
+
+// Remove implements Root.
+func (l Local) Remove(_ context.Context, folder string) error {
+	if err := l.Move(folder, path.Join(trashFolder, uuid.NewString())); err != nil {
+		return err
+	}
+	return os.RemoveAll(l.Location(trashFolder))
+}
+
+// Move implements Root.
+func (l Local) Move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(l.Location(to)), 0o777); err != nil {
+		return err
+	}
+	_ = os.Remove(l.Location(to)) // A failed first update may have left an empty folder.
+	if err := os.Rename(l.Location(from), l.Location(to)); err != nil {
+		return err
+	}
+	return l.Sync(path.Dir(from), path.Dir(to))
+}
