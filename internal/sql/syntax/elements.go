@@ -118,7 +118,7 @@ func (p *parser) columnDef(d *ast.CreateDataset) {
 		panic(fail(p.expected("a column or a constraint")))
 	}
 	column := &ast.ColumnDef{Name: p.ident()}
-	if p.peek(1).is("EXPECT") {
+	if p.at("EXPECT", "(") || p.peek(1).is("EXPECT") {
 		panic(fail(syntaxError(column.Name.Span, "an expectation starts with CONSTRAINT")))
 	}
 	if !p.peek(0).is(",", ")", "COMMENT", "NOT", "MASK") {

@@ -52,7 +52,7 @@ func (p *parser) found() string {
 func (p *parser) likelyCause() string {
 	t := p.peek(0)
 	if p.pos > 0 && p.afterBareAlias == p.pos {
-		if keyword := nearestKeyword(p.peek(-1), clauseWords); keyword != "" {
+		if keyword := nearestKeyword(p.peek(-1), slices.DeleteFunc(slices.Clone(clauseWords), isFor)); keyword != "" {
 			return "did you mean " + keyword + " before this?"
 		}
 	}
@@ -72,6 +72,9 @@ func (p *parser) likelyCause() string {
 		return ""
 	}
 }
+
+// isFor picks out a rare word that is nearer than FROM to FORM.
+func isFor(keyword string) bool { return keyword == "FOR" }
 
 // nearestKeyword returns the keyword that t misspells, or "". Slips rarely
 // touch the first letter, and requiring it keeps short names from matching.

@@ -47,6 +47,8 @@ func (p *parser) atBareAlias() bool {
 		return false
 	case t.is(structuralWords...):
 		return after.is(",")
+	case t.is("GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE") && after.is(clauseWords...):
+		return true
 	case t.is(clauseWords...):
 		return after.is(",", ")", "FROM") || after.kind == endToken
 	default:

@@ -3,6 +3,7 @@ package syntax
 import (
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -104,8 +105,10 @@ func parameterAt(text string, i int) (key string, end int) {
 // one lies inside the problem's span or just before it.
 func (f filling) explains(problem *diag.Diagnostic) bool {
 	at := problem.Span
-	return slices.ContainsFunc(f.unset, func(unset *diag.Diagnostic) bool {
-		gap := unset.Span
-		return gap.Start < at.End && (at.Start <= gap.End || strings.TrimSpace(at.Source.Text[gap.End:at.Start]) == "")
-	})
+	before := sort.Search(len(f.unset), func(i int) bool { return f.unset[i].Span.Start >= at.End })
+	if before == 0 {
+		return false
+	}
+	gap := f.unset[before-1].Span
+	return at.Start <= gap.End || strings.TrimSpace(at.Source.Text[gap.End:at.Start]) == ""
 }

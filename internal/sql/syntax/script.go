@@ -3,6 +3,7 @@ package syntax
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
@@ -78,6 +79,10 @@ func (s *script) readSet(cell *passage, start int) (end int, isSet bool) {
 	}
 	valueStart := runEnd(text, equals+1, unicode.IsSpace)
 	valueEnd := rawValueEnd(text, valueStart)
+	if !utf8.ValidString(text[start:valueEnd]) {
+		s.problems = append(s.problems, syntaxError(cell.span(start, valueEnd), notUTF8))
+		return valueEnd, true
+	}
 	set := &ast.Set{
 		Origin: ast.At(cell.span(start, valueEnd)),
 		Key:    s.rawText(cell.slice(keyStart, keyEnd)),
