@@ -14,29 +14,13 @@ import (
 
 const invalidSchema diag.Code = "INVALID_SCHEMA"
 
-// constantText returns the value of a string literal, or of several joined by || or concat.
+// constantText returns the value of a string literal that is not NULL.
 func constantText(e plan.Expr) (string, bool) {
-	switch e := e.(type) {
-	case *plan.Literal:
-		text, ok := e.Value.(string)
-		return text, ok && e.T.Kind == types.KindString
-	case *plan.Call:
-		if e.Name == "concat" || e.Name == "||" {
-			parts, ok := constantTexts(e.Args)
-			return strings.Join(parts, ""), ok
-		}
+	if literal, ok := e.(*plan.Literal); ok && literal.T.Kind == types.KindString {
+		text, ok := literal.Value.(string)
+		return text, ok
 	}
 	return "", false
-}
-
-func constantTexts(exprs []plan.Expr) (texts []string, ok bool) {
-	texts = make([]string, len(exprs))
-	for i, e := range exprs {
-		if texts[i], ok = constantText(e); !ok {
-			return nil, false
-		}
-	}
-	return texts, true
 }
 
 // formatOptions checks that a call has some arguments and then perhaps map(name, value, ...), and reads that.
@@ -44,22 +28,33 @@ func formatOptions(c *function.Call, required int) (*semistruct.Options, error) 
 	if err := c.Arity(required, required+1); err != nil {
 		return nil, err
 	}
-	if len(c.Args) == required {
-		return semistruct.NewOptions(nil, c.Session.Zone), nil
-	}
-	if call, ok := c.Args[required].(*plan.Call); ok && call.Name == "map" {
-		if pairs, ok := constantTexts(call.Args); ok {
-			return semistruct.NewOptions(pairs, c.Session.Zone), nil
+	values := map[string]string{}
+	if len(c.Args) > required {
+		given, err := c.Constant(required)
+		if err != nil {
+			return nil, err
+		}
+		entries, ok := given.([]types.Entry)
+		for _, entry := range entries {
+			name, isName := entry.Key.(string)
+			value, isValue := entry.Value.(string)
+			values[strings.ToLower(name)], ok = value, ok && isName && isValue
+		}
+		if !ok {
+			return nil, c.Errorf(semistruct.InvalidOptions, "needs its options as a map of strings").WithHint("write map('name', 'value', …)")
 		}
 	}
-	return nil, c.Errorf(semistruct.InvalidOptions, "needs its options as a map of constant strings").WithHint("write map('name', 'value', …)")
+	return semistruct.NewOptions(values, c.Session.Zone), nil
 }
 
 // schemaArgument reads a type, or a list of fields, from constant DDL.
 func schemaArgument(c *function.Call, position int) (types.Type, error) {
+	if _, err := c.Constant(position); err != nil {
+		return types.Null, err
+	}
 	ddl, ok := constantText(c.Args[position])
 	if !ok {
-		return types.Null, c.Errorf(invalidSchema, "needs a constant string as argument %d, such as 'id INT, tags ARRAY<STRING>'", position+1)
+		return types.Null, c.Errorf(invalidSchema, "needs a string as argument %d, such as 'id INT, tags ARRAY<STRING>'", position+1)
 	}
 	t, err := syntax.ParseType(ddl)
 	if err != nil {
@@ -91,9 +86,12 @@ func bindSchemaOf(infer func(*semistruct.Options, string) (string, error)) func(
 		if err != nil {
 			return nil, err
 		}
+		if _, err := c.Constant(0); err != nil {
+			return nil, err
+		}
 		example, ok := constantText(c.Args[0])
 		if !ok {
-			return nil, c.Errorf(function.TypeMismatch, "needs a constant string as its example")
+			return nil, c.Errorf(function.TypeMismatch, "needs a string as its example")
 		}
 		ddl, err := infer(options, example)
 		if err != nil {

@@ -42,10 +42,10 @@ func bindXPath(result types.Type) func(*function.Call) (plan.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		path, isText := constantText(args[1])
-		if _, isLiteral := args[1].(*plan.Literal); !isText && !isLiteral {
-			return nil, c.Errorf(function.TypeMismatch, "needs a constant string as its path")
+		if _, err := c.Constant(1); err != nil {
+			return nil, err
 		}
+		path, _ := constantText(args[1])
 		if path == "" {
 			return c.Emit(result, ducksql.Literal(result, nil), args...), nil
 		}

@@ -25,12 +25,9 @@ type Options struct {
 	fault error
 }
 
-// NewOptions takes names and values in turn, and the session's time zone.
-func NewOptions(pairs []string, zone *time.Location) *Options {
-	o := &Options{values: map[string]string{}, zone: zone}
-	for i := 0; i < len(pairs); i += 2 {
-		o.values[strings.ToLower(pairs[i])] = pairs[i+1]
-	}
+// NewOptions takes values by their names in lower case, and the session's time zone.
+func NewOptions(values map[string]string, zone *time.Location) *Options {
+	o := &Options{values: values, zone: zone}
 	if name, ok := o.lookup("timeZone"); ok {
 		if o.zone, ok = convert.ParseZone(name); !ok {
 			o.zone = zone
