@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -9,6 +8,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -28,7 +28,7 @@ func (s site) expr(e ast.Expr) plan.Expr {
 	case *ast.Index:
 		return s.index(e)
 	case *ast.JSONPath:
-		return s.apply(e, ":", s.expr(e.Base), plan.String(pathText(e.Steps)))
+		return s.apply(e, ":", s.expr(e.Base), plan.String(syntax.FormatJSONPath(e.Steps)))
 	case *ast.Unary:
 		return s.apply(e, unaryName(e.Op), s.expr(e.Operand))
 	case *ast.Binary:
@@ -128,25 +128,6 @@ func (s site) index(e *ast.Index) plan.Expr {
 		return s.member(base, ast.Ident{Origin: ast.At(e.Index.Pos()), Text: literal.Value.(string)})
 	}
 	return s.apply(e, "[]", base, index)
-}
-
-// pathText spells a colon path as a JSON path.
-func pathText(steps []ast.PathStep) string {
-	var text strings.Builder
-	text.WriteString("$")
-	for _, step := range steps {
-		switch step.Kind {
-		case ast.StepKey:
-			text.WriteString("." + step.Key)
-		case ast.StepExactKey:
-			text.WriteString("['" + step.Key + "']")
-		case ast.StepIndex:
-			text.WriteString("[" + strconv.Itoa(step.Index) + "]")
-		case ast.StepAll:
-			text.WriteString("[*]")
-		}
-	}
-	return text.String()
 }
 
 func (s site) is(e *ast.Is) plan.Expr {
