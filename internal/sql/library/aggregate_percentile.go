@@ -38,10 +38,7 @@ type quantiles struct {
 
 func newQuantiles(c *function.Call, x, fractions plan.Expr) (quantiles, error) {
 	q := quantiles{Call: c, x: x, many: fractions.Type().Kind == types.KindArray}
-	written := []plan.Expr{fractions}
-	if array, ok := fractions.(*plan.Call); ok && array.Name == "array" {
-		written = array.Args
-	}
+	written := writtenElements(fractions)
 	refusal := c.Errorf(function.TypeMismatch, "needs a constant fraction from 0 to 1, or array(…) of them")
 	for _, e := range written {
 		fraction, ok := c.Session.Implicit(e, types.Double)
@@ -59,6 +56,23 @@ func newQuantiles(c *function.Call, x, fractions plan.Expr) (quantiles, error) {
 		return q, refusal
 	}
 	return q, nil
+}
+
+// writtenElements returns the elements of an array that is spelt out, or else e alone.
+func writtenElements(e plan.Expr) []plan.Expr {
+	if array, ok := e.(*plan.Call); ok && array.Name == "array" {
+		return array.Args
+	}
+	array, ok := e.(*plan.Literal)
+	if !ok || array.T.Kind != types.KindArray {
+		return []plan.Expr{e}
+	}
+	values, _ := array.Value.([]types.Value)
+	elements := make([]plan.Expr, len(values))
+	for i, value := range values {
+		elements[i] = &plan.Literal{T: *array.T.Elem, Value: value}
+	}
+	return elements
 }
 
 // native returns DuckDB's quantiles of x at the fractions. To DuckDB, a negative fraction counts from the top.

@@ -59,6 +59,9 @@ func summand(c *function.Call, x plan.Expr) (plan.Expr, error) {
 	if t := x.Type(); t.IsIntegral() || t.Kind == types.KindDecimal || isCountedInterval(t) {
 		return x, nil
 	}
+	if x.Type().Kind == types.KindTimestamp {
+		return c.Session.Cast(x, types.Double, c.Span)
+	}
 	return asDouble(c, x)
 }
 

@@ -50,7 +50,7 @@ func arrayAccessEntries() []function.Entry {
 			Doc: "As element_at, but NULL for an index out of bounds."},
 		{Names: []string{"slice"}, Usage: "array, start, length", Doc: "The elements from start, counted from 1 or back from -1.",
 			Bind: onArray(func(c *function.Call, t types.Type) (plan.Expr, error) {
-				return emitCoerced(c, t, namingArgs("xs, at, n", arraySlice), t, types.Int, types.Int)
+				return emitCoerced(c, t, namingArgs("xs, idx, n", arraySlice), t, types.Int, types.Int)
 			})},
 	}
 }
@@ -60,16 +60,16 @@ const (
 
 	elementFromZeroOrNull = "list_extract($1, CASE WHEN $2 BETWEEN 0 AND 2147483647 THEN CAST($2 AS BIGINT) + 1 END)"
 
-	arraySlice = `CASE WHEN xs IS NULL OR at IS NULL OR n IS NULL THEN NULL
-		WHEN at = 0 THEN error('[INVALID_PARAMETER_VALUE.START] slice counts from 1 or back from -1, and cannot start at 0')
+	arraySlice = `CASE WHEN xs IS NULL OR idx IS NULL OR n IS NULL THEN NULL
+		WHEN idx = 0 THEN error('[INVALID_PARAMETER_VALUE.START] slice counts from 1 or back from -1, and cannot start at 0')
 		WHEN n < 0 THEN error('[INVALID_PARAMETER_VALUE.LENGTH] slice cannot take the negative length ' || n)
-		WHEN at < -len(xs) THEN list_slice(xs, 1, 0)
-		WHEN at < 0 THEN list_slice(xs, len(xs) + at + 1, len(xs) + at + n)
-		ELSE list_slice(xs, at, CAST(at AS BIGINT) + n - 1) END`
+		WHEN idx < -len(xs) THEN list_slice(xs, 1, 0)
+		WHEN idx < 0 THEN list_slice(xs, len(xs) + idx + 1, len(xs) + idx + n)
+		ELSE list_slice(xs, idx, CAST(idx AS BIGINT) + n - 1) END`
 )
 
 func indexOutOfBounds(class, tolerant string) string {
-	return "error('[" + class + "] the index ' || at || ' is out of bounds for an array of ' || len(xs) || ' element(s); " +
+	return "error('[" + class + "] the index ' || idx || ' is out of bounds for an array of ' || len(xs) || ' element(s); " +
 		tolerant + " gives NULL instead')"
 }
 
@@ -108,9 +108,9 @@ func bindSubscript(c *function.Call) (plan.Expr, error) {
 	case !c.Session.ANSI:
 		return c.Emit(*t.Elem, elementFromZeroOrNull, c.Args...), nil
 	}
-	checked := "CASE WHEN xs IS NOT NULL AND (at < 0 OR at >= len(xs)) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX", "get(array, index)") +
-		" ELSE list_extract(xs, CAST(at AS BIGINT) + 1) END"
-	return c.Emit(*t.Elem, namingArgs("xs, at", checked), c.Args...), nil
+	checked := "CASE WHEN xs IS NOT NULL AND (idx < 0 OR idx >= len(xs)) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX", "get(array, index)") +
+		" ELSE list_extract(xs, CAST(idx AS BIGINT) + 1) END"
+	return c.Emit(*t.Elem, namingArgs("xs, idx", checked), c.Args...), nil
 }
 
 func bindElementAt(c *function.Call) (plan.Expr, error) {
@@ -128,11 +128,11 @@ func bindElementAt(c *function.Call) (plan.Expr, error) {
 	if t.Kind != types.KindArray || !isIntIndex(index) {
 		return nil, c.Mismatch()
 	}
-	checked := "CASE WHEN at = 0 AND xs IS NOT NULL THEN " + indexOfZero
+	checked := "CASE WHEN idx = 0 AND xs IS NOT NULL THEN " + indexOfZero
 	if c.Session.ANSI && c.Name == "element_at" {
-		checked += " WHEN at NOT BETWEEN -len(xs) AND len(xs) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "try_element_at")
+		checked += " WHEN idx NOT BETWEEN -len(xs) AND len(xs) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "try_element_at")
 	}
-	return c.Emit(*t.Elem, namingArgs("xs, at", checked+" ELSE list_extract(xs, at) END"), c.Args...), nil
+	return c.Emit(*t.Elem, namingArgs("xs, idx", checked+" ELSE list_extract(xs, idx) END"), c.Args...), nil
 }
 
 // isIntIndex reports whether t fits where Spark takes an INT and converts nothing wider.

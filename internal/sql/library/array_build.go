@@ -119,11 +119,11 @@ func bindArrayAdding(duckDB string) func(*function.Call) (plan.Expr, error) {
 	})
 }
 
-const arrayInsert = `CASE WHEN xs IS NULL OR at IS NULL THEN NULL
-	WHEN at = 0 THEN ` + indexOfZero + `
-	WHEN at > 0 THEN list_resize(xs, at - 1) || [x] || list_slice(xs, at, len(xs))
-	WHEN at >= -len(xs) THEN list_slice(xs, 1, len(xs) + at + 1) || [x] || list_slice(xs, len(xs) + at + 2, len(xs))
-	ELSE list_resize([x], -len(xs) - at) || xs END`
+const arrayInsert = `CASE WHEN xs IS NULL OR idx IS NULL THEN NULL
+	WHEN idx = 0 THEN ` + indexOfZero + `
+	WHEN idx > 0 THEN list_resize(xs, idx - 1) || [x] || list_slice(xs, idx, len(xs))
+	WHEN idx >= -len(xs) THEN list_slice(xs, 1, len(xs) + idx + 1) || [x] || list_slice(xs, len(xs) + idx + 2, len(xs))
+	ELSE list_resize([x], -len(xs) - idx) || xs END`
 
 func bindArrayInsert(c *function.Call, t types.Type) (plan.Expr, error) {
 	elem, err := addedElement(c, t, 3)
@@ -133,7 +133,7 @@ func bindArrayInsert(c *function.Call, t types.Type) (plan.Expr, error) {
 	if !isIntIndex(c.Args[1].Type()) {
 		return nil, c.Mismatch()
 	}
-	return emitWidened(c, types.Array(elem), namingArgs("xs, at, x", arrayInsert), types.Array(elem), types.Int, elem)
+	return emitWidened(c, types.Array(elem), namingArgs("xs, idx, x", arrayInsert), types.Array(elem), types.Int, elem)
 }
 
 func bindFlatten(c *function.Call, t types.Type) (plan.Expr, error) {
@@ -144,8 +144,8 @@ func bindFlatten(c *function.Call, t types.Type) (plan.Expr, error) {
 }
 
 func bindArraysZip(c *function.Call) (plan.Expr, error) {
-	if len(c.Args) == 0 {
-		return packArray(types.Struct()), nil
+	if err := requireFields(c); err != nil {
+		return nil, err
 	}
 	fields := make([]types.Field, len(c.Args))
 	for i, name := range argumentNames(c, strconv.Itoa) {

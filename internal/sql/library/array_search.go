@@ -137,9 +137,9 @@ func firstOccurrences(elem types.Type, list, skip string) string {
 		keys = "list_transform(vs, lambda v: row(v, v = 0 AND signbit(v)))"
 	}
 	bySearch := "list_filter(vs, lambda v, i: i > " + skip + " AND list_position(ks, ks[i]) = i)"
-	firsts := "list_filter(sorted, lambda e, i: e.at > " + skip + " AND (i = 1 OR e.k IS DISTINCT FROM (sorted[i - 1]).k))"
-	bySort := function.Let("sorted", "list_sort(list_transform(ks, lambda k, i: {'k': k, 'at': i}))",
-		"list_select(vs, list_sort(list_transform("+firsts+", lambda e: e.at)))")
+	firsts := "list_filter(sorted, lambda e, i: e.idx > " + skip + " AND (i = 1 OR e.k IS DISTINCT FROM (sorted[i - 1]).k))"
+	bySort := function.Let("sorted", "list_sort(list_transform(ks, lambda k, i: {'k': k, 'idx': i}))",
+		"list_select(vs, list_sort(list_transform("+firsts+", lambda e: e.idx)))")
 	return function.Let("vs", list, function.Let("ks", keys,
 		fmt.Sprintf("CASE WHEN len(vs) > %d THEN %s ELSE %s END", longestSearchedArray, bySort, bySearch)))
 }

@@ -46,7 +46,7 @@ func bindSortArray(c *function.Call, t types.Type) (plan.Expr, error) {
 const sortedByComparator = `list_transform(list_sort(list_transform(xs, lambda x, i: {
 	'rank': len(list_filter(xs, lambda y, j: CASE WHEN i <> j THEN coalesce(invoke($2, y, x),
 		error('[COMPARATOR_RETURNS_NULL] the comparator of array_sort gave NULL, not a negative number, 0 or a positive one')) < 0 END)),
-	'at': i})), lambda ranked: xs[ranked.at])`
+	'idx': i})), lambda ranked: xs[ranked.idx])`
 
 func bindArraySort(c *function.Call, t types.Type) (plan.Expr, error) {
 	if len(c.Args) == 1 {

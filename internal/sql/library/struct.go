@@ -3,6 +3,7 @@ package library
 import (
 	"strconv"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -17,7 +18,15 @@ func structFamily() Family {
 }
 
 func bindStruct(c *function.Call) (plan.Expr, error) {
-	return packStruct(argumentNames(c, func(i int) string { return "col" + strconv.Itoa(i+1) }), c.Args...), nil
+	return packStruct(argumentNames(c, func(i int) string { return "col" + strconv.Itoa(i+1) }), c.Args...), requireFields(c)
+}
+
+// requireFields refuses a struct of nothing, which neither DuckDB nor Parquet can hold.
+func requireFields(c *function.Call) error {
+	if len(c.Args) == 0 {
+		return c.Errorf(diag.Unsupported, "cannot build a struct with no fields")
+	}
+	return nil
 }
 
 // argumentNames names a field after each argument, or by position if that has no name.
@@ -46,7 +55,7 @@ func bindNamedStruct(c *function.Call) (plan.Expr, error) {
 		}
 		names, values = append(names, name), append(values, c.Args[i+1])
 	}
-	return packStruct(names, values...), nil
+	return packStruct(names, values...), requireFields(c)
 }
 
 // packStruct builds a struct. Without names, its fields are named by position.
