@@ -42,6 +42,8 @@ type example struct {
 
 type tally struct{ agree, refused, differ int }
 
+func (t tally) total() int { return t.agree + t.refused + t.differ }
+
 func TestLiveExamples(t *testing.T) {
 	examples := readExamples(t)
 	questions := make([]question, len(examples))
@@ -52,6 +54,9 @@ func TestLiveExamples(t *testing.T) {
 	tallies := map[string]tally{}
 	for i, got := range newProduct(t).askAll(t, questions) {
 		e := examples[i]
+		if got.Phase == analysis && spark[e.question].Phase == analysis {
+			continue // Spark does not take its own example, so it says nothing of us.
+		}
 		counts := tallies[e.of.Family]
 		switch difference := e.difference(got, spark[e.question]); {
 		case difference == "":
@@ -67,8 +72,8 @@ func TestLiveExamples(t *testing.T) {
 		}
 		tallies[e.of.Family] = counts
 	}
-	if all := logTallies(t, tallies); len(examples) == 0 || all.agree*100 < len(examples)*80 {
-		t.Errorf("%d of %d examples agree, which is under 80%%", all.agree, len(examples))
+	if all := logTallies(t, tallies); all.agree == 0 || all.agree*100 < all.total()*80 {
+		t.Errorf("%d of %d examples agree, which is under 80%%", all.agree, all.total())
 	}
 }
 

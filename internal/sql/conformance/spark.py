@@ -24,6 +24,7 @@ Json = dict[str, Any]
 @cache
 def session(ansi: bool, zone: str) -> SparkSession:
     spark = SparkSession.builder.remote(sys.argv[1]).create()
+    spark.client.set_retry_policies([])  # By default it waits ten minutes for a server that has died.
     spark.conf.set("spark.sql.ansi.enabled", ansi)
     spark.conf.set("spark.sql.session.timeZone", zone)
     return spark
