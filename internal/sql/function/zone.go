@@ -47,14 +47,3 @@ func shifted(timestamp string, micros int64) string {
 	}
 	return fmt.Sprintf("(%s + to_microseconds(%d))", timestamp, micros)
 }
-
-// MoveWallClock returns SQL for the instant whose wall clock is that of another after a step, such as "+ to_days(1)".
-// As in Java, a wall clock that is then repeated keeps its offset if it can.
-func MoveWallClock(instant, step string, zone *time.Location) string {
-	if _, fixed := convert.FixedOffset(zone); fixed {
-		return ToInstant("("+ToLocal(instant, zone)+" "+step+")", zone)
-	}
-	choice := fmt.Sprintf("CASE WHEN %s = _moved THEN _kept ELSE %s END", ToLocal("_kept", zone), ToInstant("_moved", zone))
-	kept := "make_timestamp(epoch_us(_start) + (epoch_us(_moved) - epoch_us(_shown)))"
-	return Let("_start", instant, Let("_shown", ToLocal("_start", zone), Let("_moved", "_shown "+step, Let("_kept", kept, choice))))
-}

@@ -44,7 +44,7 @@ func integerOrNull(t types.Type) (types.Type, bool) {
 
 func combineBits(sql string) func(*function.Call) (plan.Expr, error) {
 	return withArity(2, 2, func(c *function.Call) (plan.Expr, error) {
-		t, ok := c.Session.CommonType(typesOfExprs(c.Args)...)
+		t, ok := c.Session.CommonType(argumentTypes(c)...)
 		t, integral := integerOrNull(t)
 		if !ok || !integral {
 			return nil, c.Mismatch()

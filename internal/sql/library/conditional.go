@@ -110,7 +110,7 @@ func bindNaNValue(c *function.Call) (plan.Expr, error) {
 }
 
 func bindExtremeArgument(c *function.Call) (plan.Expr, error) {
-	t, ok := c.Session.CommonTypeWithoutText(typesOfExprs(c.Args)...)
+	t, ok := c.Session.CommonTypeWithoutText(argumentTypes(c)...)
 	if !ok || !function.Orderable(t) {
 		return nil, c.Mismatch()
 	}

@@ -30,6 +30,7 @@ func Families() []Family {
 	return []Family{
 		// Operators, conditionals and mathematics.
 		arithmeticFamily(), predicateFamily(), conditionalFamily(), bitwiseFamily(),
+		mathFamily(), roundingFamily(), conversionFamily(), miscFamily(),
 
 		// Strings, regular expressions, hashes and URLs.
 		textFamily(), patternFamily(), encodingFamily(), hashFamily(), urlFamily(),

@@ -216,10 +216,7 @@ func numericOperand(c *function.Call) (plan.Expr, error) {
 	if c.Args[0].Type().IsNumeric() {
 		return c.Args[0], nil
 	}
-	if x, ok := c.Session.Implicit(c.Args[0], types.Double); ok {
-		return x, nil
-	}
-	return nil, c.Mismatch()
+	return asDouble(c, c.Args[0])
 }
 
 func bindNegative(c *function.Call) (plan.Expr, error) { return changeSign(c, "-") }

@@ -100,10 +100,10 @@ func (c calculation) moveTimestamp(instant string, t types.Type, amount plan.Exp
 	case t.Kind == types.KindTimestampNTZ, by == types.KindDayTime && (fixed || knownUnderADay(amount)):
 		return instant + " " + c.op + " " + step
 	case by == types.KindYearMonth:
-		return function.MoveWallClock(instant, c.op+" "+step, c.Session.Zone)
+		return c.stepWallClock(instant, step)
 	case by == types.KindDayTime:
 		rest := fmt.Sprintf("$2 %% %d", convert.UnitLength(types.Day))
-		return function.MoveWallClock(instant, c.op+" to_microseconds($2 - "+rest+")", c.Session.Zone) + " " + c.op + " to_microseconds(" + rest + ")"
+		return c.stepWallClock(instant, "to_microseconds($2 - "+rest+")") + " " + c.op + " to_microseconds(" + rest + ")"
 	default:
 		return c.moveByCalendar(instant)
 	}
@@ -111,9 +111,13 @@ func (c calculation) moveTimestamp(instant string, t types.Type, amount plan.Exp
 
 func (c calculation) moveByCalendar(instant string) string {
 	for _, part := range []string{calendarMonths, calendarDays} {
-		instant = function.MoveWallClock(instant, c.op+" "+part, c.Session.Zone)
+		instant = c.stepWallClock(instant, part)
 	}
 	return "(" + instant + " " + c.op + " " + calendarClock + ")"
+}
+
+func (c calculation) stepWallClock(instant, step string) string {
+	return onWallClock(instant, c.Session.Zone, func(local string) string { return "(" + local + " " + c.op + " " + step + ")" })
 }
 
 func knownUnderADay(interval plan.Expr) bool {

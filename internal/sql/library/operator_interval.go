@@ -60,10 +60,7 @@ func (c calculation) scaleInterval(interval, number plan.Expr) (plan.Expr, error
 	if t.Kind == types.KindCalendarInterval {
 		return c.scaleCalendar(interval, number), nil
 	}
-	result := types.Interval(types.Day, types.Second)
-	if t.Kind == types.KindYearMonth {
-		result = types.Interval(types.Year, types.Month)
-	}
+	result := fullInterval(t)
 	call := c.Emit(result, "", interval, number)
 	var length string
 	switch {

@@ -162,19 +162,11 @@ func bindIn(c *function.Call) (plan.Expr, error) {
 	}
 	t, ok := c.Args[0].Type(), true
 	if slices.ContainsFunc(c.Args, func(e plan.Expr) bool { return !sameShape(e.Type(), t) }) {
-		t, ok = c.Session.CommonType(typesOfExprs(c.Args)...)
+		t, ok = c.Session.CommonType(argumentTypes(c)...)
 	}
 	if !ok || !function.Orderable(t) {
 		return nil, c.Mismatch()
 	}
 	args, err := castEach(c, t, c.Args...)
 	return c.Emit(types.Boolean, "$1 IN ("+strings.Join(argumentSlots(len(args))[1:], ", ")+")", args...), err
-}
-
-func typesOfExprs(exprs []plan.Expr) []types.Type {
-	all := make([]types.Type, len(exprs))
-	for i, e := range exprs {
-		all[i] = e.Type()
-	}
-	return all
 }

@@ -16,6 +16,7 @@ func refusedFamily() Family {
 			"is_member", "is_account_group_member", "current_metastore", "current_recipient"),
 		refusedEntry("goes through a Databricks connection", "fetch the data into files, and read those", "http_request", "remote_query"),
 		refusedEntry("needs a Java virtual machine", "use a built-in function", "java_method", "reflect", "try_reflect"),
+		refusedEntry("describes Spark's own workings", "use _metadata for facts about a file", "version", "input_file_block_start", "input_file_block_length"),
 		refusedEntry("needs Java's rules for words and sentences", "use split or regexp_extract_all", "sentences"),
 	}}
 }
