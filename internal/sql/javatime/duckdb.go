@@ -13,7 +13,7 @@ var specifiers = map[string]string{
 	"yyyy": "%Y", "yy": "%y", "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "d": "%-d", "dd": "%d",
 	"D": "%-j", "DDD": "%j", "E": "%a", "EE": "%a", "EEE": "%a", "EEEE": "%A", "a": "%p",
 	"H": "%-H", "HH": "%H", "h": "%-I", "hh": "%I", "m": "%-M", "mm": "%M", "s": "%-S", "ss": "%S",
-	"SSS": "%g", "SSSSSS": "%f", "SSSSSSSSS": "%n",
+	"SSS": "%g", "SSSSSS": "%f", "SSSSSSSSS": "%f000",
 }
 
 func (e element) run() string { return strings.Repeat(string(e.letter), e.count) }
