@@ -20,7 +20,7 @@ const (
 	mostTextLayouts = 16
 	// A text file under smallFile costs less to stage than an engine takes to open it,
 	// once there are manyFiles to share the cost of a staging file.
-	smallFile = 4 << 10
+	smallFile = 8 << 10
 	manyFiles = 32
 )
 

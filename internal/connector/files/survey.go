@@ -115,7 +115,9 @@ func (t *table) survey(columns []surveyed, thorough bool) (*survey, error) {
 	}
 	found, regular, commaShown := &survey{columns: columns, compression: t.window.Stream.Compression, notes: t.notes}, true, false
 	for {
-		t.reader.Skip(forms)
+		if err := t.reader.Skip(forms); err != nil {
+			return nil, err
+		}
 		row, fault, err := t.next()
 		if errors.Is(err, io.EOF) {
 			break

@@ -48,6 +48,9 @@ type Reader struct {
 	cells     [][]byte
 	unescaped []byte
 	taken     int
+	// skipped counts the bytes that Skip has taken since the sieve last held a block back.
+	skipped int
+	sieve   *sieve
 }
 
 // NewReader reads from the front of a window.

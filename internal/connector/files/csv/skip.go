@@ -3,6 +3,7 @@ package csv
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/millrace-data/millrace/internal/connector/files/scalar"
 	"github.com/millrace-data/millrace/internal/connector/files/text"
@@ -11,14 +12,18 @@ import (
 const (
 	ones  = 0x0101010101010101
 	highs = 0x80 * ones
+	// sieveAfter is the bytes for each column that take about as long to skip as a sieve does to build.
+	sieveAfter = 64 << 10
 )
 
 // Skip passes over the records in the window that have exactly one cell for each form, each
 // empty or plain. It stops before the first that it is not sure of, which is then Next's.
-// Every byte of a clean file goes through this loop, and nothing else.
-func (r *Reader) Skip(forms []scalar.Form) {
+func (r *Reader) Skip(forms []scalar.Form) error {
 	if len(r.Separator) > 1 || r.Newline != "\n" && r.Newline != "\r\n" || isValueByte(r.Separator[0]) {
-		return
+		return nil
+	}
+	if err := r.sift(forms); err != nil {
+		return err
 	}
 	b, taken := r.window.Rest(), 0
 	for {
@@ -29,6 +34,31 @@ func (r *Reader) Skip(forms []scalar.Form) {
 		taken = end + len(r.Newline)
 	}
 	r.window.Take(taken)
+	r.skipped += taken
+	return nil
+}
+
+// sift skips whole blocks, once enough plain records have gone by to pay for a sieve.
+func (r *Reader) sift(forms []scalar.Form) error {
+	if r.skipped < len(forms)*sieveAfter || len(forms) > widestSieved {
+		return nil
+	} else if r.sieve == nil || !slices.Equal(r.sieve.forms, forms) {
+		r.sieve = r.newSieve(forms)
+	}
+	for {
+		rest := r.window.Rest()
+		if len(rest) >= 2*blockBytes {
+			passed := r.sieve.pass(rest)
+			if r.window.Take(passed); passed == 0 {
+				r.skipped = 0
+				return nil
+			}
+		} else if r.window.Done {
+			return nil
+		} else if err := r.window.More(); err != nil {
+			return err
+		}
+	}
 }
 
 // isValueByte reports whether a Form might match across c.

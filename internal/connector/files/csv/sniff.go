@@ -86,10 +86,12 @@ func Sniff(sample []byte, complete bool, clues Clues) Layout {
 // dialects returns those worth trying, the most usual first.
 func (c Clues) dialects(sample []byte) []Dialect {
 	opening := sample[:min(len(sample), 8<<10)]
+	end, _ := text.LineEnd(opening)
 	separators := []string{c.Dialect.Separator}
 	if c.Dialect.Separator == "" {
 		separators = slices.DeleteFunc([]string{",", ";", "\t", "|"}, func(s string) bool {
-			return s != "," && !bytes.Contains(opening, []byte(s)) && (s != ";" || !c.Header)
+			// A lone column of decimal commas has no semicolon to show.
+			return s != "," && !bytes.Contains(opening, []byte(s)) && (s != ";" || !c.Header || bytes.IndexByte(opening[:end], ',') >= 0)
 		})
 	}
 	var dialects []Dialect

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,8 @@ type Shape struct {
 
 	loose     bool
 	positions map[string]int
+	// last is the field that was seen last, and next the sibling that followed this one then, as it mostly will again.
+	last, next *Shape
 }
 
 // Observer says what a scalar suggests.
@@ -92,13 +95,19 @@ func (o *Observer) Observe(s *Shape, object Tree) error {
 	}
 	for child := range object.Children() {
 		var field *Shape
-		if at, ok := s.positions[string(child[0].Name)]; ok {
+		if last := s.last; last != nil && last.next != nil && last.next.Name == string(child[0].Name) {
+			field = last.next
+		} else if at, ok := s.positions[string(child[0].Name)]; ok {
 			field = s.Fields[at]
-		} else if len(child[0].Name) == 0 {
+		} else if len(bytes.TrimSpace(child[0].Name)) == 0 {
 			continue // No column can have this name, so its values are rescued.
 		} else if field = s.Field(string(child[0].Name)); len(s.Fields) > MaxFields {
 			return ErrTooWide
 		}
+		if s.last != nil {
+			s.last.next = field
+		}
+		s.last = field
 		if err := o.value(field, child); err != nil {
 			return err
 		}

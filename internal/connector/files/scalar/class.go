@@ -134,8 +134,11 @@ func (s *Spelling) ClassifyNumber(text []byte) Class {
 
 // ClassifyJSON returns the class of a JSON number, which is never a code.
 func ClassifyJSON(text []byte) Class {
+	if short := (Form{kind: formFloating, whole: DoubleDigits}); len(text) <= DoubleDigits && bytes.IndexByte(text, '.') > 0 && short.Takes(text) {
+		return Double
+	}
 	s := Spelling{Mark: '.'}
-	if mantissa := bytes.IndexAny(text, "eE"); mantissa >= 0 && bytes.IndexByte(text, '.') < 0 {
+	if mantissa := skipDigits(text, skipMinus(text, 0)); mantissa < len(text) && text[mantissa]|0x20 == 'e' {
 		text = slices.Concat(text[:mantissa], []byte(".0"), text[mantissa:])
 	}
 	return s.ClassifyNumber(text)
@@ -185,10 +188,20 @@ func (s *Spelling) ClassifyTime(text []byte) Class {
 // LooksTyped reports whether text is a number, a date or a truth value in any spelling, as a header's cell seldom is.
 func LooksTyped(text []byte) bool {
 	text = bytes.TrimSpace(text)
-	if len(text) > 0 && len(bytes.Trim(text, "0123456789-+/.,: ")) == 0 {
-		return bytes.ContainsAny(text, "0123456789")
+	digits, marks := 0, 0
+	for _, c := range text {
+		if c-'0' <= 9 {
+			digits++
+		} else if c == ' ' || c >= '+' && c <= ':' {
+			marks++
+		}
+	}
+	if digits == 0 {
+		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
+	} else if digits+marks == len(text) {
+		return true
 	}
 	_, isNumber := splitNumber(text)
 	_, isMoment := splitMoment(text)
-	return isNumber || isMoment || bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
+	return isNumber || isMoment
 }

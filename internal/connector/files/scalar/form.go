@@ -38,6 +38,8 @@ const (
 // DoubleDigits is how many decimal digits a double always keeps.
 const DoubleDigits = 15
 
+var truthWords = [...]string{"true", "false", "True", "False", "TRUE", "FALSE"}
+
 // Form returns the plain spellings of t.
 func (s *Spelling) Form(t types.Type) Form {
 	switch {
@@ -105,7 +107,7 @@ func (f *Form) Match(b []byte, i int) int {
 	case formTimestamp:
 		return f.matchTimestamp(b, i)
 	case formBoolean:
-		for _, word := range [...]string{"true", "false", "True", "False", "TRUE", "FALSE"} {
+		for _, word := range &truthWords {
 			if bytes.HasPrefix(b[i:], []byte(word)) {
 				return i + len(word)
 			}

@@ -96,6 +96,11 @@ func IsAmbiguous(text []byte) bool {
 
 // parseNumber reads a numeral. With no mark known, a lone point is decimal.
 func parseNumber(text []byte, t types.Type, mark byte) (types.Value, Outcome) {
+	if t.IsIntegral() && skipDigits(text, 0) == len(text) {
+		if value, err := strconv.ParseInt(string(text), 10, integerBits(t)); err == nil {
+			return value, Fits
+		}
+	}
 	n, ok := splitNumber(text)
 	switch {
 	case !ok:

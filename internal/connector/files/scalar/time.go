@@ -145,6 +145,11 @@ func splitMoment(text []byte) (m moment, ok bool) {
 
 // readDate needs a year of four digits, and takes day and month in either order only if one order is impossible.
 func (m *moment) readDate(c *cursor) bool {
+	if date, end := *c, matchDate(*c, 0); end > 0 && skipDigits(date, end) == end {
+		m.year, m.month, m.day, m.iso = twoDigits(date, 0)*100+twoDigits(date, 2), twoDigits(date, 5), twoDigits(date, 8), true
+		*c = date[end:]
+		return true
+	}
 	var parts, digits [3]int
 	var marks [2]byte
 	named := -1

@@ -1,0 +1,66 @@
+package scalar
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	datePattern = `[12]\d{3}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|` +
+		`([12]\d(0[48]|[2468][048]|[13579][26])|2000)-02-29`
+	clockPattern = `[ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?`
+)
+
+// Usual returns a regular expression for the empty text and the commonest of those that the form takes.
+// It is not for a form that IsText.
+func (f *Form) Usual() string {
+	pattern := ""
+	switch f.kind {
+	case formInteger:
+		if pattern = wholePattern(f.whole); f.largest != "" {
+			pattern = wholePattern(f.whole - 1)
+		}
+		if f.largest > "2" {
+			pattern += fmt.Sprintf(`|1\d{%d}`, f.whole-1)
+		}
+		if pattern = "-?(" + pattern + ")"; f.whole == 0 {
+			pattern = ""
+		}
+	case formDecimal:
+		pattern = "-?(" + wholePattern(f.whole) + ")" + fractionPattern(f.fraction)
+	case formFloating:
+		if pattern = "-?(" + wholePattern(DoubleDigits) + `)(\.\d+)?`; f.lossless {
+			pattern = losslessPattern()
+		}
+	case formDate:
+		pattern = datePattern
+	case formTimestamp:
+		pattern = "(" + datePattern + ")(" + clockPattern + strings.Repeat("Z?", f.whole) + ")?"
+	case formBoolean:
+		pattern = strings.Join(truthWords[:], "|")
+	}
+	return "(" + pattern + ")?"
+}
+
+func wholePattern(digits int) string {
+	if digits == 0 {
+		return "0"
+	}
+	return fmt.Sprintf(`0|[1-9]\d{0,%d}`, digits-1)
+}
+
+func fractionPattern(digits int) string {
+	if digits == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`(\.\d{1,%d})?`, digits)
+}
+
+// losslessPattern takes the numerals that are short enough for a double to keep, whatever their digits.
+func losslessPattern() string {
+	choices := []string{"0" + fractionPattern(DoubleDigits-2)}
+	for whole := 1; whole < DoubleDigits; whole++ {
+		choices = append(choices, fmt.Sprintf(`[1-9]\d{%d}`, whole-1)+fractionPattern(DoubleDigits-1-whole))
+	}
+	return "-?(" + strings.Join(choices, "|") + ")"
+}
