@@ -7,9 +7,6 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// FailedRulesColumn is the column of a quarantine that names the rules each row broke.
-const FailedRulesColumn = "_failed_rules"
-
 func broken(predicate plan.Expr) plan.Expr {
 	return library.Must("not", library.Must("coalesce", predicate, plan.Bool(false)))
 }
@@ -28,13 +25,6 @@ func (s Set) keeps() plan.Expr {
 	return library.Must("and", conditions...)
 }
 
-func (s Set) violates(rule Rule) plan.Expr {
-	if rule.Implied {
-		return library.Must("and", broken(rule.Predicate), s.keeps())
-	}
-	return broken(rule.Predicate)
-}
-
 // Kept returns the rows that no rule drops.
 func (s Set) Kept(rows plan.Node) plan.Node {
 	if !s.Drops() {
@@ -43,8 +33,8 @@ func (s Set) Kept(rows plan.Node) plan.Node {
 	return &plan.Filter{Input: rows, Predicate: s.keeps()}
 }
 
-// Dropped returns the other rows, followed by FailedRulesColumn.
-func (s Set) Dropped(rows plan.Node) plan.Node {
+// Dropped returns some columns of the other rows, followed by FailedRulesColumn.
+func (s Set) Dropped(rows plan.Node, columns []*plan.Column) plan.Node {
 	var names, verdicts []plan.Expr
 	for _, rule := range s.Rules {
 		if rule.Action == Drop {
@@ -53,12 +43,12 @@ func (s Set) Dropped(rows plan.Node) plan.Node {
 		}
 	}
 	dropped := &plan.Filter{Input: rows, Predicate: library.Must("or", append(verdicts, plan.Bool(false))...)}
-	return plan.Extend(dropped, plan.As(library.Must("array_compact", library.Must("array", names...)), FailedRulesColumn))
+	return WithFailedRules(dropped, columns, library.Must("array_compact", library.Must("array", names...)))
 }
 
 // Offenders returns the rows that break one rule.
 func (s Set) Offenders(rows plan.Node, rule Rule) plan.Node {
-	return &plan.Filter{Input: rows, Predicate: s.violates(rule)}
+	return &plan.Filter{Input: rows, Predicate: broken(rule.Predicate)}
 }
 
 func countWhere(condition plan.Expr) plan.Item {
@@ -71,7 +61,7 @@ func countWhere(condition plan.Expr) plan.Item {
 func (s Set) Count(rows plan.Node) plan.Node {
 	counts := []plan.Item{countWhere(nil), countWhere(broken(s.keeps()))}
 	for _, rule := range s.Rules {
-		counts = append(counts, countWhere(s.violates(rule)))
+		counts = append(counts, countWhere(broken(rule.Predicate)))
 	}
 	return &plan.Aggregate{Input: rows, Aggregates: counts}
 }
@@ -98,10 +88,8 @@ func (s Set) Tally(row []types.Value) Tally {
 		if rule.Action == Fail && failed > 0 {
 			tally.Fatal = append(tally.Fatal, Violation{rule, failed})
 		}
-		if !rule.Implied {
-			tally.Expectations = append(tally.Expectations,
-				event.Expectation{Name: rule.Name, Dataset: s.Dataset, Action: string(rule.Action), Passed: total - failed, Failed: failed})
-		}
+		tally.Expectations = append(tally.Expectations,
+			event.Expectation{Name: rule.Name, Dataset: s.Dataset, Action: string(rule.Action), Passed: total - failed, Failed: failed})
 	}
 	return tally
 }

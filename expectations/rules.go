@@ -28,9 +28,6 @@ type Rule struct {
 	Action    Action
 	Predicate plan.Expr
 	Span      diag.Span
-	// Implied marks a rule that a column's declaration stands for, such as NOT NULL.
-	// It judges only the rows that are kept, and its verdicts are not reported.
-	Implied bool
 }
 
 // Set is the row rules of one dataset, with predicates over the columns of the plans that it is given.

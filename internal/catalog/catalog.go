@@ -124,6 +124,23 @@ func (c *Catalog) Tables(ctx context.Context) ([]*Table, error) {
 	return slices.DeleteFunc(tables, func(table *Table) bool { return !table.Exists() }), nil
 }
 
+// Owner returns the pipeline that a table or a published view belongs to, and whether there is one of this name.
+// The owner of another program's table is "".
+func (c *Catalog) Owner(ctx context.Context, name Name) (pipeline string, found bool, err error) {
+	table, err := c.Table(ctx, name)
+	if err != nil {
+		return "", false, err
+	}
+	if table.Exists() {
+		return table.Record.Pipeline, true, nil
+	}
+	view, err := c.View(ctx, name)
+	if view == nil {
+		return "", false, err
+	}
+	return view.Pipeline, true, err
+}
+
 // Drop deletes a table or a published view.
 func (c *Catalog) Drop(ctx context.Context, name Name) error {
 	defer c.Forget(name)

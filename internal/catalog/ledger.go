@@ -27,6 +27,33 @@ type SeenFile struct {
 	Checksum string `parquet:"checksum"`
 }
 
+// Ledger is the files that a flow has read, by name.
+type Ledger map[string]SeenFile
+
+// Has reports whether a file of this name has been read.
+func (l Ledger) Has(name string) bool {
+	_, ok := l[name]
+	return ok
+}
+
+// Ledger returns a flow's ledger, which the caller must not change. It is read once.
+func (t *Table) Ledger(ctx context.Context, flow string) (Ledger, error) {
+	if known, ok := t.ledgers.Load(flow); ok || t.Flows[flow] == nil {
+		ledger, _ := known.(Ledger)
+		return ledger, nil
+	}
+	entries, err := t.ReadLedger(ctx, t.Flows[flow].State[LedgerState].Files)
+	if err != nil {
+		return nil, err
+	}
+	ledger := make(Ledger, len(entries))
+	for _, entry := range entries {
+		ledger[entry.Name] = entry
+	}
+	t.ledgers.Store(flow, ledger)
+	return ledger, nil
+}
+
 // ReadLedger returns the entries of ledger files, oldest first. A later entry for a name replaces an earlier one.
 func (t *Table) ReadLedger(ctx context.Context, files []StateFile) ([]SeenFile, error) {
 	var entries []SeenFile

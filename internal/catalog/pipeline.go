@@ -28,9 +28,9 @@ const (
 type Pipeline struct {
 	Format int    `json:"format"`
 	Name   string `json:"name"`
-	// Updates counts those that began. Unfinished is the first since which no update has ended cleanly, or 0.
+	// Updates counts those that began. Unfinished says that the last has not ended, or has not cleaned up.
 	Updates    int64 `json:"updates"`
-	Unfinished int64 `json:"unfinished,omitzero"`
+	Unfinished bool  `json:"unfinished,omitzero"`
 	// Active lists the datasets that the source declared at the last update.
 	Active []Name `json:"active"`
 	// Reads holds, by table id, the oldest version that an active flow last read. Clean-up spares it.
@@ -51,6 +51,11 @@ func (c *Catalog) EventsFolder(pipeline string) string {
 // storage's disk or the cache's, since the system's temporary folder is often small or held in memory.
 func (c *Catalog) ScratchFolder() string {
 	return c.root.Scratch(path.Join(pipelineFolder(c.pipeline), "scratch"))
+}
+
+// SpillFolder returns where the engine of an update puts what outgrows its memory.
+func (c *Catalog) SpillFolder() string {
+	return c.root.Scratch(path.Join(pipelineFolder(c.pipeline), "spill"))
 }
 
 // Pipeline returns this pipeline's record, which is empty before its first update.

@@ -3,6 +3,8 @@ package catalog
 import (
 	"encoding/json"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -18,23 +20,33 @@ type Progress struct {
 	// Definition is a hash of the flow's plan and rules, and Query of its text alone.
 	Definition string `json:"definition"`
 	Query      string `json:"query"`
-	// Tables and Files hold the flow's position in each source, by the source's key.
+	// Tables and Files hold the flow's position in each source.
 	Tables map[string]Position     `json:"tables,omitempty"`
 	Files  map[string]FilePosition `json:"files,omitempty"`
 	// Streams has the keys of the sources that are read as streams.
 	Streams []string `json:"streams,omitempty"`
-	// State is hidden rows by name: the quarantine, the files read, a technique's own.
-	State map[string]State `json:"state,omitempty"`
-	// Marks holds a technique's small values, such as a watermark.
-	Marks map[string]json.RawMessage `json:"marks,omitempty"`
+	Hidden
 	// Last is what the flow did in this commit, in case a crash kept it from the event log.
 	Last event.Batch `json:"last,omitzero"`
 }
+
+// Hidden is what is stored with a table, but is none of its rows.
+type Hidden struct {
+	// State is rows by name: the quarantine, the files read, a technique's own.
+	State map[string]State `json:"state,omitempty"`
+	// Marks holds a technique's small values, such as a watermark.
+	Marks map[string]json.RawMessage `json:"marks,omitempty"`
+}
+
+// Clone returns a copy whose maps can be changed.
+func (h Hidden) Clone() Hidden { return Hidden{cloneMap(h.State), cloneMap(h.Marks)} }
 
 // Position is a version of one table. The id tells a table from a later one of the same name.
 type Position struct {
 	Table   string `json:"table"`
 	Version int64  `json:"version"`
+	// Partial, unless zero, says that a new stream has taken only so many of the version's files, in order of path.
+	Partial int `json:"partial,omitzero"`
 }
 
 // FilePosition is what a flow knows of one file source.
@@ -65,7 +77,7 @@ func (p *Progress) Clone() *Progress {
 		p = &Progress{}
 	}
 	clone := *p
-	clone.Tables, clone.Files, clone.State, clone.Marks = cloneMap(p.Tables), cloneMap(p.Files), cloneMap(p.State), cloneMap(p.Marks)
+	clone.Tables, clone.Files, clone.Hidden = cloneMap(p.Tables), cloneMap(p.Files), p.Hidden.Clone()
 	return &clone
 }
 
@@ -73,6 +85,19 @@ func cloneMap[V any](m map[string]V) map[string]V {
 	clone := make(map[string]V, len(m))
 	maps.Copy(clone, m)
 	return clone
+}
+
+// PositionIn returns where the flow stands in a table, known by its key or, if it was renamed, by its id.
+func (p *Progress) PositionIn(key string, table *Table) (Position, bool) {
+	if position, ok := p.Tables[key]; ok || !table.Exists() {
+		return position, ok
+	}
+	for _, position := range p.Tables {
+		if position.Table == table.Snapshot.ID {
+			return position, true
+		}
+	}
+	return Position{}, false
 }
 
 // Rows returns the number of rows in the state.
@@ -90,4 +115,20 @@ func (t *Table) ReadState(files []StateFile, columns []*plan.Column) *plan.ReadP
 		read.Files = append(read.Files, plan.ParquetFile{Path: t.Store.Location(file.Path)})
 	}
 	return read
+}
+
+// QuarantineState starts the name of each state that holds dropped rows.
+const QuarantineState = "quarantine"
+
+// Quarantines returns the states that hold the rows dropped by any of the table's flows, in a fixed order.
+func (t *Table) Quarantines() []State {
+	var states []State
+	for _, flow := range slices.Sorted(maps.Keys(t.Flows)) {
+		for _, name := range slices.Sorted(maps.Keys(t.Flows[flow].State)) {
+			if strings.HasPrefix(name, QuarantineState) {
+				states = append(states, t.Flows[flow].State[name])
+			}
+		}
+	}
+	return states
 }

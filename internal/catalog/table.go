@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
@@ -35,6 +36,7 @@ type Kind string
 const (
 	MaterializedView Kind = "materialized view"
 	StreamingTable   Kind = "streaming table"
+	PublishedView    Kind = "view"
 )
 
 // Table is a table as of one commit. It is immutable.
@@ -46,6 +48,8 @@ type Table struct {
 	Record   Record
 	// Flows is by flow name, and keeps those that have left the pipeline's source.
 	Flows map[string]*Progress
+
+	ledgers sync.Map
 }
 
 // Record is what Millrace knows of a table as a whole.
@@ -59,8 +63,8 @@ type Record struct {
 	// Version is the commit that wrote this record, and DataVersion the last one that changed rows.
 	Version     int64 `json:"version"`
 	DataVersion int64 `json:"dataVersion"`
-	// NextIdentity is the next value of each identity column.
-	NextIdentity map[string]int64 `json:"nextIdentity,omitzero"`
+	// Hidden is what several flows of the table share.
+	Hidden
 }
 
 // OpenOutside returns a Delta table that is no part of any storage. Its Snapshot is nil if the folder holds none.
@@ -122,11 +126,13 @@ func (t *Table) Untouched() bool {
 }
 
 // Position returns where a reader of the whole table then stands.
-func (t *Table) Position() Position { return Position{t.Snapshot.ID, t.Snapshot.Version} }
+func (t *Table) Position() Position {
+	return Position{Table: t.Snapshot.ID, Version: t.Snapshot.Version}
+}
 
 // UnchangedSince reports whether the rows are surely those that a reader at p saw.
 func (t *Table) UnchangedSince(p Position) bool {
-	return p.Table == t.Snapshot.ID && p.Version <= t.Snapshot.Version && p.Version >= t.dataVersion()
+	return p.Table == t.Snapshot.ID && p.Partial == 0 && p.Version <= t.Snapshot.Version && p.Version >= t.dataVersion()
 }
 
 func (t *Table) dataVersion() int64 {
@@ -162,7 +168,7 @@ func (c *Catalog) Commit(ctx context.Context, t *Table, change delta.Commit, rec
 		}
 		change.SetDomains[domain] = string(text)
 	}
-	before, after := t.stateFiles(), next.stateFiles()
+	before, after := t.StateFiles(), next.StateFiles()
 	change.Hidden, change.Retired = missingFrom(before, after), missingFrom(after, before)
 
 	var err error
@@ -175,10 +181,15 @@ func (c *Catalog) Commit(ctx context.Context, t *Table, change delta.Commit, rec
 	return next, nil
 }
 
-func (t *Table) stateFiles() map[string]bool {
+// StateFiles returns the paths of the hidden files that the table needs.
+func (t *Table) StateFiles() map[string]bool {
 	paths := map[string]bool{}
+	all := []Hidden{t.Record.Hidden}
 	for _, progress := range t.Flows {
-		for _, state := range progress.State {
+		all = append(all, progress.Hidden)
+	}
+	for _, hidden := range all {
+		for _, state := range hidden.State {
 			for _, file := range state.Files {
 				paths[file.Path] = true
 			}

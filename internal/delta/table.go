@@ -70,3 +70,9 @@ func cutVersion(name string) (version int64, rest string, ok bool) {
 }
 
 func commitName(version int64) string { return fmt.Sprintf("%s/%020d.json", logFolder, version) }
+
+// IsOurs reports whether a file's name came from FilePrefix or FileName.
+func IsOurs(path string) bool {
+	_, ours := attemptedVersion(path)
+	return ours
+}

@@ -44,7 +44,11 @@ func (r *Runs) Add(e Event) *FlowRun {
 	if progress == nil {
 		return run
 	}
-	run.Status, run.Counts = progress.Status, run.Plus(progress.Counts)
+	// Counts may be logged after the end, by the update that recovers them.
+	if run.Counts = run.Plus(progress.Counts); run.Ended() {
+		return run
+	}
+	run.Status = progress.Status
 	if progress.Status == Running && e.Level == Warn {
 		run.Notes = append(run.Notes, e.Message)
 	}

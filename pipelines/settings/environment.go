@@ -6,19 +6,21 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+
+	"github.com/millrace-data/millrace/internal/diag"
 )
 
-const (
-	redacted = "[REDACTED]"
-	// Hiding a value such as "1" would garble every number and protect nothing.
-	shortestSecret = 4
-)
+// shortestSecret is there because hiding a value such as "1" would garble every number and protect nothing.
+const shortestSecret = 4
 
 // environment reads environment variables and remembers the values it gave out.
 type environment struct {
 	mu sync.Mutex
 	// secrets is longest first, so that one that starts with another is hidden whole.
 	secrets []string
+	// variables names each secret, so that two texts that differ still do when redacted.
+	variables map[string]string
 	// public values are part of the names that tables are stored under.
 	public []string
 }
@@ -28,7 +30,10 @@ func (e *environment) lookup(name string) (string, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(value) >= shortestSecret && !slices.Contains(e.secrets, value) {
-		e.secrets = append(e.secrets, value)
+		if e.variables == nil {
+			e.variables = map[string]string{}
+		}
+		e.secrets, e.variables[value] = append(e.secrets, value), name
 		slices.SortFunc(e.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}
 	return value, ok
@@ -40,11 +45,26 @@ func (e *environment) redact(text string) string {
 	var pairs []string
 	for _, secret := range e.secrets {
 		if strings.Contains(text, secret) && !slices.Contains(e.public, secret) {
-			pairs = append(pairs, secret, redacted)
+			pairs = append(pairs, secret, "<"+e.variables[secret]+">")
 		}
 	}
 	if pairs == nil {
 		return text
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Secret returns the value of secret(scope, key): the environment variable MILLRACE_SECRET_SCOPE_KEY.
+func (s *Settings) Secret(scope, key string) (string, error) {
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToUpper(r)
+		}
+		return '_'
+	}, "millrace_secret_"+scope+"_"+key)
+	value, ok := s.Lookup("env." + name)
+	if !ok {
+		return "", diag.Errorf(diag.Span{}, BadReference, "the secret `%s` of scope `%s` is not set", key, scope).WithHint("set the environment variable %s", name)
+	}
+	return value, nil
 }

@@ -111,7 +111,7 @@ func TestEnvironmentIsRedacted(t *testing.T) {
 			t.Errorf("Lookup(%q) = %q, %t; want %q", key, got, ok, want)
 		}
 	}
-	if got, want := s.Redact("1 s3cret-and-more s3cret"), "1 [REDACTED] [REDACTED]"; got != want {
+	if got, want := s.Redact("1 s3cret-and-more s3cret"), "1 <LONGER> <KEY>"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if _, err := loadFile(t, "millrace.yml", "storage: abfss://${env.KEY}/x"); err == nil || strings.Contains(err.Error(), "s3cret") {

@@ -118,3 +118,51 @@ func Conjuncts(predicate Expr) []Expr {
 	}
 	return conjuncts
 }
+
+// IsRepeatable reports whether running a plan again gives the same rows, and at little
+// cost: it only joins, filters and projects Parquet, of which each run reads just the columns it needs.
+func IsRepeatable(root Node) bool {
+	for n := range Nodes(root) {
+		switch n := n.(type) {
+		case *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark, *Join, *Generate:
+		case *SetOp:
+			if n.Kind != Union || !n.All {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	call := MostVolatile(root)
+	return call == nil || call.Volatility != Random
+}
+
+// IsSorted reports whether a plan's rows come in an order that it asks for.
+func IsSorted(root Node) bool {
+	switch n := root.(type) {
+	case *Project:
+		return IsSorted(n.Input)
+	case *Limit:
+		return IsSorted(n.Input)
+	default:
+		_, sorted := n.(*Sort)
+		return sorted
+	}
+}
+
+// IsPlainRead reports whether a plan only reads, filters and projects one
+// source, the same way each time, so that running it twice costs little.
+func IsPlainRead(root Node) bool {
+	for n := range Nodes(root) {
+		switch n.(type) {
+		case *Scan, *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark, *Guard:
+			if len(SubqueryPlans(NodeExprs(n)...)) > 0 {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	call := MostVolatile(root)
+	return call == nil || call.Volatility != Random
+}

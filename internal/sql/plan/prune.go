@@ -80,7 +80,7 @@ func (p pruner) propagate(n Node) {
 		for _, input := range n.Inputs {
 			used = append(used, p.matching(n, input)...)
 		}
-	case *Recursive, *Distinct:
+	case *Recursive, *Distinct, *Guard:
 		for _, input := range Inputs(n) {
 			used = append(used, input.Columns()...)
 		}
@@ -141,21 +141,4 @@ func (p pruner) narrow(n Node) Node {
 	default:
 		return n
 	}
-}
-
-// IsPlainRead reports whether a plan only reads, filters and projects one
-// source, the same way each time, so that running it twice costs little.
-func IsPlainRead(root Node) bool {
-	for n := range Nodes(root) {
-		switch n.(type) {
-		case *Scan, *ReadParquet, *Values, *Range, *Project, *Filter, *Watermark, *Guard:
-			if len(SubqueryPlans(NodeExprs(n)...)) > 0 {
-				return false
-			}
-		default:
-			return false
-		}
-	}
-	call := MostVolatile(root)
-	return call == nil || call.Volatility != Random
 }

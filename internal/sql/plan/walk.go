@@ -85,6 +85,20 @@ func Rewrite(root Node, change func(Node) Node) Node {
 	return r.node(root)
 }
 
+// ReplaceNodes returns root with each outermost node for which replacement
+// returns non-nil swapped for that. It looks into subqueries' plans too.
+func ReplaceNodes(root Node, replacement func(Node) Node) Node {
+	var r rebuilder
+	r.node = memoize(func(n Node) Node {
+		if replaced := replacement(n); replaced != nil {
+			return replaced
+		}
+		return n.rebuild(r)
+	})
+	r.mapped = memoize(func(e Expr) Expr { return e.rebuild(r) })
+	return r.node(root)
+}
+
 // Replace returns e with each outermost subexpression for which replacement
 // returns non-nil swapped for that. It looks into subqueries' plans too.
 func Replace(e Expr, replacement func(Expr) Expr) Expr {

@@ -1,0 +1,38 @@
+package expectations
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// FailedRulesColumn is the last column of a quarantine, and names the rules that each row broke.
+const FailedRulesColumn = "_failed_rules"
+
+// WithFailedRules returns some columns of rows as a quarantine holds them. names is an array of strings.
+func WithFailedRules(rows plan.Node, columns []*plan.Column, names plan.Expr) plan.Node {
+	// Rows that come from another quarantine leave their old verdicts behind.
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c *plan.Column) bool { return strings.EqualFold(c.Name, FailedRulesColumn) })
+	return &plan.Project{Input: rows, Items: append(plan.Keep(columns...), plan.As(names, FailedRulesColumn))}
+}
+
+// QuarantineSchema returns the columns that show rows of several shapes together.
+// A column to which they give clashing types is text.
+func QuarantineSchema(shapes []types.Schema) types.Schema {
+	var schema types.Schema
+	for _, field := range slices.Concat(shapes...) {
+		switch i := schema.Index(field.Name); {
+		case strings.EqualFold(field.Name, FailedRulesColumn):
+		case i < 0:
+			schema = append(schema, types.Field{Name: field.Name, Type: field.Type})
+		default:
+			var conflict *types.Conflict
+			if schema[i].Type, conflict = schema[i].Type.Merge(field.Type); conflict != nil {
+				schema[i].Type = types.String
+			}
+		}
+	}
+	return append(schema, types.Field{Name: FailedRulesColumn, Type: types.Array(types.String)})
+}

@@ -1,0 +1,133 @@
+// Package cli is the millrace command line. It parses arguments and prints; the work is the runtime's.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // Results must not depend on which zones the host has.
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Exit statuses.
+const (
+	statusFailed  = 1
+	statusInvalid = 2
+)
+
+// app is one invocation.
+type app struct {
+	stdout io.Writer
+	// stderr takes styled text, and strips the styles unless it is a terminal that wants them.
+	stderr io.Writer
+	// settings are those of the command's pipeline, once they are loaded.
+	settings *settings.Settings
+	// started is set once the command line has been accepted.
+	started bool
+}
+
+// Main runs the command line of this process, and exits.
+func Main() {
+	if os.Getenv("MILLRACE_DEBUG") != "" {
+		slog.SetLogLoggerLevel(slog.LevelDebug)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop. A second kills, which loses nothing either.
+	context.AfterFunc(ctx, stop)
+	a := &app{stdout: os.Stdout, stderr: colorprofile.NewWriter(os.Stderr, os.Environ())}
+	os.Exit(a.exitStatus(ctx, a.execute(ctx, os.Args[1:])))
+}
+
+func (a *app) execute(ctx context.Context, args []string) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			slog.DebugContext(ctx, "panic", "stack", string(debug.Stack()))
+			err = diag.Errorf(diag.Span{}, "INTERNAL_ERROR", "Millrace has a bug: %v", fault).WithHint("please report this")
+		}
+	}()
+	root := &cobra.Command{
+		Use:   "millrace",
+		Short: "Declarative data pipelines in one binary",
+		Long: "Millrace runs Delta Live Tables SQL on embedded DuckDB, and stores Delta Lake tables.\n\n" +
+			"PATH is a pipeline's folder, its settings file or one SQL file. The default is the current folder.",
+		Example:          "  millrace run samples/babynames\n  millrace query -p samples/babynames 'SELECT * FROM system.flow_runs'",
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	root.AddCommand(
+		a.runCommand(),
+		a.validateCommand(),
+		a.queryCommand(),
+		a.tablesCommand(),
+		a.graphCommand(),
+		a.dropCommand(),
+		a.renameCommand(),
+	)
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		return runtime.Invalid(diag.Errorf(diag.Span{}, "", "%s", strings.TrimSpace(err.Error())).WithHint("see `%s --help`", command.CommandPath()))
+	}
+	return err
+}
+
+var (
+	red    = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	yellow = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+	green  = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	faint  = lipgloss.NewStyle().Faint(true)
+	bold   = lipgloss.NewStyle().Bold(true)
+)
+
+func (a *app) exitStatus(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	if _, worded := errors.AsType[*diag.Diagnostic](err); ctx.Err() != nil && !worded {
+		err = errors.New("interrupted")
+	}
+	a.printFaults(err)
+	if _, invalid := errors.AsType[runtime.InvalidError](err); invalid {
+		return statusInvalid
+	}
+	return statusFailed
+}
+
+func (a *app) printFaults(err error) {
+	faults := diag.From(err)
+	for _, fault := range faults {
+		fmt.Fprint(a.stderr, strings.Replace(a.safe(fault.Render()), "error:", red.Bold(true).Render("error:"), 1))
+		if len(faults) > 1 {
+			fmt.Fprintln(a.stderr)
+		}
+	}
+	if len(faults) > 1 {
+		fmt.Fprintf(a.stderr, "%d errors\n", len(faults))
+	}
+}
+
+func (a *app) warn(text string) { fmt.Fprintln(a.stderr, yellow.Render("warning:"), a.safe(text)) }
+
+// safe returns text with no secret in it, and nothing that could drive a terminal.
+func (a *app) safe(text string) string {
+	if a.settings != nil {
+		text = a.settings.Redact(text)
+	}
+	return diag.Printable(text)
+}

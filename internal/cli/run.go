@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+func addRequestFlags(command *cobra.Command) *runtime.Request {
+	request, flags := &runtime.Request{}, command.Flags()
+	flags.StringSliceVar(&request.Select, "select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	flags.BoolVar(&request.FullRefresh, "full-refresh", false, "rebuild the selected tables from their sources")
+	flags.BoolVar(&request.AllowDataLoss, "allow-data-loss", false, "let a full refresh lose rows whose sources are gone")
+	flags.StringSliceVar(&request.StartOver, "start-over", nil, "confirm that these tables or flows (`NAMES`) are new, and read their sources from the beginning")
+	return request
+}
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run [PATH]",
+		Short: "Bring a pipeline's tables up to date",
+		Example: `  millrace run
+  millrace run shop --select orders+ --full-refresh
+  millrace run --set day=2026-01-31 --mount /Volumes/main/raw=./data`,
+	}
+	flags, request := pathArgument(command), addRequestFlags(command)
+	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
+		if a.settings.Continuous {
+			return runtime.Invalid(diag.Errorf(diag.Span{}, diag.Unsupported, "continuous pipelines cannot run yet").WithHint("set `continuous: false`"))
+		}
+		progress := a.newProgress()
+		request.Observe = progress.observe
+		result, err := r.Update(command.Context(), a.load(), *request)
+		progress.finish(result)
+		return err
+	})
+	return command
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "validate [PATH]",
+		Short:   "Report every error in a pipeline, and write nothing",
+		Example: "  millrace validate\n  millrace validate --syntax-only notebooks/orders.sql",
+	}
+	flags := pathArgument(command)
+	syntaxOnly := command.Flags().Bool("syntax-only", false, "only parse, which needs no data, parameters or other files")
+	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
+		if *syntaxOnly {
+			err := pipelines.CheckSyntax(a.settings)
+			if err == nil {
+				fmt.Fprintln(a.stderr, green.Render("✓"), "the syntax is valid")
+			}
+			return runtime.Invalid(err)
+		}
+		p := a.load()
+		err := r.Validate(command.Context(), p)
+		if err == nil {
+			fmt.Fprintln(a.stderr, green.Render("✓"), event.Plural(int64(len(p.Datasets)), "dataset"), "and no errors")
+		}
+		return err
+	})
+	return command
+}

@@ -1,0 +1,54 @@
+package library
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Reshape is Session.Assign for a column whose structs may have gained fields: those that e lacks are NULL.
+func Reshape(session *function.Session, e plan.Expr, to types.Type) (plan.Expr, error) {
+	from := e.Type()
+	if from.Equal(to) || from.Kind != to.Kind || !from.Contains(types.KindStruct) {
+		return session.Assign(e, to, diag.Span{})
+	}
+	if to.Kind == types.KindStruct {
+		return reshapeStruct(session, e, to)
+	}
+	name, params := "transform", []*plan.Column{plan.NewColumn("value", *from.Elem)}
+	if to.Kind == types.KindMap {
+		name, params = "transform_values", slices.Insert(params, 0, plan.NewColumn("key", *from.Key))
+	}
+	body, err := Reshape(session, params[len(params)-1], *to.Elem)
+	if err != nil {
+		return nil, err
+	}
+	lambda := function.PendingLambda{Arity: len(params), Bind: func(...types.Type) (*plan.Lambda, error) { return &plan.Lambda{Params: params, Body: body}, nil }}
+	reshaped, err := entries()[name].Apply(&function.Call{
+		Name: name, Args: []plan.Expr{e, plan.Null(types.Null)}, Lambdas: map[int]function.PendingLambda{1: lambda}, Session: session,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return session.Assign(reshaped, to, diag.Span{})
+}
+
+func reshapeStruct(session *function.Session, e plan.Expr, to types.Type) (_ plan.Expr, err error) {
+	from := e.Type().Fields
+	if slices.ContainsFunc(from, func(f types.Field) bool { return to.Fields.Index(f.Name) < 0 }) {
+		return session.Assign(e, to, diag.Span{})
+	}
+	values := make([]plan.Expr, len(to.Fields))
+	for i, field := range to.Fields {
+		values[i] = plan.Null(field.Type)
+		if j := from.Index(field.Name); j >= 0 {
+			if values[i], err = Reshape(session, function.Field(e, j), field.Type); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return Must("if", Must("isnull", e), plan.Null(to), packStruct(to.Fields.Names(), values...)), nil
+}

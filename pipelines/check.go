@@ -1,0 +1,141 @@
+package pipelines
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+)
+
+// Table properties that change what an update does.
+const (
+	ResetAllowedProperty = "pipelines.reset.allowed"
+	QuarantineProperty   = "millrace.quarantine"
+)
+
+// datasetChecks need nothing but the declaration.
+var datasetChecks = []func(*Dataset) *diag.Diagnostic{
+	hasFlows, isNotReserved, isStoredAsDelta, hasNoPolicies, hasOneLayout, hasDistinctRules,
+	viewHasOnlyRowRules, hasBooleanSwitches, flowsOnlyAppendOrApply, flowsAgree,
+}
+
+func checkDataset(d *Dataset) error {
+	var faults diag.List
+	for _, check := range datasetChecks {
+		if fault := check(d); fault != nil {
+			faults = append(faults, fault)
+		}
+	}
+	return faults.Err()
+}
+
+func hasFlows(d *Dataset) *diag.Diagnostic {
+	if len(d.Flows) > 0 {
+		return nil
+	}
+	return diag.Errorf(d.Span(), InvalidDataset, "nothing writes `%s`", d.Name.Table).
+		WithHint("give it a query with AS, or add a CREATE FLOW or an APPLY CHANGES that names it")
+}
+
+func isNotReserved(d *Dataset) *diag.Diagnostic {
+	if _, reserved := systemView(d.CreateDataset.Name.Parts()); !reserved {
+		return nil
+	}
+	return diag.Errorf(d.Span(), Duplicate, "`%s` is one of Millrace's own views", d.CreateDataset.Name).WithHint("choose another name")
+}
+
+func isStoredAsDelta(d *Dataset) *diag.Diagnostic {
+	switch {
+	case d.Location != "":
+		return diag.Errorf(d.Span(), diag.Unsupported, "LOCATION is not supported: every table lives in the pipeline's storage").
+			WithHint("remove it, and set `storage` to say where tables go")
+	case d.Format != "" && d.Format != "delta":
+		return diag.Errorf(d.Span(), diag.Unsupported, "tables are stored as Delta Lake tables, not as %s", d.Format).WithHint("remove USING %s", d.Format)
+	}
+	return nil
+}
+
+func hasNoPolicies(d *Dataset) *diag.Diagnostic {
+	policy := d.RowFilter
+	for _, column := range d.Columns {
+		if column.Mask != nil {
+			policy = column.Mask
+		}
+	}
+	if policy == nil {
+		return nil
+	}
+	return diag.Errorf(policy.Span, diag.Unsupported, "row filters and column masks cannot be enforced: any program can read the table's files").
+		WithHint("filter or mask in the query instead")
+}
+
+func hasOneLayout(d *Dataset) *diag.Diagnostic {
+	if len(d.PartitionBy) == 0 || len(d.ClusterBy) == 0 && !d.ClusterByAuto {
+		return nil
+	}
+	return diag.Errorf(d.PartitionBy[0].Span, InvalidDataset, "a table cannot have both PARTITIONED BY and CLUSTER BY").WithHint("keep one")
+}
+
+func hasDistinctRules(d *Dataset) *diag.Diagnostic {
+	seen := map[string]bool{}
+	for _, rule := range d.Expectations {
+		name := strings.ToLower(rule.Name.Text)
+		if seen[name] {
+			return diag.Errorf(rule.Name.Span, Duplicate, "`%s` has two expectations named `%s`", d.Name.Table, rule.Name.Text).
+				WithHint("counts are reported by name, so give each its own")
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func viewHasOnlyRowRules(d *Dataset) *diag.Diagnostic {
+	for _, rule := range d.Expectations {
+		switch {
+		case d.Kind == ast.View:
+			return diag.Errorf(rule.Span, InvalidDataset, "a published view cannot have expectations").
+				WithHint("make it a LIVE VIEW or a materialized view")
+		case rule.Unique != nil && !d.IsTable():
+			return diag.Errorf(rule.Span, InvalidDataset, "UNIQUE checks a whole table, and a view has none").WithHint("move the rule to a table")
+		case rule.Unique != nil && rule.Action == ast.DropRow:
+			return diag.Errorf(rule.Span, InvalidDataset, "UNIQUE cannot drop rows, since it does not say which one to keep").
+				WithHint("use ON VIOLATION FAIL UPDATE, or choose a row with QUALIFY row_number() OVER (…) = 1")
+		}
+	}
+	return nil
+}
+
+func hasBooleanSwitches(d *Dataset) *diag.Diagnostic {
+	for _, p := range d.Properties {
+		key, value := strings.ToLower(p.Key), strings.ToLower(p.Value)
+		switch {
+		case key == ResetAllowedProperty || key == QuarantineProperty:
+			if value != "true" && value != "false" {
+				return diag.Errorf(p.Span, InvalidDataset, "%s must be true or false, not %q", p.Key, p.Value)
+			}
+		case strings.HasPrefix(key, "millrace."):
+			return diag.Errorf(p.Span, InvalidDataset, "there is no table property %s", p.Key).Suggest(key, []string{QuarantineProperty})
+		}
+	}
+	return nil
+}
+
+func flowsOnlyAppendOrApply(d *Dataset) *diag.Diagnostic {
+	for _, flow := range d.Flows {
+		if flow.ReplaceUsing != nil || flow.ReplaceWhere != nil {
+			return diag.Errorf(flow.Span(), diag.Unsupported, "REPLACE flows are not supported").WithHint("use AUTO CDC, or a materialized view")
+		}
+	}
+	return nil
+}
+
+func flowsAgree(d *Dataset) *diag.Diagnostic {
+	applies := slices.IndexFunc(d.Flows, func(f *Flow) bool { return f.CDC != nil })
+	appends := slices.IndexFunc(d.Flows, func(f *Flow) bool { return f.CDC == nil && !f.Once })
+	if applies < 0 || appends < 0 {
+		return nil
+	}
+	return diag.Errorf(d.Flows[appends].Span(), InvalidFlow, "`%s` is a CDC target, so only a ONCE flow may append to it", d.Name.Table).
+		WithNote("changes are applied at %s", d.Flows[applies].Span()).WithHint("send these rows through a CDC flow too")
+}

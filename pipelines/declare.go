@@ -1,0 +1,191 @@
+package pipelines
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+)
+
+// declarer collects statements. Flows wait until every dataset is known, so that order does not matter.
+type declarer struct {
+	*Pipeline
+	flows []*Flow
+	// brokenFlows are the flows that did not parse, each with only its target.
+	brokenFlows []*Flow
+}
+
+func (p *Pipeline) declare(scripts []Script) {
+	start, err := NewSession(p.Settings)
+	p.Faults.Add(diag.Span{}, err)
+	d := &declarer{Pipeline: p}
+	for _, script := range scripts {
+		session := *start
+		for _, statement := range script {
+			d.statement(statement, &session)
+		}
+	}
+	d.attachFlows()
+	for _, dataset := range p.Datasets {
+		if !dataset.broken {
+			p.blame(dataset, checkDataset(dataset))
+		}
+	}
+}
+
+// blame records a dataset's faults, if there are any.
+func (p *Pipeline) blame(dataset *Dataset, err error) {
+	if err != nil {
+		p.Faults.Add(dataset.Span(), err)
+		dataset.broken = true
+	}
+}
+
+func (d *declarer) statement(statement ast.Statement, running *function.Session) {
+	session := new(*running)
+	switch s := statement.(type) {
+	case *ast.Set:
+		d.Faults.Add(s.Span, configure(running, s.Key, s.Value))
+	case *ast.Use:
+		if !s.Catalog.IsZero() {
+			running.Catalog = s.Catalog.Text
+		}
+		running.Schema = cmp.Or(s.Schema.Text, running.Schema)
+	case *ast.CreateDataset:
+		d.dataset(&Dataset{CreateDataset: s, Session: session})
+	case *ast.CreateFlow:
+		d.flows = append(d.flows, &Flow{CreateFlow: s, Session: session})
+	case *ast.Broken:
+		if s.Flow {
+			d.brokenFlows = append(d.brokenFlows, &Flow{CreateFlow: &ast.CreateFlow{Target: s.Name}, Session: session})
+		} else {
+			d.dataset(&Dataset{CreateDataset: &ast.CreateDataset{Name: s.Name, Kind: ast.StreamingTable}, Session: session, broken: true})
+		}
+	case *ast.Skipped:
+		d.Warnings = append(d.Warnings, diag.Errorf(s.Span, "", "a %s cell is no part of a pipeline, and was skipped", s.Command))
+	default:
+		d.Warnings = append(d.Warnings, diag.Errorf(s.Pos(), "", "a query that declares no dataset was skipped"))
+	}
+}
+
+func (d *declarer) dataset(dataset *Dataset) {
+	declared := dataset.CreateDataset
+	name, err := qualify(declared.Name.Parts(), dataset.Session)
+	if err != nil {
+		d.Faults.Add(dataset.Span(), err)
+		return
+	}
+	if first := d.byName[name]; first != nil {
+		d.Faults = append(d.Faults, diag.Errorf(dataset.Span(), Duplicate, "`%s` is declared twice", d.Short(name)).
+			WithNote("first declared at %s", first.Span()).WithHint("rename one, or fill one streaming table with several flows"))
+		return
+	}
+	dataset.Name = name
+	d.byName[name], d.Datasets = dataset, append(d.Datasets, dataset)
+	own := declared.Flow
+	if declared.Query != nil {
+		own = &ast.CreateFlow{Origin: declared.Origin, Name: declared.Name, Target: declared.Name, Query: declared.Query}
+	}
+	if own != nil {
+		dataset.Flows = []*Flow{{CreateFlow: own, Name: name.Table, Target: dataset, Session: dataset.Session}}
+	}
+}
+
+func (d *declarer) attachFlows() {
+	for _, flow := range d.brokenFlows {
+		if target := d.find(flow.CreateFlow.Target.Parts(), flow.Session); target != nil {
+			target.broken = true
+		}
+	}
+	for _, flow := range d.flows {
+		written := flow.CreateFlow.Target
+		flow.Target = d.find(written.Parts(), flow.Session)
+		if flow.Target == nil {
+			d.Faults = append(d.Faults, diag.Errorf(written.Pos(), UnknownTable, "the pipeline declares no table `%s` for this flow to write", written).
+				WithHint("declare it with CREATE STREAMING TABLE %s", written).Suggest(written.Last().Text, d.shortNames()))
+			continue
+		}
+		d.blame(flow.Target, attach(flow))
+	}
+}
+
+func attach(flow *Flow) error {
+	target := flow.Target
+	if target.Kind != ast.StreamingTable {
+		return diag.Errorf(flow.Span(), InvalidFlow, "a flow can write only a streaming table, and `%s` is a %s",
+			target.Name.Table, strings.ToLower(string(target.Kind)))
+	}
+	if flow.CreateFlow.Name != nil {
+		flow.Name = strings.ToLower(flow.CreateFlow.Name.Last().Text)
+	} else {
+		flow.Name = target.Name.Table
+		for n := 2; target.flow(flow.Name) != nil; n++ {
+			flow.Name = fmt.Sprintf("%s_%d", target.Name.Table, n)
+		}
+	}
+	if first := target.flow(flow.Name); first != nil {
+		return diag.Errorf(flow.Span(), Duplicate, "`%s` has two flows named `%s`", target.Name.Table, flow.Name).
+			WithNote("the first is at %s", first.Span()).WithHint("progress is stored under a flow's name, so give each its own")
+	}
+	target.Flows = append(target.Flows, flow)
+	return nil
+}
+
+func (d *Dataset) flow(name string) *Flow {
+	if i := slices.IndexFunc(d.Flows, func(f *Flow) bool { return f.Name == name }); i >= 0 {
+		return d.Flows[i]
+	}
+	return nil
+}
+
+// withoutLive drops the old way of naming a sibling dataset, and reports whether it was used.
+func withoutLive(parts []string) ([]string, bool) {
+	if len(parts) > 1 && strings.EqualFold(parts[0], "live") {
+		return parts[1:], true
+	}
+	return parts, false
+}
+
+func qualify(parts []string, session *function.Session) (catalog.Name, error) {
+	parts, _ = withoutLive(parts)
+	return catalog.Qualify(parts, session.Catalog, session.Schema)
+}
+
+// find returns the dataset that a name means, or nil. As live.x, a dataset
+// is found in any schema, provided that no other has its short name.
+func (p *Pipeline) find(parts []string, session *function.Session) *Dataset {
+	name, err := qualify(parts, session)
+	if err != nil {
+		return nil
+	}
+	if _, live := withoutLive(parts); p.byName[name] != nil || !live {
+		return p.byName[name]
+	}
+	return p.onlyNamed(name.Table)
+}
+
+func (p *Pipeline) onlyNamed(short string) *Dataset {
+	var found *Dataset
+	for _, dataset := range p.Datasets {
+		if dataset.Name.Table == short {
+			if found != nil {
+				return nil
+			}
+			found = dataset
+		}
+	}
+	return found
+}
+
+func (p *Pipeline) shortNames() []string {
+	names := make([]string, len(p.Datasets))
+	for i, dataset := range p.Datasets {
+		names[i] = p.Short(dataset.Name)
+	}
+	return names
+}

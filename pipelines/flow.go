@@ -1,0 +1,43 @@
+package pipelines
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// BoundFlow is a flow with its plan.
+type BoundFlow struct {
+	*Flow
+	Table *Table
+	// Plan has the table's columns, but for those that are yet to get an identity. For CDC it has the events'.
+	Plan plan.Node
+	// Rules are over the columns of Plan.
+	Rules expectations.Set
+	// Definition changes with whatever decides the flow's rows, and Text only with its SQL or that of its views.
+	Definition, Text string
+}
+
+// Plans returns every plan that the flow runs.
+func (f *BoundFlow) Plans() []plan.Node { return []plan.Node{f.Plan} }
+
+// Consumes returns the keys of the sources whose rows the flow must take only once.
+func (f *BoundFlow) Consumes() []string {
+	var keys []string
+	for _, scan := range plan.Scans(f.Plan) {
+		if scan.Stream || f.Once {
+			keys = append(keys, scan.Source.(Source).Key())
+		}
+	}
+	if f.Once && len(keys) == 0 {
+		return []string{"query " + f.Text}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// Keeps reports whether the values of a scan's column reach the table.
+func (f *BoundFlow) Keeps(column *plan.Column) bool {
+	return plan.Origins(f.Plan, f.Plan.Columns()...)[column]
+}

@@ -1,0 +1,168 @@
+package pipelines
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dominikbraun/graph"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+)
+
+// link finds what each flow reads, reports cycles, and puts datasets and flows in running order.
+// It works on syntax alone, so the graph can be drawn and selected from without any data.
+func (p *Pipeline) link() {
+	for _, dataset := range p.Datasets {
+		for _, flow := range dataset.Flows {
+			visitTableNames(flow.CreateFlow, nil, func(parts []string) {
+				if read := p.find(parts, flow.Session); read != nil {
+					flow.Reads = append(flow.Reads, read)
+				}
+			})
+			flow.Reads = distinct(flow.Reads)
+			p.blame(dataset, p.linkDependsOn(flow))
+		}
+	}
+	for _, dataset := range p.Datasets {
+		// A backfill comes before the flows that continue it.
+		slices.SortStableFunc(dataset.Flows, func(a, b *Flow) int { return cmp.Compare(rank(a), rank(b)) })
+		after := func(f *Flow) []*Flow {
+			return slices.DeleteFunc(slices.Clone(f.After), func(earlier *Flow) bool { return earlier.Target != dataset })
+		}
+		for _, cycle := range cycles(dataset.Flows, after) {
+			p.blame(dataset, diag.Errorf(cycle[0].Span(), Cycle, "DEPENDS ON makes a cycle through the flow `%s`", cycle[0].Name))
+		}
+		dataset.Flows = parentsFirst(dataset.Flows, after)
+	}
+	for _, cycle := range cycles(p.Datasets, (*Dataset).Parents) {
+		p.reportCycle(cycle)
+	}
+	p.Datasets = parentsFirst(p.Datasets, (*Dataset).Parents)
+}
+
+func rank(f *Flow) int {
+	switch {
+	case f.Once && f.CDC == nil:
+		return 0
+	case f.Once:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// visitTableNames calls visit with every name under node that might be a dataset's. ctes are the names that hide one.
+func visitTableNames(node ast.Node, ctes map[string]bool, visit func(parts []string)) {
+	children := ast.Children(node)
+	switch n := node.(type) {
+	case *ast.Query:
+		if len(n.With) > 0 {
+			outer := ctes
+			ctes = make(map[string]bool, len(outer)+len(n.With))
+			maps.Copy(ctes, outer)
+		}
+		for _, cte := range n.With {
+			name := strings.ToLower(cte.Name.Text)
+			ctes[name] = ctes[name] || n.Recursive
+			visitTableNames(cte, ctes, visit)
+			ctes[name] = true
+		}
+		children = children[len(n.With):]
+	case *ast.Table:
+		hidden := len(n.Name) == 1 && ctes[strings.ToLower(n.Name[0].Text)]
+		if !hidden && n.Version == nil && n.Timestamp == nil {
+			visit(n.Name.Parts())
+		}
+	case *ast.TableFunction:
+		if tableFunctions[strings.ToLower(n.Name.String())].readsTable && len(n.Args) > 0 {
+			if parts, ok := tableArgument(n.Args[0]); ok {
+				visit(parts)
+			}
+		}
+	}
+	for _, child := range children {
+		visitTableNames(child, ctes, visit)
+	}
+}
+
+func (p *Pipeline) linkDependsOn(flow *Flow) error {
+	var faults diag.List
+	for _, written := range flow.DependsOn {
+		name, known := strings.ToLower(written.Last().Text), []string(nil)
+		before := len(flow.After)
+		for _, dataset := range p.Datasets {
+			for _, other := range dataset.Flows {
+				if known = append(known, other.Name); other.Name == name {
+					flow.After = append(flow.After, other)
+				}
+			}
+		}
+		if len(flow.After) == before {
+			faults = append(faults, diag.Errorf(written.Pos(), InvalidFlow, "there is no flow `%s`", written).Suggest(name, known))
+		}
+	}
+	return faults.Err()
+}
+
+func (p *Pipeline) reportCycle(cycle []*Dataset) {
+	fault := diag.Errorf(cycle[0].Span(), Cycle, "`%s` is part of a cycle", p.Short(cycle[0].Name)).
+		WithHint("a dataset cannot read itself, directly or through others")
+	for _, dataset := range cycle {
+		dataset.broken = true
+		for _, parent := range dataset.Parents() {
+			if slices.Contains(cycle, parent) {
+				fault.WithNote("%s: `%s` reads `%s`", dataset.Span(), p.Short(dataset.Name), p.Short(parent.Name))
+			}
+		}
+	}
+	p.Faults = append(p.Faults, fault)
+}
+
+// cycles returns each group of nodes that depend on one another. Groups and their members are in the order of nodes.
+func cycles[T comparable](nodes []T, parents func(T) []T) [][]T {
+	// The library takes a vertex of zero for none, so positions count from 1. Its only errors are about absent vertices.
+	edges, position := graph.New(graph.IntHash, graph.Directed()), map[T]int{}
+	for i, node := range nodes {
+		position[node] = i + 1
+		_ = edges.AddVertex(i + 1)
+	}
+	for _, node := range nodes {
+		for _, parent := range parents(node) {
+			_ = edges.AddEdge(position[parent], position[node])
+		}
+	}
+	components, _ := graph.StronglyConnectedComponents(edges)
+	var found [][]T
+	for _, component := range components {
+		var members []T
+		for _, i := range slices.Sorted(slices.Values(component)) {
+			members = append(members, nodes[i-1])
+		}
+		if len(members) > 1 || slices.Contains(parents(members[0]), members[0]) {
+			found = append(found, members)
+		}
+	}
+	slices.SortFunc(found, func(a, b []T) int { return cmp.Compare(position[a[0]], position[b[0]]) })
+	return found
+}
+
+// parentsFirst returns the nodes and all their ancestors, each after its parents where no cycle prevents it.
+func parentsFirst[T comparable](nodes []T, parents func(T) []T) []T {
+	var order []T
+	seen := map[T]bool{}
+	var visit func([]T)
+	visit = func(nodes []T) {
+		for _, node := range nodes {
+			if !seen[node] {
+				seen[node] = true
+				visit(parents(node))
+				order = append(order, node)
+			}
+		}
+	}
+	visit(nodes)
+	return order
+}

@@ -1,0 +1,172 @@
+// Package pipelines turns settings and sources into a checked graph of datasets and flows. It writes nothing.
+//
+// Load reads what is declared, and needs no data. Bind then gives each flow a
+// typed plan, against a storage and the input files as they are at that moment.
+// Both report every fault that they find, and none that only follows from another.
+package pipelines
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// Codes of faults in a definition.
+const (
+	Duplicate      diag.Code = "DUPLICATE_NAME"
+	Cycle          diag.Code = "CIRCULAR_DEPENDENCY"
+	UnknownTable   diag.Code = "TABLE_OR_VIEW_NOT_FOUND"
+	InvalidDataset diag.Code = "INVALID_DATASET"
+	InvalidFlow    diag.Code = "INVALID_FLOW"
+	SchemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
+)
+
+// longestSource is the size in bytes past which a source file is refused.
+const longestSource = 64 << 20
+
+// Pipeline is what a pipeline's sources declare.
+type Pipeline struct {
+	Settings *settings.Settings
+	// Datasets come after all that they read, and otherwise in the order of the source.
+	Datasets []*Dataset
+	// Faults make the definition wrong. Warnings are about what was ignored.
+	Faults, Warnings diag.List
+
+	byName map[catalog.Name]*Dataset
+}
+
+// Dataset is a declared table or view.
+type Dataset struct {
+	*ast.CreateDataset
+	Name    catalog.Name
+	Session *function.Session
+	// Flows write a table, in the order in which they run. A view has one, for its query.
+	Flows []*Flow
+	// broken is set if a fault of the dataset has been reported, so that its readers stay silent.
+	broken bool
+}
+
+// Flow is a declared query into a dataset. A dataset's own query is a flow named after it.
+type Flow struct {
+	*ast.CreateFlow
+	// Name is in lower case. Progress is stored under it.
+	Name    string
+	Target  *Dataset
+	Session *function.Session
+	// Reads are the datasets of the pipeline that the flow names, and After the flows of DEPENDS ON.
+	Reads []*Dataset
+	After []*Flow
+}
+
+// Script is the statements of one source. SET and USE reach only to its end.
+type Script []ast.Statement
+
+// Load reads a pipeline's sources, and adds the scripts that a program has made. Its faults are in the result.
+func Load(config *settings.Settings, made ...Script) *Pipeline {
+	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
+	p.declare(append(p.parse(false), made...))
+	p.link()
+	return p
+}
+
+// CheckSyntax parses a pipeline's sources, and needs neither their parameters nor anything that they name.
+func CheckSyntax(config *settings.Settings) error {
+	p := &Pipeline{Settings: config}
+	p.parse(true)
+	return p.Faults.Err()
+}
+
+func (p *Pipeline) parse(lenient bool) []Script {
+	sources, err := p.Settings.Sources()
+	p.Faults.Add(diag.Span{}, err)
+	parameters := Parameters(p.Settings)
+	parameters.Lenient = lenient
+	var scripts []Script
+	for _, source := range sources {
+		text, err := readSource(source)
+		if err != nil {
+			p.Faults.Add(source.Span, err)
+			continue
+		}
+		statements, err := syntax.ParseFile(&diag.Source{Name: source.Name, Text: text}, parameters)
+		p.Faults.Add(source.Span, err)
+		scripts = append(scripts, statements)
+	}
+	return scripts
+}
+
+// Parameters returns what fills ${key} and :key in a pipeline's SQL.
+func Parameters(config *settings.Settings) syntax.Parameters {
+	values := map[string]string{}
+	maps.Copy(values, config.Configuration)
+	maps.Copy(values, config.Parameters)
+	return syntax.Parameters{Values: values, Lookup: config.Lookup}
+}
+
+func readSource(source settings.Source) (string, error) {
+	if info, err := os.Stat(source.Path); err == nil && info.Size() > longestSource {
+		return "", diag.Errorf(source.Span, diag.Limit, "%s is larger than the %d MB that a source file may be", source.Name, longestSource>>20).
+			WithHint("split it, or list it under `exclude` if it is no part of the pipeline")
+	}
+	text, err := os.ReadFile(source.Path)
+	return string(text), err
+}
+
+// Short returns a name as the pipeline's own SQL would write it.
+func (p *Pipeline) Short(name catalog.Name) string {
+	return name.Relative(p.Settings.Catalog, p.Settings.Schema)
+}
+
+// IsTable reports whether the dataset's rows are stored.
+func (d *Dataset) IsTable() bool {
+	return d.Kind == ast.MaterializedView || d.Kind == ast.StreamingTable
+}
+
+// Span returns where the dataset is named.
+func (d *Dataset) Span() diag.Span { return d.CreateDataset.Name.Pos() }
+
+// Span returns where the flow is named, or else its target.
+func (f *Flow) Span() diag.Span {
+	if f.CreateFlow.Name != nil {
+		return f.CreateFlow.Name.Pos()
+	}
+	return f.CreateFlow.Target.Pos()
+}
+
+// Parents returns the datasets that must be up to date before d, each once.
+func (d *Dataset) Parents() []*Dataset {
+	var parents []*Dataset
+	for _, flow := range d.Flows {
+		parents = append(parents, flow.Reads...)
+		for _, earlier := range flow.After {
+			if earlier.Target != d {
+				parents = append(parents, earlier.Target)
+			}
+		}
+	}
+	return distinct(parents)
+}
+
+// Disables reports whether a table property is set to false.
+func (d *Dataset) Disables(key string) bool {
+	return slices.ContainsFunc(d.Properties, func(p ast.Property) bool {
+		return strings.EqualFold(p.Key, key) && strings.EqualFold(p.Value, "false")
+	})
+}
+
+func distinct[T comparable](values []T) []T {
+	seen := make(map[T]bool, len(values))
+	return slices.DeleteFunc(values, func(value T) bool {
+		repeated := seen[value]
+		seen[value] = true
+		return repeated
+	})
+}

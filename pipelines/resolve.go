@@ -1,0 +1,181 @@
+package pipelines
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// resolver finds what one flow's SQL names. A view is bound anew for each flow that
+// reads it, because the files under it have a schema and a position for each.
+type resolver struct {
+	*flowScope
+	session *function.Session
+}
+
+// flowScope is what a flow shares with the views that it reads.
+type flowScope struct {
+	*binding
+	// The binder's interface has no context to pass.
+	ctx context.Context
+	// reader is nil outside a flow.
+	reader    *reader
+	views     map[catalog.Name]plan.Node
+	viewsRead []*Flow
+	files     map[string]bind.Relation
+	comments  map[*plan.Column]string
+}
+
+// reader is the stored flow whose query is being bound.
+type reader struct {
+	table *catalog.Table
+	flow  string
+	reset bool
+}
+
+func (b *binding) newResolver(ctx context.Context, session *function.Session) *resolver {
+	scope := &flowScope{binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, files: map[string]bind.Relation{}, comments: map[*plan.Column]string{}}
+	return &resolver{scope, session}
+}
+
+func (b *binding) envWithoutTables(session *function.Session) bind.Env {
+	return bind.Env{Session: session, Secret: b.Settings.Secret, Native: b.Native}
+}
+
+func (r *resolver) env() bind.Env {
+	env := r.envWithoutTables(r.session)
+	env.Resolver = r
+	return env
+}
+
+// Table implements bind.Resolver.
+func (r *resolver) Table(ref bind.TableRef) (bind.Relation, error) {
+	relation, err := r.table(ref)
+	return relation, placed(ref.Span, err)
+}
+
+// placed gives a position to the faults of a definition, and leaves other errors as they are.
+func placed(span diag.Span, err error) error {
+	if !isOwnFault(err) {
+		return err
+	}
+	return diag.At(span, err)
+}
+
+func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
+	if dataset := r.find(ref.Name, r.session); dataset != nil && !travels(ref) {
+		return r.dataset(dataset, ref)
+	}
+	if view, ok := systemView(ref.Name); ok {
+		return r.history(r.Settings.Name, view, ref.Stream, ref.Span)
+	}
+	name, nameErr := qualify(ref.Name, r.session)
+	for _, parts := range [][]string{ref.Name, name.Parts()} {
+		if location, ok := r.Settings.Mounts.Table(parts...); ok {
+			return r.mounted(strings.Join(parts, "."), location, ref)
+		}
+	}
+	if nameErr == nil {
+		if relation, found, err := r.stored(name, ref); found || err != nil {
+			return relation, err
+		}
+	}
+	if isPathTable(ref.Name) {
+		return r.pathTable(ref)
+	}
+	return bind.Relation{}, r.unknown(ref.Name, ref.Span)
+}
+
+func travels(ref bind.TableRef) bool { return ref.Version != nil || ref.Timestamp != nil }
+
+func (r *resolver) dataset(dataset *Dataset, ref bind.TableRef) (bind.Relation, error) {
+	if dataset.broken {
+		return bind.Relation{}, errReported
+	}
+	if !dataset.IsTable() {
+		rows, err := r.view(dataset)
+		if err != nil {
+			return bind.Relation{}, err
+		}
+		return readView(dataset.Name, rows, ref)
+	}
+	table := r.tables[dataset]
+	if table.Runnable() {
+		return r.scanTable(&TableSource{Label: r.Short(table.Name), Name: table.Name}, table.Metadata.Schema, ref)
+	}
+	if table.Selected {
+		return bind.Relation{}, errReported
+	}
+	relation, found, err := r.stored(table.Name, ref)
+	if !found && err == nil {
+		err = diag.Errorf(ref.Span, UnknownTable, "`%s` is not selected, and has not been built yet", r.Short(table.Name)).
+			WithHint("select it too; +name selects a dataset with all that it reads")
+	}
+	return relation, err
+}
+
+// stored resolves a table or a view in the storage.
+func (r *resolver) stored(name catalog.Name, ref bind.TableRef) (relation bind.Relation, found bool, err error) {
+	table, err := r.readable(name)
+	if err != nil {
+		return relation, false, err
+	}
+	if table.Exists() {
+		relation, err = r.deltaTable(&TableSource{Label: r.Short(name), Name: name}, table, ref)
+		return relation, true, err
+	}
+	view, err := r.Catalog.ReadableView(r.ctx, name)
+	if view == nil {
+		return relation, false, failed(err)
+	}
+	rows, err := r.publishedView(name, view)
+	if err != nil {
+		return relation, true, err
+	}
+	relation, err = readView(name, rows, ref)
+	return relation, true, err
+}
+
+func (r *resolver) readable(name catalog.Name) (*catalog.Table, error) {
+	table, err := r.Catalog.Readable(r.ctx, name)
+	if err != nil {
+		return nil, failed(err)
+	}
+	if table.Record.Private && table.Record.Pipeline != r.Settings.Name {
+		return nil, diag.Errorf(diag.Span{}, UnknownTable, "`%s` is PRIVATE to the pipeline `%s`", r.Short(name), table.Record.Pipeline)
+	}
+	return table, nil
+}
+
+func (r *resolver) unknown(parts []string, span diag.Span) error {
+	written := strings.Join(parts, ".")
+	fault := diag.Errorf(span, UnknownTable, "there is no table or view `%s`", written)
+	if len(parts) > 2 {
+		fault.WithHint("if it is an outside table, map it to a file or folder: `mounts: {%s: PATH}` or --mount %[1]s=PATH", written)
+	} else {
+		fault.WithHint("declare it, run the pipeline that writes it, or map it to a file under `mounts`")
+	}
+	known := slices.Concat(r.shortNames(), r.Settings.Mounts.Tables(), []string{"system.flow_runs", "system.expectations"})
+	stored, _ := r.Catalog.Names(r.ctx) // Without them the message is only less helpful.
+	for _, name := range stored {
+		known = append(known, r.Short(name))
+	}
+	parts, _ = withoutLive(parts)
+	for _, name := range known {
+		if strings.HasSuffix(name, "."+strings.ToLower(parts[len(parts)-1])) {
+			return fault.WithHint("did you mean `%s`?", name)
+		}
+	}
+	return fault.Suggest(parts[len(parts)-1], known).Suggest(strings.Join(parts, "."), known)
+}
+
+func scan(source Source, schema types.Schema, stream bool, span diag.Span) *plan.Scan {
+	return &plan.Scan{Source: source, Cols: plan.NewColumns(schema), Stream: stream, Span: span}
+}

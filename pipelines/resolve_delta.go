@@ -1,0 +1,103 @@
+package pipelines
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+const skipChangeCommits = "skipChangeCommits"
+
+// pacingOptions of a stream over a table change no result.
+var pacingOptions = map[string]bool{"maxfilespertrigger": true, "maxbytespertrigger": true}
+
+// deltaTable reads a table that exists, at the version that ref asks for.
+func (r *resolver) deltaTable(source *TableSource, table *catalog.Table, ref bind.TableRef) (bind.Relation, error) {
+	if source.Travels = travels(ref); source.Travels {
+		if ref.Stream {
+			return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "a past version of a table cannot be read as a stream")
+		}
+		snapshot, err := r.pastSnapshot(table.Log(), ref)
+		if errors.Is(err, delta.ErrNoVersion) || errors.Is(err, delta.ErrHistoryGone) {
+			return bind.Relation{}, err
+		}
+		if err == nil {
+			table, err = table.At(snapshot)
+		}
+		if err != nil {
+			return bind.Relation{}, failed(err)
+		}
+	}
+	if source.Travels || source.Name == (catalog.Name{}) {
+		source.Fixed = table
+	}
+	return r.scanTable(source, table.Snapshot.Schema, ref)
+}
+
+func (r *resolver) pastSnapshot(log *delta.Table, ref bind.TableRef) (*delta.Snapshot, error) {
+	if ref.Version != nil {
+		version, err := r.evaluate(ref.Version, types.BigInt, ref.Span)
+		if err != nil {
+			return nil, err
+		}
+		return log.SnapshotAt(r.ctx, version)
+	}
+	micros, err := r.evaluate(ref.Timestamp, types.Timestamp, ref.Span)
+	if err != nil {
+		return nil, err
+	}
+	return log.SnapshotAsOf(r.ctx, time.UnixMicro(micros))
+}
+
+// evaluate computes a constant expression as a BIGINT or a TIMESTAMP.
+func (r *resolver) evaluate(e plan.Expr, t types.Type, span diag.Span) (int64, error) {
+	e, err := r.session.Cast(e, t, span)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := engine.Rows(r.ctx, r.Engine, engine.Job{Plan: plan.Extend(plan.OneRow(), plan.As(e, "value")), Now: time.Now()})
+	if err != nil {
+		return 0, err
+	}
+	value, ok := rows[0][0].(int64)
+	if !ok {
+		return 0, diag.Errorf(span, files.InvalidOption, "a table's version or time cannot be NULL")
+	}
+	return value, nil
+}
+
+func (r *resolver) scanTable(source *TableSource, schema types.Schema, ref bind.TableRef) (bind.Relation, error) {
+	var faults diag.List
+	for _, option := range ref.Options {
+		var err error
+		switch {
+		case strings.EqualFold(option.Key, skipChangeCommits):
+			if source.SkipChangeCommits, err = strconv.ParseBool(strings.ToLower(option.Value)); err != nil {
+				faults = append(faults, diag.Errorf(option.Span, files.InvalidOption, "%s must be true or false, not %q", skipChangeCommits, option.Value))
+			}
+		case !pacingOptions[strings.ToLower(option.Key)]:
+			faults = append(faults, diag.Errorf(option.Span, files.InvalidOption, "a table cannot be read with the option `%s`", option.Key).
+				WithHint("the one option is %s", skipChangeCommits).Suggest(option.Key, []string{skipChangeCommits}))
+		}
+	}
+	relation := bind.Relation{Node: scan(source, schema, ref.Stream, ref.Span)}
+	for i, column := range relation.Node.Columns() {
+		if schema[i].Comment != "" {
+			r.comments[column] = schema[i].Comment
+		}
+	}
+	if source.Name != (catalog.Name{}) {
+		relation.Qualifier = source.Name.Parts()
+	}
+	return relation, faults.Err()
+}

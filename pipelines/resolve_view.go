@@ -1,0 +1,87 @@
+package pipelines
+
+import (
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+)
+
+// view returns the rows of a view, guarded by its expectations.
+func (r *resolver) view(view *Dataset) (plan.Node, error) {
+	if rows, started := r.views[view.Name]; rows != nil {
+		return rows, nil
+	} else if started {
+		return nil, diag.Errorf(view.Span(), Cycle, "the view `%s` is part of a cycle", r.Short(view.Name))
+	}
+	r.views[view.Name], r.boundViews[view] = nil, true
+	rows, err := (&resolver{r.flowScope, view.Session}).bindView(view)
+	if err != nil {
+		delete(r.views, view.Name)
+		return nil, r.viewFault(view, err)
+	}
+	r.views[view.Name], r.viewsRead = rows, append(r.viewsRead, view.Flows...)
+	return rows, nil
+}
+
+// viewFault reports the fault of a declared view on its own account, so that its readers stay silent.
+func (r *resolver) viewFault(view *Dataset, err error) error {
+	if !isOwnFault(err) || r.byName[view.Name] != view {
+		return err
+	}
+	r.faults.Add(view.Span(), err)
+	return errReported
+}
+
+func (r *resolver) bindView(view *Dataset) (plan.Node, error) {
+	rows, err := bind.Query(view.Query, r.env())
+	if err != nil {
+		return nil, err
+	}
+	if rows, err = labelled(view, rows); err != nil {
+		return nil, err
+	}
+	items := plan.Keep(rows.Columns()...)
+	for i, item := range items {
+		if declared := view.column(item.Column.Name); declared != nil && declared.Type != nil {
+			value, err := library.Reshape(view.Session, item.Column, *declared.Type)
+			if err != nil {
+				return nil, diag.At(declared.Span, err)
+			}
+			items[i] = plan.As(value, item.Column.Name)
+		}
+	}
+	if view.declaresTypes() {
+		rows = &plan.Project{Input: rows, Items: items}
+	}
+	rules, err := bindRules(view, rows.Columns(), r.envWithoutTables(view.Session))
+	return rules.Guard(rows), err
+}
+
+func (r *resolver) publishedView(name catalog.Name, stored *catalog.View) (plan.Node, error) {
+	statement, err := syntax.ParseStatement(&diag.Source{Name: "view " + name.String(), Text: stored.SQL}, syntax.Parameters{})
+	declared, isView := statement.(*ast.CreateDataset)
+	zone, isZone := convert.ParseZone(stored.Zone)
+	if err != nil || !isView || !isZone || declared.Query == nil {
+		return nil, failed(diag.Errorf(diag.Span{}, catalog.Damaged, "the stored view `%s` is damaged", r.Short(name)).
+			WithHint("run the pipeline `%s` again", stored.Pipeline))
+	}
+	session := &function.Session{ANSI: stored.ANSI, Zone: zone, Catalog: stored.Catalog, Schema: stored.Schema}
+	return r.view(&Dataset{CreateDataset: declared, Name: name, Session: session})
+}
+
+func readView(name catalog.Name, rows plan.Node, ref bind.TableRef) (bind.Relation, error) {
+	switch {
+	case travels(ref) || len(ref.Options) > 0:
+		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "`%s` is a view, and has neither versions nor options", name.Table)
+	case ref.Stream && !plan.IsStream(rows):
+		return bind.Relation{}, diag.Errorf(ref.Span, InvalidFlow, "the view `%s` reads no stream, so it cannot be read as one", name.Table).
+			WithHint("write FROM STREAM in the view's own query")
+	}
+	return bind.Relation{Node: rows, Qualifier: name.Parts()}, nil
+}

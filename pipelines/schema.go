@@ -1,0 +1,209 @@
+package pipelines
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// describe settles a table's schema and the rest of its metadata. kept is the
+// schema of rows that stay in the table: its columns are never dropped or narrowed.
+func (b *binding) describe(t *Table, kept types.Schema) error {
+	var faults diag.List
+	for _, flow := range t.Bound {
+		faults.Add(flow.Span(), flow.label())
+	}
+	if len(faults) > 0 {
+		return faults
+	}
+	schema, err := t.schema(kept)
+	if err != nil {
+		return err
+	}
+	t.Metadata = delta.Metadata{
+		Name: t.Name.Table, Description: b.Settings.Redact(t.Comment), Schema: schema,
+		ColumnMetadata: map[string]map[string]any{}, Properties: map[string]string{},
+	}
+	for _, property := range t.Properties {
+		t.Metadata.Properties[property.Key] = b.Settings.Redact(property.Value)
+	}
+	faults.Add(t.Span(), b.bindColumns(t))
+	faults.Add(t.Span(), t.bindLayout())
+	if len(faults) > 0 {
+		return faults
+	}
+	return t.Metadata.Check()
+}
+
+// label gives a query's columns the names that its table declares, where those can only be meant by position.
+func (f *BoundFlow) label() (err error) {
+	if f.Query != nil && f.Query == f.Target.Query {
+		if f.Plan, err = labelled(f.Target, f.Plan); err != nil {
+			return err
+		}
+	}
+	seen := map[string]bool{}
+	for _, column := range f.Plan.Columns() {
+		if seen[strings.ToLower(column.Name)] {
+			return diag.Errorf(f.Span(), "COLUMN_ALREADY_EXISTS", "the query has more than one column named `%s`", column.Name).
+				WithHint("give each column its own name with AS; letter case does not count")
+		}
+		seen[strings.ToLower(column.Name)] = true
+	}
+	return nil
+}
+
+func labelled(d *Dataset, rows plan.Node) (plan.Node, error) {
+	supplied := slices.DeleteFunc(slices.Clone(d.Columns), func(c *ast.ColumnDef) bool { return c.Generated != nil || c.Identity != nil })
+	columns := plan.Fresh(rows.Columns())
+	namesOnly := len(supplied) > 0 && supplied[0].Type == nil
+	if len(supplied) != len(columns) {
+		if namesOnly {
+			return nil, diag.Errorf(d.Span(), SchemaMismatch, "`%s` names %d columns, and its query has %d", d.Name.Table, len(supplied), len(columns))
+		}
+		return rows, nil
+	}
+	for i, column := range columns {
+		if declared := d.column(column.Name); !namesOnly && declared != nil && declared != supplied[i] {
+			return rows, nil
+		}
+		column.Name = supplied[i].Name.Text
+	}
+	return plan.Rename(rows, columns), nil
+}
+
+func (d *Dataset) column(name string) *ast.ColumnDef {
+	if i := slices.IndexFunc(d.Columns, func(c *ast.ColumnDef) bool { return strings.EqualFold(c.Name.Text, name) }); i >= 0 {
+		return d.Columns[i]
+	}
+	return nil
+}
+
+func (d *Dataset) declaresTypes() bool {
+	return len(d.Columns) > 0 && !slices.ContainsFunc(d.Columns, func(c *ast.ColumnDef) bool { return c.Type == nil })
+}
+
+func (t *Table) schema(kept types.Schema) (types.Schema, error) {
+	schema := slices.Clone(kept)
+	merge := func(span diag.Span, fields types.Schema) error {
+		merged, conflict := schema.Merge(fields)
+		if conflict == nil {
+			schema = merged
+			return nil
+		}
+		fault := diag.Errorf(span, SchemaMismatch, "column `%s` is %s here, but %s in `%s`", conflict.Path, conflict.Other, conflict.Own, t.Name.Table)
+		if kept == nil {
+			return fault.WithHint("cast it, so that all flows of the table agree")
+		}
+		return fault.WithHint("cast it to %s, or rebuild the table with --full-refresh", conflict.Own)
+	}
+	if t.declaresTypes() {
+		if err := t.checkDeclared(); err != nil {
+			return nil, err
+		}
+		if err := merge(t.Span(), t.declaredSchema()); err != nil {
+			return nil, err
+		}
+	} else {
+		for _, flow := range t.Bound {
+			if err := merge(flow.Span(), plan.SchemaOf(flow.Plan.Columns())); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i := range schema {
+		schema[i].NotNull, schema[i].Comment = false, ""
+		if declared := t.column(schema[i].Name); declared != nil {
+			schema[i].NotNull, schema[i].Comment = declared.NotNull, declared.Comment
+		}
+	}
+	return schema, nil
+}
+
+func (d *Dataset) declaredSchema() types.Schema {
+	schema := make(types.Schema, len(d.Columns))
+	for i, column := range d.Columns {
+		schema[i] = types.Field{Name: column.Name.Text, Type: *column.Type}
+	}
+	return schema
+}
+
+// checkDeclared makes sure that no column of a query is left out of a declared schema, nor of a view left unfilled.
+func (t *Table) checkDeclared() error {
+	declared := t.declaredSchema()
+	var faults diag.List
+	faults.Add(t.Span(), delta.CheckSchema(declared))
+	for _, flow := range t.Bound {
+		given := plan.SchemaOf(flow.Plan.Columns())
+		for _, field := range given {
+			if declared.Index(field.Name) < 0 {
+				faults = append(faults, diag.Errorf(flow.Span(), SchemaMismatch, "the query has a column `%s`, which `%s` does not declare", field.Name, t.Name.Table).
+					WithHint("declare it, or leave it out of the query").Suggest(field.Name, declared.Names()))
+			}
+		}
+		for _, column := range t.Columns {
+			filled := column.Generated != nil || column.Default != nil || column.Identity != nil || given.Index(column.Name.Text) >= 0
+			if !filled && t.Kind == ast.MaterializedView {
+				faults = append(faults, diag.Errorf(column.Name.Span, SchemaMismatch, "the query of `%s` has no column `%s`", t.Name.Table, column.Name.Text).
+					Suggest(column.Name.Text, given.Names()))
+			}
+		}
+	}
+	return faults.Err()
+}
+
+func (t *Table) bindLayout() error {
+	var faults diag.List
+	for _, written := range t.PartitionBy {
+		name, err := t.comparableColumn(written, "PARTITIONED BY")
+		faults.Add(written.Span, err)
+		t.Metadata.PartitionColumns = append(t.Metadata.PartitionColumns, name)
+	}
+	for _, written := range t.ClusterBy {
+		// Layout changes no result, so a field of a struct is simply not sorted by.
+		if len(written) == 1 {
+			name, err := t.comparableColumn(written[0], "CLUSTER BY")
+			faults.Add(written.Pos(), err)
+			t.Cluster = append(t.Cluster, name)
+		}
+	}
+	return faults.Err()
+}
+
+// comparableColumn returns the schema's spelling of a column that a clause names.
+func (t *Table) comparableColumn(written ast.Ident, clause string) (string, error) {
+	schema := t.Metadata.Schema
+	i := schema.Index(written.Text)
+	if i < 0 {
+		return "", diag.Errorf(written.Span, "UNRESOLVED_COLUMN", "%s names `%s`, which is not a column of `%s`", clause, written.Text, t.Name.Table).
+			Suggest(written.Text, schema.Names())
+	}
+	if !function.Orderable(schema[i].Type) {
+		return "", diag.Errorf(written.Span, function.TypeMismatch, "%s cannot compare values of type %s", clause, syntax.FormatType(schema[i].Type))
+	}
+	return schema[i].Name, nil
+}
+
+func checkPartitioning(t *Table, stored *catalog.Table) error {
+	if len(stored.Snapshot.Files) == 0 || slices.Equal(stored.Snapshot.PartitionColumns, t.Metadata.PartitionColumns) {
+		return nil
+	}
+	return diag.Errorf(t.Span(), SchemaMismatch, "`%s` holds rows partitioned by (%s), which an update cannot change",
+		t.Name.Table, strings.Join(stored.Snapshot.PartitionColumns, ", ")).WithHint("rebuild it with --full-refresh")
+}
+
+// ColumnSpan returns where a column is declared, or else where the dataset is.
+func (d *Dataset) ColumnSpan(name string) diag.Span {
+	if declared := d.column(name); declared != nil {
+		return declared.Span
+	}
+	return d.Span()
+}

@@ -1,0 +1,85 @@
+package pipelines
+
+import (
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// Selection is the datasets that an update may run. The zero value is all of them.
+type Selection struct {
+	// named says, for each selected dataset, whether a term spelt out its name.
+	named map[*Dataset]bool
+}
+
+// Has reports whether a dataset is selected.
+func (s Selection) Has(d *Dataset) bool {
+	_, selected := s.named[d]
+	return selected || s.named == nil
+}
+
+// Select reads terms such as a, a+ (with its descendants) and +a (with its ancestors).
+func (p *Pipeline) Select(terms []string) (Selection, error) {
+	if len(terms) == 0 {
+		return Selection{}, nil
+	}
+	children := map[*Dataset][]*Dataset{}
+	for _, dataset := range p.Datasets {
+		for _, parent := range dataset.Parents() {
+			children[parent] = append(children[parent], dataset)
+		}
+	}
+	s := Selection{map[*Dataset]bool{}}
+	var faults diag.List
+	for _, term := range terms {
+		term = strings.TrimSpace(term)
+		dataset, err := p.Named(strings.Trim(term, "+"))
+		if err != nil {
+			faults.Add(diag.Span{}, err)
+			continue
+		}
+		var related []*Dataset
+		if strings.HasPrefix(term, "+") {
+			related = parentsFirst([]*Dataset{dataset}, (*Dataset).Parents)
+		}
+		if strings.HasSuffix(term, "+") {
+			related = append(related, parentsFirst([]*Dataset{dataset}, func(d *Dataset) []*Dataset { return children[d] })...)
+		}
+		for _, relative := range related {
+			if !s.Has(relative) {
+				s.named[relative] = false
+			}
+		}
+		s.named[dataset] = true
+	}
+	return s, faults.Err()
+}
+
+// Named returns the dataset that a name typed on the command line means.
+func (p *Pipeline) Named(text string) (*Dataset, error) {
+	name, err := TypedName(p.Settings, text)
+	if err != nil {
+		return nil, err
+	}
+	if dataset := p.byName[name]; dataset != nil {
+		return dataset, nil
+	}
+	if dataset := p.onlyNamed(strings.ToLower(text)); dataset != nil {
+		return dataset, nil
+	}
+	return nil, diag.Errorf(diag.Span{}, UnknownTable, "the pipeline has no dataset `%s`", text).
+		WithHint("`millrace graph` lists them").Suggest(text, p.shortNames())
+}
+
+// TypedName completes a name typed on the command line, where backticks are needed only if it is ambiguous.
+func TypedName(config *settings.Settings, text string) (catalog.Name, error) {
+	parts := strings.Split(text, ".")
+	if name, err := syntax.ParseName(text); err == nil {
+		parts = name.Parts()
+	}
+	return qualify(parts, &function.Session{Catalog: config.Catalog, Schema: config.Schema})
+}

@@ -1,0 +1,68 @@
+package pipelines
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// fixedSettings change what Spark answers, and are supported only at these values.
+var fixedSettings = map[string][]string{
+	"spark.sql.casesensitive":                        {"false"},
+	"spark.sql.storeassignmentpolicy":                {"ansi"},
+	"spark.sql.timestamptype":                        {"timestamp_ltz"},
+	"spark.sql.mapkeydeduppolicy":                    {"exception"},
+	"spark.sql.decimaloperations.allowprecisionloss": {"true"},
+	"spark.sql.parser.escapedstringliterals":         {"false"},
+	"spark.sql.ansi.doublequotedidentifiers":         {"false"},
+	"spark.sql.groupbyordinal":                       {"true"},
+	"spark.sql.orderbyordinal":                       {"true"},
+	"spark.sql.legacy.timeparserpolicy":              {"corrected", "exception"},
+}
+
+// NewSession returns the session that a pipeline's settings describe. It is usable even beside an error.
+func NewSession(config *settings.Settings) (*function.Session, error) {
+	session := function.DefaultSession()
+	session.Catalog, session.Schema = config.Catalog, config.Schema
+	var faults diag.List
+	for _, key := range slices.Sorted(maps.Keys(config.Configuration)) {
+		faults.Add(diag.Span{}, configure(session, key, config.Configuration[key]))
+	}
+	return session, faults.Err()
+}
+
+// configure applies one setting. Most keys are parameters, or tune a cluster, and change nothing here.
+func configure(session *function.Session, key, value string) error {
+	value = strings.Trim(value, ` '"`)
+	switch folded := strings.ToLower(key); folded {
+	case "spark.sql.ansi.enabled":
+		ansi, err := strconv.ParseBool(strings.ToLower(value))
+		if err != nil {
+			return diag.Errorf(diag.Span{}, settings.Invalid, "%s must be true or false, not %q", key, value)
+		}
+		session.ANSI = ansi
+	case "spark.sql.session.timezone":
+		zone, ok := convert.ParseZone(value)
+		if !ok {
+			return diag.Errorf(diag.Span{}, settings.Invalid, "%s is %q, which is not a time zone", key, value).
+				WithHint("write a region such as Europe/Oslo, or an offset such as +05:30")
+		}
+		session.Zone = zone
+	default:
+		supported, fixed := fixedSettings[folded]
+		if !fixed && strings.HasPrefix(folded, "spark.sql.legacy.") && !strings.Contains(folded, "rebase") {
+			supported, fixed = []string{"false"}, true
+		}
+		if fixed && !slices.Contains(supported, strings.ToLower(value)) {
+			return diag.Errorf(diag.Span{}, diag.Unsupported, "%s = %s would change Spark's answers, and Millrace does not follow it", key, value).
+				WithHint("remove it, or set it to %s", supported[0])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package pipelines
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// Source is what a scan of a bound plan reads: a *TableSource, *FileSource, *QuarantineSource or *HistorySource.
+type Source interface {
+	plan.Source
+	// Key names the source in a flow's progress. Unlike String, it leaves out how the source is read.
+	Key() string
+}
+
+// TableSource is a Delta table.
+type TableSource struct {
+	// Label is the table's name or path for messages.
+	Label string
+	// Name is zero for a table outside the storage.
+	Name catalog.Name
+	// Fixed is the table as binding found it, if this update cannot change what is read: an outside table or a past version.
+	Fixed *catalog.Table
+	// Travels is set if Fixed is a version that the query chose.
+	Travels bool
+	// SkipChangeCommits lets a stream pass over commits that change or remove rows.
+	SkipChangeCommits bool
+}
+
+// Key implements Source.
+func (s *TableSource) Key() string {
+	key := "table " + s.Name.String()
+	if s.Name == (catalog.Name{}) {
+		key = "delta " + s.Label
+	}
+	if s.Travels {
+		key += fmt.Sprint("@", s.Fixed.Snapshot.Version)
+	}
+	return key
+}
+
+func (s *TableSource) String() string { return s.Key() }
+
+// Open returns the table as it is to be read now.
+func (s *TableSource) Open(ctx context.Context, tables *catalog.Catalog) (*catalog.Table, error) {
+	if s.Fixed != nil {
+		return s.Fixed, nil
+	}
+	return tables.Readable(ctx, s.Name)
+}
+
+// FileSource is the files of one path, as binding listed them.
+type FileSource struct {
+	Reader  *files.Source
+	Listing []files.File
+	Schema  *files.Schema
+	Stream  bool
+}
+
+const fileKeyPrefix = "files "
+
+// Key implements Source.
+func (s *FileSource) Key() string { return fileKeyPrefix + cleanPath(s.Reader.String()) }
+
+// IsFileKey reports whether a key is a FileSource's.
+func IsFileKey(key string) bool { return strings.HasPrefix(key, fileKeyPrefix) }
+
+func (s *FileSource) String() string { return s.Key() + " " + s.Reader.Fingerprint() }
+
+// NameOf returns the name under which a ledger knows a file.
+func (s *FileSource) NameOf(file files.File) string { return cleanPath(s.Reader.Name(file)) }
+
+// cleanPath makes in, ./in and in/ one path.
+func cleanPath(written string) string {
+	if strings.Contains(written, "://") {
+		return strings.TrimRight(written, "/")
+	}
+	return path.Clean(written)
+}
+
+// Signature changes whenever a listed file does.
+func (s *FileSource) Signature() string {
+	hash := xxh3.New()
+	for _, file := range s.Listing {
+		fmt.Fprintf(hash, "%q %d %d %q\n", file.Key, file.Size, file.ModTime.UnixNano(), file.ETag)
+	}
+	return fmt.Sprintf("%x", hash.Sum128().Bytes())
+}
+
+// Unsettled returns the listed files that a ledger lacks, or knows with another size or time.
+func (s *FileSource) Unsettled(ledger catalog.Ledger) []files.File {
+	var unsettled []files.File
+	for _, file := range s.Listing {
+		if seen, ok := ledger[s.NameOf(file)]; !ok || seen.Size != file.Size || seen.Modified != file.ModTime.UnixNano() {
+			unsettled = append(unsettled, file)
+		}
+	}
+	return unsettled
+}
+
+// QuarantineSource is the rows that a table's flows dropped.
+type QuarantineSource struct {
+	Name catalog.Name
+}
+
+// Key implements Source.
+func (s *QuarantineSource) Key() string { return "quarantine " + s.Name.String() }
+
+func (s *QuarantineSource) String() string { return s.Key() }
+
+// HistorySource is a view of a pipeline's event log.
+type HistorySource struct {
+	Pipeline string
+	View     *event.View
+}
+
+// Key implements Source.
+func (s *HistorySource) Key() string { return "history " + s.Pipeline + " " + s.View.Name }
+
+func (s *HistorySource) String() string { return s.Key() }

@@ -1,0 +1,193 @@
+package pipelines
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// StoredKind returns what the catalog calls the dataset's kind.
+func (d *Dataset) StoredKind() catalog.Kind { return catalog.Kind(strings.ToLower(string(d.Kind))) }
+
+func (b *binding) bindTable(ctx context.Context, table *Table) error {
+	stored, err := b.claim(ctx, table.Dataset)
+	if err != nil {
+		return err
+	}
+	if err := b.bindQueries(ctx, table, stored); err != nil {
+		return err
+	}
+	var kept types.Schema
+	if table.Kind == ast.StreamingTable && stored.Exists() && !table.Reset {
+		kept = stored.Snapshot.Schema
+	}
+	if err := b.describe(table, kept); err != nil {
+		return err
+	}
+	var faults diag.List
+	if kept != nil {
+		faults.Add(table.Span(), checkPartitioning(table, stored))
+	}
+	for _, flow := range table.Bound {
+		faults.Add(flow.Span(), b.finishFlow(flow))
+	}
+	faults.Add(table.Span(), table.bindUnique())
+	return faults.Err()
+}
+
+// claim returns what is stored under a dataset's name, if the dataset may take that over.
+func (b *binding) claim(ctx context.Context, d *Dataset) (*catalog.Table, error) {
+	stored, err := b.Catalog.Table(ctx, d.Name)
+	if err != nil {
+		return nil, failed(err)
+	}
+	owner, kind := stored.Record.Pipeline, stored.Record.Kind
+	if !stored.Exists() {
+		view, err := b.Catalog.View(ctx, d.Name)
+		if view == nil {
+			return stored, failed(err)
+		}
+		owner, kind = view.Pipeline, catalog.PublishedView
+	}
+	name := b.Short(d.Name)
+	switch {
+	case owner == "":
+		return nil, diag.Errorf(d.Span(), InvalidDataset, "another program's table is already stored as `%s`", name).
+			WithHint("choose another name, or move %s away", stored.Store.Location("."))
+	case owner != b.Settings.Name:
+		return nil, diag.Errorf(d.Span(), InvalidDataset, "`%s` belongs to the pipeline `%s`, and this one is `%s`", name, owner, b.Settings.Name).
+			WithHint("choose another name or schema; if the pipeline was renamed, set `name` back to %s", owner)
+	case kind != d.StoredKind():
+		return nil, diag.Errorf(d.Span(), InvalidDataset, "`%s` is stored as a %s, and cannot become a %s", name, kind, d.StoredKind()).
+			WithHint("delete it first with `millrace drop %s`, or choose another name", name)
+	}
+	return stored, nil
+}
+
+// bindQueries gives each flow the plan of its query as written.
+func (b *binding) bindQueries(ctx context.Context, table *Table, stored *catalog.Table) error {
+	var faults diag.List
+	var stopped error
+	for _, flow := range table.Flows {
+		r := b.newResolver(ctx, flow.Session)
+		r.reader = &reader{stored, flow.Name, table.Reset}
+		bound := &BoundFlow{Flow: flow, Table: table}
+		err := r.bindFlow(bound)
+		if err != nil && !isOwnFault(err) {
+			stopped = err
+			continue
+		}
+		faults.Add(flow.Span(), err)
+		bound.Text = r.textOf(flow)
+		table.Bound = append(table.Bound, bound)
+	}
+	if len(faults) > 0 {
+		return faults
+	}
+	return stopped
+}
+
+func (r *resolver) bindFlow(flow *BoundFlow) (err error) {
+	if flow.CDC != nil {
+		return diag.Errorf(flow.CDC.Span, diag.Unsupported, "APPLY CHANGES and AUTO CDC cannot run yet")
+	}
+	if flow.Plan, err = bind.Query(flow.Query, r.env()); err != nil {
+		return err
+	}
+	return checkStreaming(flow)
+}
+
+// checkStreaming makes sure that the query is of the kind that its table needs.
+func checkStreaming(flow *BoundFlow) error {
+	name := flow.Target.Name.Table
+	var stream *plan.Scan
+	for _, scan := range plan.Scans(flow.Plan) {
+		if scan.Stream {
+			stream = scan
+		}
+	}
+	switch {
+	case flow.Target.Kind == ast.MaterializedView && stream != nil:
+		return diag.Errorf(stream.Span, InvalidFlow, "the materialized view `%s` reads a stream", name).
+			WithHint("make it a STREAMING TABLE, or read the source whole, without STREAM")
+	case flow.Target.Kind == ast.StreamingTable && stream == nil && !flow.Once:
+		return diag.Errorf(flow.Span(), InvalidFlow, "the streaming table `%s` is written by a query that reads no stream", name).
+			WithHint("write FROM STREAM source, or make it a MATERIALIZED VIEW; a backfill is a flow with INSERT INTO ONCE")
+	case len(flow.Target.Flows) > 1 && !flow.Once && (plan.Growths{}).Of(flow.Plan) == plan.Revises:
+		return diag.Errorf(flow.Span(), InvalidFlow, "the flow `%s` revises rows that it has written, so it cannot share `%s` with other flows", flow.Name, name).
+			WithHint("append the plain rows here, and aggregate or join them in a materialized view")
+	}
+	return nil
+}
+
+// textOf identifies the SQL of a flow and of the views that it has read.
+func (r *resolver) textOf(flow *Flow) string {
+	hash := sha256.New()
+	for _, read := range append([]*Flow{flow}, r.viewsRead...) {
+		if read.CDC != nil {
+			fmt.Fprintln(hash, syntax.Format(read.CreateFlow))
+		} else {
+			fmt.Fprintln(hash, syntax.Format(read.Query))
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+// finishFlow fits a flow to its table, whose schema is now known.
+func (b *binding) finishFlow(flow *BoundFlow) error {
+	table := flow.Table
+	rows, err := table.Conform(flow.Plan)
+	if err != nil {
+		return err
+	}
+	flow.Plan = plan.Prune(rows)
+	if flow.Rules, err = bindRules(table.Dataset, flow.Plan.Columns(), b.envWithoutTables(table.Session)); err != nil {
+		return err
+	}
+	layout := plan.String(fmt.Sprint(table.Metadata.PartitionColumns, table.Cluster, table.Unique, table.Disables(QuarantineProperty)))
+	flow.Definition = plan.Fingerprint(flow.Rules.Guard(flow.Plan), plan.Extend(plan.OneRow(), plan.As(layout, "layout")))
+	return nil
+}
+
+var actions = map[ast.Action]expectations.Action{ast.Warn: expectations.Warn, ast.DropRow: expectations.Drop, ast.FailUpdate: expectations.Fail}
+
+func bindRules(d *Dataset, columns []*plan.Column, env bind.Env) (expectations.Set, error) {
+	set := expectations.Set{Dataset: d.Name.Table}
+	var faults diag.List
+	for _, declared := range d.Expectations {
+		if declared.Unique == nil {
+			predicate, err := bind.Predicate(declared.Predicate, columns, env)
+			faults.Add(declared.Span, err)
+			set.Rules = append(set.Rules, expectations.Rule{Name: declared.Name.Text, Action: actions[declared.Action], Predicate: predicate, Span: declared.Span})
+		}
+	}
+	return set, faults.Err()
+}
+
+func (t *Table) bindUnique() error {
+	var faults diag.List
+	for _, declared := range t.Expectations {
+		if declared.Unique == nil {
+			continue
+		}
+		unique := expectations.Unique{Name: declared.Name.Text, Action: actions[declared.Action], Span: declared.Span}
+		for _, written := range declared.Unique {
+			name, err := t.comparableColumn(written, "UNIQUE")
+			faults.Add(written.Span, err)
+			unique.Columns = append(unique.Columns, name)
+		}
+		unique.Columns = distinct(unique.Columns)
+		t.Unique = append(t.Unique, unique)
+	}
+	return faults.Err()
+}

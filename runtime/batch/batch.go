@@ -1,0 +1,191 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+)
+
+// Reporter hears what a batch has to tell besides its counts.
+type Reporter interface {
+	Note(text string)
+	Rescued(value event.Rescued)
+}
+
+// Batch is one flow's work on one batch of its input.
+//
+// Its methods take plans as they were bound: a scan stands for the batch's rows of that
+// source, and a view's guard for the rows that pass it. Each is resolved once.
+type Batch struct {
+	*Draft
+	Flow   *pipelines.BoundFlow
+	Inputs *input.Set
+	// Before is the flow's progress before this batch, or nil if it is the first.
+	Before *catalog.Progress
+	// Own is the flow's hidden state, and Shared the table's.
+	Own, Shared Hidden
+	// Technique and Reason are reported. A technique corrects them if it knows better.
+	Technique event.Technique
+	Reason    string
+	Counts    event.Counts
+	Reporter
+
+	progress *catalog.Progress
+	guards   map[string]plan.Node
+}
+
+// Begin starts a batch of a flow.
+func (d *Draft) Begin(flow *pipelines.BoundFlow, inputs *input.Set, reporter Reporter) *Batch {
+	b := &Batch{Draft: d, Flow: flow, Inputs: inputs, Before: d.Progress(flow.Name), Reporter: reporter, guards: map[string]plan.Node{}}
+	b.progress = b.Before.Clone()
+	b.Own, b.Shared = Hidden{b, b.progress.Hidden}, Hidden{b, d.shared}
+	return b
+}
+
+// Resolve returns a plan that an engine can run.
+func (b *Batch) Resolve(ctx context.Context, root plan.Node) (_ plan.Node, err error) {
+	return plan.ReplaceNodes(root, func(n plan.Node) (resolved plan.Node) {
+		if err != nil {
+			return n
+		}
+		switch n := n.(type) {
+		case *plan.Scan:
+			resolved, err = b.Inputs.Read(ctx, n)
+		case *plan.Guard:
+			resolved, err = b.passGuard(ctx, n)
+		}
+		return resolved
+	}), err
+}
+
+func (b *Batch) passGuard(ctx context.Context, guard *plan.Guard) (plan.Node, error) {
+	key := guard.Owner.String()
+	if b.guards[key] == nil {
+		kept, err := b.Screen(ctx, guard.Input, expectations.Guarding(guard))
+		if err != nil {
+			return nil, err
+		}
+		b.guards[key] = kept
+	}
+	return b.guards[key], nil
+}
+
+// Rows returns all the rows of a small result.
+func (b *Batch) Rows(ctx context.Context, rows plan.Node) ([][]types.Value, error) {
+	rows, err := b.Resolve(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	return b.rows(ctx, rows)
+}
+
+// Staged is the result of a plan, kept in temporary files.
+type Staged struct {
+	// Plan reads it, as the same columns that the first plan had.
+	Plan plan.Node
+	Rows int64
+}
+
+// Stage runs a plan once, so that its result can be read many times and is the same each time.
+func (b *Batch) Stage(ctx context.Context, rows plan.Node) (Staged, error) {
+	rows, err := b.Resolve(ctx, rows)
+	if err != nil {
+		return Staged{}, err
+	}
+	path, err := b.env.Scratch.NewPath()
+	if err != nil {
+		return Staged{}, err
+	}
+	// Names may repeat in a plan, but not in a file.
+	numbered := plan.Fresh(rows.Columns())
+	for i, column := range numbered {
+		column.Name = fmt.Sprint("c", i)
+	}
+	dir, prefix := filepath.Split(path)
+	written, err := b.env.Engine.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), engine.Output{Dir: dir, Prefix: prefix})
+	read := &plan.ReadParquet{Stored: plan.SchemaOf(numbered), Cols: rows.Columns()}
+	staged := Staged{Plan: read}
+	for _, file := range written {
+		read.Files, staged.Rows = append(read.Files, plan.ParquetFile{Path: filepath.Join(dir, file.Path)}), staged.Rows+file.Rows
+	}
+	return staged, err
+}
+
+// storable gives a plan of no columns one, since a file cannot hold rows without any.
+func storable(rows plan.Node) plan.Node {
+	if len(rows.Columns()) > 0 {
+		return rows
+	}
+	return plan.Extend(rows, plan.As(plan.Bool(true), "present"))
+}
+
+// Pin returns a plan for the same rows that may be run many times, staging them if it must.
+func (b *Batch) Pin(ctx context.Context, rows plan.Node) (plan.Node, error) {
+	rows, err := b.Resolve(ctx, rows)
+	if err != nil || plan.IsRepeatable(rows) {
+		return rows, err
+	}
+	staged, err := b.Stage(ctx, rows)
+	return staged.Plan, err
+}
+
+// Finish adds the flow's new position and counts to the draft.
+func (b *Batch) Finish(ctx context.Context) error {
+	before := b.progress.State[catalog.LedgerState].Files
+	err := b.Inputs.Record(ctx, b.Base, b.progress, b.Table.Kind == ast.StreamingTable)
+	for _, file := range b.progress.State[catalog.LedgerState].Files {
+		if !slices.Contains(before, file) {
+			b.written = append(b.written, file.Path)
+		}
+	}
+	// A file is looked at again only now, after it has been both read and hashed.
+	if err := errors.Join(err, b.Inputs.CheckSteady(ctx)); err != nil {
+		return err
+	}
+	if err := b.reportReadings(); err != nil {
+		return err
+	}
+	p := b.progress
+	p.Definition, p.Query, p.Streams = b.Flow.Definition, b.Flow.Text, b.Flow.Consumes()
+	p.Last = event.Batch{Update: b.env.Update, Version: b.Base.Snapshot.NextVersion(), Counts: b.Counts}
+	if earlier := b.flows[b.Flow.Name]; earlier != nil {
+		p.Last.Counts = earlier.Last.Plus(b.Counts)
+	}
+	b.flows[b.Flow.Name] = p
+	return nil
+}
+
+// reportReadings counts what was rescued from files, and logs it where the table does not keep it.
+func (b *Batch) reportReadings() error {
+	for _, reading := range b.Inputs.TakeReadings() {
+		report := reading.Report
+		b.Counts.Rows.Rescued += report.Records
+		for _, note := range report.Notes {
+			b.Note(note)
+		}
+		if report.Records == 0 || report.Dropped == 0 && b.Flow.Keeps(reading.Rescue) {
+			continue
+		}
+		err := report.Each(func(value files.Rescued) error {
+			b.Rescued(event.Rescued(value))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

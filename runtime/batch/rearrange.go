@@ -1,0 +1,51 @@
+package batch
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// smallFile is the size below which a file is worth merging with others.
+const smallFile = 32 << 20
+
+func smallOnes[File any](files []File, size func(File) int64) []File {
+	return catalog.WorthMerging(slices.DeleteFunc(slices.Clone(files), func(file File) bool { return size(file) >= smallFile }), size)
+}
+
+// Compact merges the table's small files, and reports whether there were any. The draft must hold nothing else.
+func (d *Draft) Compact(ctx context.Context) (bool, error) {
+	byPartition := map[string][]delta.File{}
+	for _, file := range d.files {
+		byPartition[path.Dir(file.Path)] = append(byPartition[path.Dir(file.Path)], file)
+	}
+	var merging []delta.File
+	for _, files := range byPartition {
+		merging = append(merging, smallOnes(files, func(file delta.File) int64 { return file.Size })...)
+	}
+	if len(merging) == 0 {
+		return false, nil
+	}
+	return true, d.rearrange(ctx, "OPTIMIZE", merging)
+}
+
+// Widen rewrites the table if a column now has a wider type, since other programs expect
+// files to have the table's types. It reports whether one has. The draft must hold nothing else.
+func (d *Draft) Widen(ctx context.Context) (bool, error) {
+	if len(d.files) == 0 || !types.Struct(d.metadata.Schema...).Widens(types.Struct(d.Base.Snapshot.Schema...)) {
+		return false, nil
+	}
+	return true, d.rearrange(ctx, "CHANGE COLUMN", d.files)
+}
+
+// rearrange moves rows to new files, in a commit that streams and views pass over.
+func (d *Draft) rearrange(ctx context.Context, operation string, files []delta.File) error {
+	d.change.Operation, d.change.NoDataChange = operation, true
+	d.Remove(files...)
+	_, err := d.write(ctx, d.Read(files, d.Columns()), Layout{})
+	return err
+}

@@ -1,0 +1,136 @@
+package batch
+
+// Expectations need up to three results from the same rows: counts, dropped rows and kept rows.
+// One statement could give all three, but the engine would buffer its whole input. So each is a
+// pass of its own, in bounded memory, over rows that are sure to be the same each time:
+// a repeatable plan as it is, and any other once it is in files.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// ExpectationViolated is the code of a rule that fails its update.
+const ExpectationViolated diag.Code = "EXPECTATION_VIOLATION"
+
+// Insert appends to the table those of rows that pass rules.
+func (b *Batch) Insert(ctx context.Context, rows plan.Node, rules expectations.Set) error {
+	layout := Layout{Ordered: plan.IsSorted(rows)}
+	rows, err := b.Resolve(ctx, rows)
+	if err != nil {
+		return err
+	}
+	if len(rules.Rules) == 0 || isRandom(rules) || rules.Drops() && (plan.IsRepeatable(rows) || len(b.Table.Identities()) > 0) {
+		kept, err := b.Screen(ctx, rows, rules)
+		if err != nil {
+			return err
+		}
+		return b.Append(ctx, kept, layout)
+	}
+	// The rows go straight to the table's files, which are written again only if some turn out to be dropped.
+	files, err := b.Write(ctx, rows, layout)
+	if err != nil {
+		return err
+	}
+	written := b.Read(files, rows.Columns())
+	dropped, err := b.judge(ctx, written, rules, rows.Columns())
+	if err != nil || dropped == 0 {
+		b.Counts.Rows.Written += RowsIn(files)
+		return err
+	}
+	b.Remove(files...)
+	return b.Append(ctx, rules.Kept(written), layout)
+}
+
+func isRandom(rules expectations.Set) bool {
+	return slices.ContainsFunc(rules.Predicates(), func(e plan.Expr) bool { return plan.VolatilityOf(e) == plan.Random })
+}
+
+// Screen counts the verdicts of rules on rows, quarantines what they drop, and returns the rest.
+func (b *Batch) Screen(ctx context.Context, rows plan.Node, rules expectations.Set) (plan.Node, error) {
+	if len(rules.Rules) == 0 {
+		return rows, nil
+	}
+	columns := rows.Columns()
+	if isRandom(rules) {
+		var verdicts []plan.Item
+		for _, predicate := range rules.Predicates() {
+			verdicts = append(verdicts, plan.As(predicate, "verdict"))
+		}
+		rows, rules = plan.Extend(rows, verdicts...), rules.With(plan.Exprs(plan.ItemColumns(verdicts)))
+	}
+	rows, err := b.Pin(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	dropped, err := b.judge(ctx, rows, rules, columns)
+	if dropped > 0 {
+		rows = rules.Kept(rows)
+	}
+	return plan.Select(rows, columns...), err
+}
+
+// judge does all of Screen but part the kept rows, and returns how many are dropped. shown are the user's columns.
+func (b *Batch) judge(ctx context.Context, rows plan.Node, rules expectations.Set, shown []*plan.Column) (int64, error) {
+	counted, err := b.rows(ctx, rules.Count(rows))
+	if err != nil {
+		return 0, err
+	}
+	tally := rules.Tally(counted[0])
+	var faults diag.List
+	for _, violation := range tally.Fatal {
+		fault := diag.Errorf(violation.Rule.Span, ExpectationViolated, "%s of `%s` broke the expectation `%s`",
+			event.Plural(violation.Rows, "row"), rules.Dataset, violation.Rule.Name).WithHint("correct the data, or change the rule to ON VIOLATION DROP ROW")
+		faults.Add(diag.Span{}, b.WithRows(ctx, fault, plan.Select(rules.Offenders(rows, violation.Rule), shown...)))
+	}
+	if len(faults) > 0 {
+		return 0, faults
+	}
+	b.Counts = b.Counts.Plus(event.Counts{Quality: tally.Quality})
+	if tally.Dropped == 0 {
+		return 0, nil
+	}
+	return tally.Dropped, b.Quarantine(ctx, rules.Dataset, rules.Dropped(rows, shown))
+}
+
+// QuarantineOf returns the start of the names of the states that hold rows dropped at one place.
+func QuarantineOf(place string) string { return catalog.QuarantineState + "/" + place + "/" }
+
+// Quarantine keeps dropped rows, as expectations.WithFailedRules gives them. place
+// tells apart the shapes of row that one flow drops: its table's, or some view's.
+func (b *Batch) Quarantine(ctx context.Context, place string, rows plan.Node) error {
+	if b.Table.Disables(pipelines.QuarantineProperty) {
+		return nil
+	}
+	rows = plan.Rename(rows, DistinctNames(rows.Columns()))
+	// An edit can change a column's type, and the rows from before it keep theirs.
+	for generation := 0; ; generation++ {
+		name := fmt.Sprint(QuarantineOf(place), generation)
+		state, _ := b.Own.State(name)
+		if _, conflict := state.Schema.Merge(plan.SchemaOf(rows.Columns())); conflict == nil {
+			_, err := b.Own.Append(ctx, name, rows)
+			return err
+		}
+	}
+}
+
+// DistinctNames returns new columns like the given ones, with a number after each name that repeats.
+func DistinctNames(columns []*plan.Column) []*plan.Column {
+	renamed, taken := plan.Fresh(columns), map[string]bool{}
+	for i, column := range renamed {
+		for n := 2; taken[strings.ToLower(column.Name)]; n++ {
+			column.Name = fmt.Sprintf("%s_%d", columns[i].Name, n)
+		}
+		taken[strings.ToLower(column.Name)] = true
+	}
+	return renamed
+}

@@ -1,0 +1,117 @@
+package batch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// Hidden is the states and marks of a flow or a table, as the batch stands.
+// A plan made by Read goes on giving the rows of that moment.
+type Hidden struct {
+	batch  *Batch
+	stored catalog.Hidden
+}
+
+// State returns a state's schema and files, and whether there is one of this name.
+func (h Hidden) State(name string) (catalog.State, bool) {
+	state, ok := h.stored.State[name]
+	return state, ok
+}
+
+// Read returns the given columns, by name, of a state. One that does not exist is empty.
+func (h Hidden) Read(name string, columns []*plan.Column) plan.Node {
+	return h.batch.Base.ReadState(h.stored.State[name].Files, columns)
+}
+
+// Append adds rows to a state, and returns a plan that reads just those, as the same columns.
+// Columns match by name, so they need distinct ones; new ones are NULL in older rows.
+func (h Hidden) Append(ctx context.Context, name string, rows plan.Node) (Staged, error) {
+	state := h.stored.State[name]
+	schema, conflict := state.Schema.Merge(plan.SchemaOf(rows.Columns()))
+	if conflict != nil {
+		return Staged{}, fmt.Errorf("the state %s holds `%s` as %s, not %s", name, conflict.Path, conflict.Own, conflict.Other)
+	}
+	state, err := h.compact(ctx, catalog.State{Schema: schema, Files: state.Files})
+	if err != nil {
+		return Staged{}, err
+	}
+	added, err := h.write(ctx, rows)
+	state.Files = slices.Concat(state.Files, added)
+	h.stored.State[name] = state
+	return Staged{h.batch.Base.ReadState(added, rows.Columns()), catalog.State{Files: added}.Rows()}, err
+}
+
+// Replace makes rows, which may be read from the state itself, all that it holds.
+func (h Hidden) Replace(ctx context.Context, name string, rows plan.Node) (Staged, error) {
+	h.Clear(name)
+	return h.Append(ctx, name, rows)
+}
+
+// Remove takes some files out of a state.
+func (h Hidden) Remove(name string, files ...catalog.StateFile) {
+	state := h.stored.State[name]
+	state.Files = slices.DeleteFunc(slices.Clone(state.Files), func(file catalog.StateFile) bool { return slices.Contains(files, file) })
+	h.stored.State[name] = state
+}
+
+// Clear forgets a state.
+func (h Hidden) Clear(name string) { delete(h.stored.State, name) }
+
+// ClearAll forgets the states and marks whose names start with prefix.
+func (h Hidden) ClearAll(prefix string) {
+	for name := range h.stored.State {
+		if strings.HasPrefix(name, prefix) {
+			delete(h.stored.State, name)
+		}
+	}
+	for name := range h.stored.Marks {
+		if strings.HasPrefix(name, prefix) {
+			delete(h.stored.Marks, name)
+		}
+	}
+}
+
+// Mark decodes a small value into value, which stays as it is if there is none.
+func (h Hidden) Mark(name string, value any) error {
+	if text, ok := h.stored.Marks[name]; ok {
+		return json.Unmarshal(text, value)
+	}
+	return nil
+}
+
+// SetMark stores a small value as JSON.
+func (h Hidden) SetMark(name string, value any) (err error) {
+	h.stored.Marks[name], err = json.Marshal(value)
+	return err
+}
+
+func (h Hidden) write(ctx context.Context, rows plan.Node) ([]catalog.StateFile, error) {
+	rows, err := h.batch.Resolve(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	written, err := h.batch.writeFiles(ctx, catalog.StateFolder, storable(rows), engine.Output{})
+	files := make([]catalog.StateFile, len(written))
+	for i, file := range written {
+		files[i] = catalog.StateFile{Path: file.Path, Rows: file.Rows, Size: file.Size}
+	}
+	return files, err
+}
+
+// compact merges small files, so that a commit's list of them does not grow with history.
+func (h Hidden) compact(ctx context.Context, state catalog.State) (catalog.State, error) {
+	merging := smallOnes(state.Files, func(file catalog.StateFile) int64 { return file.Size })
+	if len(merging) == 0 {
+		return state, nil
+	}
+	merged, err := h.write(ctx, h.batch.Base.ReadState(merging, plan.NewColumns(state.Schema)))
+	kept := slices.DeleteFunc(slices.Clone(state.Files), func(file catalog.StateFile) bool { return slices.Contains(merging, file) })
+	return catalog.State{Schema: state.Schema, Files: append(kept, merged...)}, err
+}

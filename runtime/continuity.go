@@ -1,0 +1,216 @@
+package runtime
+
+// A stream's progress is stored under names: its table's, its flow's and its sources'. An edit
+// that changes one would quietly start the stream again, doubling or losing rows. These
+// checks find such edits, and a full refresh that could not bring rows back, before any flow runs.
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// Codes of updates that are refused.
+const (
+	LooksRenamed   diag.Code = "POSSIBLE_RENAME"
+	SourceReplaced diag.Code = "STREAM_SOURCE_REPLACED"
+	DataLoss       diag.Code = "FULL_REFRESH_LOSES_DATA"
+)
+
+type continuity struct {
+	graph   *pipelines.Graph
+	tables  *catalog.Catalog
+	request Request
+	// departed are the streaming tables that the source declared at the last update, and no longer does.
+	departed []*catalog.Table
+}
+
+func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalog.Catalog, record *catalog.Pipeline, request Request) (map[*pipelines.Flow]error, error) {
+	c := &continuity{graph: graph, tables: tables, request: request}
+	c.findDeparted(ctx, record)
+	fresh, err := c.startingOver()
+	if err != nil {
+		return nil, Invalid(err)
+	}
+	objections := map[*pipelines.Flow]error{}
+	for _, table := range graph.Tables {
+		if !table.Runnable() || table.Kind != ast.StreamingTable {
+			continue
+		}
+		stored, err := tables.Table(ctx, table.Name)
+		if err != nil {
+			return nil, err
+		}
+		for i, flow := range table.Bound {
+			switch progress := stored.Flows[flow.Name]; {
+			case table.Reset && stored.Exists():
+				if i == 0 && !request.AllowDataLoss {
+					objections[flow.Flow] = c.checkRebuildable(ctx, table, stored)
+				}
+			case fresh[flow.Flow]:
+			case progress == nil:
+				objections[flow.Flow] = c.checkNotRenamed(flow, stored)
+			case !flow.Once:
+				objections[flow.Flow] = c.checkSameSources(ctx, flow, progress)
+			}
+		}
+	}
+	maps.DeleteFunc(objections, func(_ *pipelines.Flow, objection error) bool { return objection == nil })
+	return objections, nil
+}
+
+func (c *continuity) findDeparted(ctx context.Context, record *catalog.Pipeline) {
+	declared := map[catalog.Name]bool{}
+	for _, table := range c.graph.Tables {
+		declared[table.Name] = true
+	}
+	for _, name := range record.Active {
+		if declared[name] || c.graph.Settings.OnlySource != "" {
+			continue
+		}
+		if table, err := c.tables.Table(ctx, name); err == nil && table.Record.Kind == catalog.StreamingTable && table.Record.Pipeline == record.Name {
+			c.departed = append(c.departed, table)
+		}
+	}
+}
+
+func (c *continuity) startingOver() (map[*pipelines.Flow]bool, error) {
+	fresh := map[*pipelines.Flow]bool{}
+	for _, text := range c.request.StartOver {
+		dataset, err := c.graph.Named(text)
+		for _, table := range c.graph.Tables {
+			for _, flow := range table.Flows {
+				if table.Dataset == dataset || strings.EqualFold(flow.Name, text) {
+					fresh[flow], err = true, nil
+				}
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return fresh, nil
+}
+
+func (c *continuity) checkNotRenamed(flow *pipelines.BoundFlow, stored *catalog.Table) error {
+	object := func(kind, old, name string) error {
+		return diag.Errorf(flow.Span(), LooksRenamed, "the %s `%s` is gone, and the new `%s` would read the same source from its beginning", kind, old, name).
+			WithHint("if it was renamed, `millrace rename %s %s` keeps its rows and progress; if not, run again with --start-over %[2]s", old, name)
+	}
+	for _, old := range slices.Sorted(maps.Keys(stored.Flows)) {
+		declared := slices.ContainsFunc(flow.Table.Flows, func(f *pipelines.Flow) bool { return f.Name == old })
+		if !declared && readsTheSame(flow, stored.Flows[old]) {
+			return object("flow", old, flow.Name)
+		}
+	}
+	for _, old := range c.departed {
+		for _, progress := range old.Flows {
+			if !stored.Exists() && readsTheSame(flow, progress) {
+				return object("streaming table", c.graph.Short(old.Name), c.graph.Short(flow.Table.Name))
+			}
+		}
+	}
+	return nil
+}
+
+// readsTheSame compares the paths of files loosely, since `in` and `in/*.csv` hold the same ones.
+func readsTheSame(flow *pipelines.BoundFlow, old *catalog.Progress) bool {
+	return slices.ContainsFunc(flow.Consumes(), func(key string) bool {
+		return slices.ContainsFunc(old.Streams, func(oldKey string) bool {
+			return key == oldKey || pipelines.IsFileKey(key) && (strings.HasPrefix(key, oldKey+"/") || strings.HasPrefix(oldKey, key+"/"))
+		})
+	})
+}
+
+// checkSameSources refuses a flow that has swapped one source for another, which may well hold
+// the same rows. One path may replace another, because the ledger knows files that have moved.
+func (c *continuity) checkSameSources(ctx context.Context, flow *pipelines.BoundFlow, progress *catalog.Progress) error {
+	now := flow.Consumes()
+	gone := slices.DeleteFunc(slices.Clone(progress.Streams), func(key string) bool { return slices.Contains(now, key) })
+	for _, scan := range plan.Scans(flow.Plan) {
+		key := scan.Source.(pipelines.Source).Key()
+		if !scan.Stream || slices.Contains(progress.Streams, key) || c.hasPosition(ctx, progress, scan.Source) {
+			continue
+		}
+		for _, old := range gone {
+			if !pipelines.IsFileKey(old) || !pipelines.IsFileKey(key) {
+				name := c.graph.Short(flow.Table.Name)
+				return diag.Errorf(scan.Span, SourceReplaced, "`%s` has read %s so far, and would now add all of %s to those rows", name, old, key).
+					WithHint("rebuild it with `millrace run --select %s+ --full-refresh`, or keep its rows and go on with --start-over %[1]s", name)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *continuity) hasPosition(ctx context.Context, progress *catalog.Progress, read plan.Source) bool {
+	source, ok := read.(*pipelines.TableSource)
+	if !ok {
+		return false
+	}
+	table, err := source.Open(ctx, c.tables)
+	if err != nil {
+		return false
+	}
+	_, ok = progress.PositionIn(source.Key(), table)
+	return ok
+}
+
+// checkRebuildable refuses to reset a table that holds rows which its flows could not read again.
+func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Table, stored *catalog.Table) error {
+	if len(stored.Snapshot.Files) == 0 {
+		return nil
+	}
+	lost, err := lostFiles(ctx, table, stored)
+	if err != nil {
+		return err
+	}
+	fault := diag.Errorf(table.Span(), DataLoss, "a full refresh of `%s` would lose rows", c.graph.Short(table.Name)).
+		WithHint("bring back what is missing, leave the table out with --select, or accept the loss with --allow-data-loss")
+	if len(lost) > 0 {
+		fault.WithNote("%s that it has read can no longer be, such as %s", event.Plural(int64(len(lost)), "file"), slices.Min(lost))
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored.Flows)) {
+		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || readsTheSame(f, stored.Flows[name]) }) {
+			fault.WithNote("the flow `%s` wrote to it, and is no longer declared", name)
+		}
+	}
+	if len(fault.Notes) == 0 {
+		return nil
+	}
+	return fault
+}
+
+// lostFiles returns the files in any of a table's ledgers that none of its flows would read.
+func lostFiles(ctx context.Context, table *pipelines.Table, stored *catalog.Table) (lost []string, err error) {
+	readable := map[string]bool{}
+	for _, flow := range table.Bound {
+		for _, scan := range plan.Scans(flow.Plan) {
+			if source, ok := scan.Source.(*pipelines.FileSource); ok && source.Reader.Streaming().IncludeExistingFiles {
+				for _, file := range source.Listing {
+					readable[source.NameOf(file)] = true
+				}
+			}
+		}
+	}
+	for flow := range stored.Flows {
+		ledger, err := stored.Ledger(ctx, flow)
+		if err != nil {
+			return nil, err
+		}
+		for name := range ledger {
+			if !readable[name] {
+				lost = append(lost, name)
+			}
+		}
+	}
+	return lost, nil
+}

@@ -1,0 +1,42 @@
+package runtime
+
+import (
+	"fmt"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+)
+
+// due says whether a flow has to run, and why. Incremental means that only its input has changed.
+func due(flow *pipelines.BoundFlow, stored *catalog.Table, progress *catalog.Progress, inputs *input.Set) (event.Technique, string) {
+	streaming := flow.Table.Kind == ast.StreamingTable
+	switch {
+	case flow.Table.Reset:
+		return event.Full, "a full refresh was asked for"
+	case progress == nil:
+		return event.Full, "first run"
+	case streaming:
+		if news := inputs.News(true); news != "" {
+			return event.Incremental, news
+		}
+		if progress.Definition != flow.Definition {
+			return event.Incremental, "the definition changed"
+		}
+		return event.NoOp, "no new input"
+	case progress.Definition != flow.Definition:
+		return event.Full, "the definition changed"
+	case !stored.Untouched():
+		return event.Full, "another program has written the table"
+	}
+	if call := plan.MostVolatile(flow.Rules.Guard(flow.Plan)); call != nil {
+		return event.Full, fmt.Sprintf("`%s` differs from run to run", call.Name)
+	}
+	if news := inputs.News(false); news != "" {
+		return event.Incremental, news
+	}
+	return event.NoOp, "nothing changed"
+}

@@ -1,0 +1,144 @@
+package input
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// Files is all the files of a path.
+type Files struct {
+	Source *pipelines.FileSource
+	// Taken are the files of the current batch.
+	Taken []files.File
+
+	env   Environment
+	since catalog.FilePosition
+	// readings are those of the current batch.
+	readings []Reading
+}
+
+// Reading is one read of some files, with what was rescued from them.
+type Reading struct {
+	*files.Reading
+	// Rescue is the column that holds rescued values, or nil if it was not read.
+	Rescue *plan.Column
+}
+
+func (s *Set) openFiles(source *pipelines.FileSource) *Files {
+	return &Files{Source: source, Taken: source.Listing, env: s.env, since: s.reader.Progress.Files[source.String()]}
+}
+
+// News implements Input.
+func (f *Files) News() string {
+	if f.since.Listing == f.Source.Signature() {
+		return ""
+	}
+	return fmt.Sprintf("the files in %s changed", f.Source.Reader)
+}
+
+func (f *Files) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+	if len(f.Taken) == 0 {
+		return plan.Empty(columns), nil
+	}
+	scratch, err := f.env.Scratch.NewPath()
+	if err != nil {
+		return nil, err
+	}
+	schema := f.Source.Schema
+	reading, err := f.Source.Reader.Read(ctx, f.env.Engine, files.Request{Files: f.Taken, Schema: schema, Columns: columns, Scratch: scratch, Careful: f.env.Careful})
+	if err != nil {
+		return nil, err
+	}
+	noted := Reading{Reading: reading}
+	if i := plan.SchemaOf(columns).Index(schema.Rescue); schema.Rescue != "" && i >= 0 {
+		noted.Rescue = columns[i]
+	}
+	f.readings = append(f.readings, noted)
+	return reading.Plan, nil
+}
+
+func (f *Files) record(progress *catalog.Progress) (err error) {
+	position := catalog.FilePosition{}
+	if !f.Source.Stream {
+		position.Listing = f.Source.Signature()
+	}
+	position.Schema, err = json.Marshal(f.Source.Schema)
+	// The same files may be read both whole and as a stream. Only the stream's schema has a past.
+	if _, taken := progress.Files[f.Source.String()]; !taken || f.Source.Stream {
+		progress.Files[f.Source.String()] = position
+	}
+	return err
+}
+
+func (s *Set) files() (all []*Files) {
+	for _, input := range s.order {
+		switch input := input.(type) {
+		case *Files:
+			all = append(all, input)
+		case *FileStream:
+			all = append(all, input.Files)
+		}
+	}
+	return all
+}
+
+// TakeReadings returns the reads of files since it was last called.
+func (s *Set) TakeReadings() (readings []Reading) {
+	for _, f := range s.files() {
+		readings, f.readings = append(readings, f.readings...), nil
+	}
+	return readings
+}
+
+// Optimistic reports whether a failure of the current batch might be cured by being Careful.
+func (s *Set) Optimistic() bool {
+	return slices.ContainsFunc(s.files(), func(f *Files) bool {
+		return slices.ContainsFunc(f.readings, func(r Reading) bool { return r.Optimistic })
+	})
+}
+
+// FileInFlux is the code of a file that changed while it was read.
+const FileInFlux diag.Code = "FILE_CHANGED_WHILE_READ"
+
+// CheckSteady fails if a file of the current batch is no longer as it was listed. What was made of it
+// must then be thrown away. A Set opened afterwards sees a view's files afresh, and leaves a stream's for later.
+func (s *Set) CheckSteady(ctx context.Context) error {
+	var fault error
+	for _, f := range s.files() {
+		source := f.Source
+		changed := source.Reader.Changed(f.Taken)
+		if len(changed) == 0 {
+			continue
+		}
+		fault = diag.Errorf(diag.Span{}, FileInFlux, "%s changed while it was read", source.Reader.Name(changed[0])).
+			WithHint("write files under a name that starts with _ or . and then rename them")
+		if source.Stream {
+			source.Listing = without(source.Listing, changed)
+			continue
+		}
+		var err error
+		if source.Listing, err = source.Reader.List(ctx); err != nil {
+			return err
+		}
+		if len(source.Listing) == 0 {
+			return source.Reader.NoMatch()
+		}
+	}
+	return fault
+}
+
+func without(listing, unwanted []files.File) []files.File {
+	keys := map[string]bool{}
+	for _, file := range unwanted {
+		keys[file.Key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(listing), func(file files.File) bool { return keys[file.Key] })
+}

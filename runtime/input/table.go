@@ -1,0 +1,107 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// Table is one version of a table, read whole.
+type Table struct {
+	Source *pipelines.TableSource
+	Now    *catalog.Table
+	// Since is where the flow last stood, or nil.
+	Since *catalog.Position
+
+	scratch Scratch
+}
+
+func (s *Set) openTable(ctx context.Context, source *pipelines.TableSource) (*Table, error) {
+	now, err := source.Open(ctx, s.env.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Source: source, Now: now, scratch: s.env.Scratch}
+	if !t.Now.Exists() {
+		return nil, diag.Errorf(diag.Span{}, pipelines.UnknownTable, "`%s` has not been built", source.Label)
+	}
+	if position, ok := s.reader.Progress.PositionIn(source.Key(), t.Now); ok {
+		t.Since = &position
+	}
+	return t, nil
+}
+
+// News implements Input.
+func (t *Table) News() string {
+	if t.Since != nil && t.Now.UnchangedSince(*t.Since) {
+		return ""
+	}
+	return fmt.Sprintf("`%s` changed", t.Source.Label)
+}
+
+func (t *Table) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+	return t.ReadFiles(ctx, t.Now.Snapshot.Files, columns)
+}
+
+func (t *Table) record(progress *catalog.Progress) error {
+	progress.Tables[t.Source.Key()] = t.Now.Position()
+	return nil
+}
+
+// ReadFiles returns the given columns of the rows in some files of the table, of any version.
+func (t *Table) ReadFiles(ctx context.Context, files []delta.File, columns []*plan.Column) (plan.Node, error) {
+	read := t.Now.Read(files, columns)
+	if !slices.ContainsFunc(files, func(f delta.File) bool { return f.Deleted > 0 }) {
+		return plan.Select(read, columns...), nil
+	}
+	deleted, err := t.deletedRows(ctx, files, read.Files)
+	if err != nil {
+		return nil, err
+	}
+	read.Path, read.RowIndex = plan.NewColumn("path", types.String), plan.NewColumn("row", types.BigInt)
+	same := library.Must("and", library.Must("=", read.Path, deleted.Cols[0]), library.Must("=", read.RowIndex, deleted.Cols[1]))
+	return plan.Select(&plan.Join{Kind: plan.AntiJoin, Left: read, Right: deleted, On: same}, columns...), nil
+}
+
+type deletedRow struct {
+	Path string `parquet:"path,dict"`
+	Row  int64  `parquet:"row"`
+}
+
+// deletedRows lays out the files' deletion vectors for the engine, one scratch file for each.
+func (t *Table) deletedRows(ctx context.Context, files []delta.File, located []plan.ParquetFile) (*plan.ReadParquet, error) {
+	schema := types.Schema{{Name: "path", Type: types.String}, {Name: "row", Type: types.BigInt}}
+	read := &plan.ReadParquet{Stored: schema, Cols: plan.NewColumns(schema)}
+	for i, file := range files {
+		if file.Deleted == 0 {
+			continue
+		}
+		positions, err := t.Now.Log().DeletedRows(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		rows := make([]deletedRow, len(positions))
+		for j, position := range positions {
+			rows[j] = deletedRow{located[i].Path, position}
+		}
+		path, err := t.scratch.NewPath()
+		if err == nil {
+			err = parquet.WriteFile(path, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+		read.Files = append(read.Files, plan.ParquetFile{Path: path})
+	}
+	return read, nil
+}

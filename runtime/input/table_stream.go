@@ -1,0 +1,130 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// SourceChanged is the code of a stream whose table did more than gain rows.
+const SourceChanged diag.Code = "DELTA_SOURCE_TABLE_IGNORE_CHANGES"
+
+// TableStream delivers each row of a table once: first those that it has, then those that each commit adds.
+type TableStream struct {
+	*Table
+	// Taken are the files of the current batch.
+	Taken []delta.File
+
+	waiting []step
+	reached catalog.Position
+	skipped bool
+}
+
+// step is the least that a batch can take, and where the stream then stands.
+type step struct {
+	files []delta.File
+	after catalog.Position
+}
+
+func openTableStream(ctx context.Context, table *Table, reader Reader, span diag.Span) (*TableStream, error) {
+	s := &TableStream{Table: table, reached: table.Now.Position()}
+	if table.Since == nil {
+		s.waiting = firstSteps(table.Now.Snapshot, 0)
+		return s, nil
+	}
+	s.reached = *table.Since
+	what, err := s.findSteps(ctx)
+	if errors.Is(err, delta.ErrHistoryGone) {
+		what, err = "no longer has the history since it was last read", nil
+	}
+	if what != "" {
+		own := reader.Table.Name.Table
+		return nil, diag.Errorf(span, SourceChanged, "`%s` cannot go on streaming from `%s`, which %s", own, table.Source.Label, what).
+			WithHint("rebuild `%s` with `millrace run --select %[1]s+ --full-refresh`; or pass over such commits with "+
+				"STREAM source WITH (skipChangeCommits); or make it a materialized view, which follows changes", own)
+	}
+	return s, err
+}
+
+// firstSteps delivers a snapshot file by file, in an order that any later process can find again.
+func firstSteps(snapshot *delta.Snapshot, taken int) []step {
+	files := slices.SortedFunc(slices.Values(snapshot.Files), func(a, b delta.File) int { return strings.Compare(a.Path, b.Path) })
+	var steps []step
+	for i := taken; i < len(files); i++ {
+		steps = append(steps, step{files[i : i+1], catalog.Position{Table: snapshot.ID, Version: snapshot.Version, Partial: (i + 1) % len(files)}})
+	}
+	return steps
+}
+
+// findSteps lists what came after the stream's position, or says what happened that it cannot follow.
+func (s *TableStream) findSteps(ctx context.Context) (obstacle string, err error) {
+	since, now := *s.Since, s.Now.Snapshot
+	if since.Table != now.ID || since.Version > now.Version {
+		return "was dropped or rebuilt", nil
+	}
+	if since.Partial > 0 {
+		first, err := s.Now.Log().SnapshotAt(ctx, since.Version)
+		if err != nil {
+			return "", err
+		}
+		s.waiting = firstSteps(first, since.Partial)
+	} else if s.Now.UnchangedSince(since) {
+		return "", nil
+	}
+	changes, err := now.Changes(ctx, since.Version)
+	for _, change := range changes {
+		added := slices.DeleteFunc(slices.Clone(change.Added), func(f delta.File) bool { return !f.DataChange })
+		if slices.ContainsFunc(change.Removed, func(f delta.File) bool { return f.DataChange }) {
+			if !s.Source.SkipChangeCommits {
+				return fmt.Sprintf("had rows changed or removed, or was rebuilt, in its version %d", change.Version), nil
+			}
+			added, s.skipped = nil, true
+		}
+		s.waiting = append(s.waiting, step{added, catalog.Position{Table: now.ID, Version: change.Version}})
+	}
+	return "", err
+}
+
+func (s *TableStream) take(whole bool) {
+	s.Taken = nil
+	var size int64
+	for len(s.waiting) > 0 {
+		next := s.waiting[0]
+		for _, file := range next.files {
+			size += file.Size
+		}
+		if !whole && len(s.Taken) > 0 && len(next.files) > 0 && size > batchBytes {
+			return
+		}
+		s.Taken, s.reached, s.waiting = append(s.Taken, next.files...), next.after, s.waiting[1:]
+	}
+}
+
+// News implements Input.
+func (s *TableStream) News() string {
+	if len(s.Taken) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("`%s` has new rows", s.Source.Label)
+}
+
+func (s *TableStream) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+	return s.ReadFiles(ctx, s.Taken, columns)
+}
+
+func (s *TableStream) record(progress *catalog.Progress) error {
+	for key, position := range progress.Tables {
+		if position.Table == s.reached.Table {
+			delete(progress.Tables, key) // The table may have had another name.
+		}
+	}
+	progress.Tables[s.Source.Key()] = s.reached
+	return nil
+}

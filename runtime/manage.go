@@ -1,0 +1,206 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// StoredTable describes a table in the storage.
+type StoredTable struct {
+	Name catalog.Name
+	// Kind is "table" for one that another program wrote.
+	Kind          string
+	Rows, Version int64
+	Path          string
+	// Active is false for a table that its pipeline no longer declared at its last update.
+	Active bool
+}
+
+// Tables lists the stored tables that the pipeline can see. A damaged one is in the error, beside the others.
+func (r *Runtime) Tables(ctx context.Context) ([]StoredTable, error) {
+	tables := r.catalog()
+	names, err := tables.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records, err := tables.Pipelines(ctx)
+	if err != nil {
+		return nil, err
+	}
+	active := map[catalog.Name]string{}
+	for _, record := range records {
+		for _, name := range record.Active {
+			active[name] = record.Name
+		}
+	}
+	var listed []StoredTable
+	var faults diag.List
+	for _, name := range names {
+		table, err := tables.Table(ctx, name)
+		if faults.Add(diag.Span{}, err); err != nil || !table.Exists() || table.Record.Private && table.Record.Pipeline != r.settings.Name {
+			continue
+		}
+		listed = append(listed, StoredTable{
+			Name: name, Kind: cmp.Or(string(table.Record.Kind), "table"), Rows: table.Snapshot.Rows(), Version: table.Snapshot.Version,
+			Path: table.Store.Location("."), Active: active[name] != "",
+		})
+	}
+	return listed, faults.Err()
+}
+
+// locked runs a change to the pipeline's tables while no update does.
+func (r *Runtime) locked(ctx context.Context, purpose string, change func(*catalog.Catalog) error) error {
+	tables := r.catalog()
+	unlock, err := tables.Lock(ctx, r.settings.Name, purpose)
+	if err != nil {
+		return err
+	}
+	return errors.Join(change(tables), unlock())
+}
+
+// Drop deletes one of the pipeline's tables, with its progress and quarantine, or one of its published views.
+func (r *Runtime) Drop(ctx context.Context, text string) (catalog.Name, error) {
+	name, err := pipelines.TypedName(r.settings, text)
+	if err != nil {
+		return name, Invalid(err)
+	}
+	return name, r.locked(ctx, "a drop", func(tables *catalog.Catalog) error {
+		owner, found, err := tables.Owner(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			return r.notStored(ctx, tables, "table", text)
+		case owner != r.settings.Name:
+			return notOurs(name, owner)
+		}
+		return tables.Drop(ctx, name)
+	})
+}
+
+func notOurs(name catalog.Name, owner string) error {
+	if owner == "" {
+		return Invalid(diag.Errorf(diag.Span{}, pipelines.InvalidDataset, "`%s` was written by another program, so Millrace leaves it alone", name))
+	}
+	return Invalid(diag.Errorf(diag.Span{}, pipelines.InvalidDataset, "`%s` belongs to the pipeline `%s`", name, owner).WithHint("name that pipeline with -p"))
+}
+
+func (r *Runtime) notStored(ctx context.Context, tables *catalog.Catalog, what, text string) error {
+	names, err := tables.Names(ctx)
+	if err != nil {
+		return err
+	}
+	var known []string
+	for _, name := range names {
+		known = append(known, name.Relative(r.settings.Catalog, r.settings.Schema))
+	}
+	return Invalid(diag.Errorf(diag.Span{}, pipelines.UnknownTable, "no %s `%s` is stored in %s", what, text, r.settings.Storage()).
+		WithHint("`millrace tables` lists the tables").Suggest(text, known))
+}
+
+// Rename gives a stored table, or else a flow, a new name, and keeps its rows and progress. It returns which it was.
+// A flow is named alone or, where several tables have one of that name, as table.flow.
+func (r *Runtime) Rename(ctx context.Context, from, to string) (kind string, err error) {
+	err = r.locked(ctx, "a rename", func(tables *catalog.Catalog) error {
+		table, flow, err := r.findRenamed(ctx, tables, from, to)
+		if err != nil {
+			return err
+		}
+		if flow != "" {
+			kind = "flow"
+			return renameFlow(ctx, tables, table, flow, strings.ToLower(to))
+		}
+		kind = "table"
+		return r.renameTable(ctx, tables, table, to)
+	})
+	return kind, err
+}
+
+// findRenamed returns a table, and one of its flows unless the table itself is meant.
+func (r *Runtime) findRenamed(ctx context.Context, tables *catalog.Catalog, from, to string) (*catalog.Table, string, error) {
+	stored, err := tables.Tables(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	name, _ := pipelines.TypedName(r.settings, from) // What is no table's name may still be a flow's.
+	var owners []*catalog.Table
+	flow := strings.ToLower(from[strings.LastIndexByte(from, '.')+1:])
+	for _, table := range stored {
+		switch ours := table.Record.Pipeline == r.settings.Name; {
+		case table.Name == name && !ours:
+			return nil, "", notOurs(name, table.Record.Pipeline)
+		case table.Name == name && !r.declaresFlow(table.Name, to):
+			return table, "", nil
+		case ours && table.Flows[flow] != nil && slices.Contains([]string{flow, table.Name.Table + "." + flow, table.Name.String() + "." + flow}, strings.ToLower(from)):
+			owners = append(owners, table)
+		}
+	}
+	switch len(owners) {
+	case 0:
+		return nil, "", r.notStored(ctx, tables, "table or flow", from)
+	case 1:
+		return owners[0], flow, nil
+	default:
+		return nil, "", Invalid(diag.Errorf(diag.Span{}, pipelines.Duplicate, "several tables have a flow `%s`", flow).
+			WithHint("write it as %s.%s", owners[0].Name, flow))
+	}
+}
+
+// declaresFlow tells a table's own query that has become a named flow from a table that was renamed.
+func (r *Runtime) declaresFlow(table catalog.Name, flow string) bool {
+	return slices.ContainsFunc(pipelines.Load(r.settings).Datasets, func(d *pipelines.Dataset) bool {
+		return d.Name == table && slices.ContainsFunc(d.Flows, func(f *pipelines.Flow) bool { return strings.EqualFold(f.Name, flow) })
+	})
+}
+
+func renameFlow(ctx context.Context, tables *catalog.Catalog, table *catalog.Table, from, to string) error {
+	if table.Flows[to] != nil {
+		return Invalid(diag.Errorf(diag.Span{}, pipelines.Duplicate, "`%s` already has a flow `%s` with progress of its own", table.Name, to))
+	}
+	return commitRename(ctx, tables, table, map[string]string{from: to})
+}
+
+func commitRename(ctx context.Context, tables *catalog.Catalog, table *catalog.Table, names map[string]string) error {
+	flows := map[string]*catalog.Progress{}
+	for from, to := range names {
+		flows[from], flows[to] = nil, table.Flows[from]
+	}
+	_, err := tables.Commit(ctx, table, delta.Commit{Operation: "RENAME"}, table.Record, flows)
+	return err
+}
+
+// renameTable moves the folder, then renames the flows that were named after the table.
+// After a crash in between, the next update finds a renamed flow, and says how to finish.
+func (r *Runtime) renameTable(ctx context.Context, tables *catalog.Catalog, table *catalog.Table, text string) error {
+	from := table.Name
+	to, err := pipelines.TypedName(r.settings, text)
+	if err != nil {
+		return Invalid(err)
+	}
+	if _, taken, err := tables.Owner(ctx, to); err != nil || taken {
+		return cmp.Or(err, Invalid(diag.Errorf(diag.Span{}, pipelines.Duplicate, "`%s` already exists", to).WithHint("drop it first, if its rows are not needed")))
+	}
+	if err := tables.Move(from, to); err != nil {
+		return err
+	}
+	crash.Point("after moving a table")
+	if table, err = tables.Table(ctx, to); err != nil {
+		return err
+	}
+	names := map[string]string{}
+	for flow := range table.Flows {
+		if rest, ok := strings.CutPrefix(flow, from.Table); ok && strings.Trim(rest, "_0123456789") == "" && table.Flows[to.Table+rest] == nil {
+			names[flow] = to.Table + rest
+		}
+	}
+	return commitRename(ctx, tables, table, names)
+}

@@ -1,0 +1,105 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+)
+
+// Query is a statement that has been bound, and so has pinned the version of each table that it reads.
+type Query struct {
+	Schema types.Schema
+	// Zone is the one that timestamps are shown in.
+	Zone *time.Location
+	// Notes tell of what was rescued from files, once the query has run.
+	Notes []string
+
+	env  input.Environment
+	plan plan.Node
+}
+
+// Prepare binds a query, or a DESCRIBE, over stored tables and files. It takes no lock, and reads none of the pipeline's sources.
+func (r *Runtime) Prepare(ctx context.Context, sql string) (*Query, error) {
+	statement, err := syntax.ParseStatement(&diag.Source{Name: "query", Text: sql}, pipelines.Parameters(r.settings))
+	if err != nil {
+		return nil, Invalid(err)
+	}
+	written, isQuery := statement.(*ast.Query)
+	if describe, ok := statement.(*ast.Describe); ok {
+		written = describe.Query
+	} else if !isQuery {
+		return nil, Invalid(diag.Errorf(statement.Pos(), diag.Unsupported, "only a query or DESCRIBE can be run here").
+			WithHint("tables are declared in the pipeline's sources, and written by `millrace run`"))
+	}
+	tables := r.catalog()
+	bound, err := pipelines.BindQuery(ctx, r.settings, environment(tables, r.reader), written)
+	if err != nil {
+		if failure := pipelines.RunFailure(err); failure != nil {
+			return nil, failure
+		}
+		return nil, Invalid(err)
+	}
+	if !isQuery {
+		bound.Plan = describe(bound.Schema)
+	}
+	return &Query{Schema: plan.SchemaOf(bound.Plan.Columns()), Zone: bound.Zone, plan: bound.Plan, env: input.Environment{Catalog: tables, Engine: r.reader}}, nil
+}
+
+func describe(schema types.Schema) plan.Node {
+	rows := &plan.Values{}
+	for _, name := range []string{"col_name", "data_type", "comment"} {
+		rows.Cols = append(rows.Cols, plan.NewColumn(name, types.String))
+	}
+	for _, field := range schema {
+		comment := plan.Null(types.String)
+		if field.Comment != "" {
+			comment = plan.String(field.Comment)
+		}
+		rows.Rows = append(rows.Rows, []plan.Expr{plan.String(field.Name), plan.String(field.Type.String()), comment})
+	}
+	return rows
+}
+
+// Each runs the query, and calls each for every row in order.
+func (q *Query) Each(ctx context.Context, each func(row []types.Value) error) (err error) {
+	env := q.env
+	env.Scratch = input.Scratch(filepath.Join(os.TempDir(), "millrace-"+uuid.NewString()))
+	defer func() { err = errors.Join(err, os.RemoveAll(string(env.Scratch))) }()
+	for delivered := false; ; env.Careful = true {
+		inputs, err := input.Open(ctx, env, input.Reader{}, q.plan)
+		if err != nil {
+			return err
+		}
+		rows, err := inputs.Resolve(ctx, q.plan)
+		if err == nil {
+			err = env.Engine.Query(ctx, engine.Job{Plan: rows, Now: time.Now()}, func(row []types.Value) error {
+				delivered = true
+				return each(row)
+			})
+		}
+		if err != nil && !delivered && !env.Careful && inputs.Optimistic() {
+			continue
+		}
+		for _, reading := range inputs.TakeReadings() {
+			q.Notes = append(q.Notes, reading.Report.Notes...)
+			if count := reading.Report.Records; count > 0 {
+				q.Notes = append(q.Notes, event.Plural(count, "row")+" had values that did not fit, and were rescued")
+			}
+		}
+		return err
+	}
+}

@@ -1,0 +1,164 @@
+package runtime
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// reporter is the one way out for an update's events. It numbers them, and keeps secrets out of them.
+type reporter struct {
+	origin  event.Origin
+	redact  func(string) string
+	observe func(event.Event)
+
+	mutex    sync.Mutex
+	writer   *event.Writer
+	sequence int64
+	runs     event.Runs
+	// err is the first failure to write. It does not stop the update, whose commits hold their own counts.
+	err error
+}
+
+func newReporter(log event.Log, config *settings.Settings, number int64, observe func(event.Event)) (*reporter, error) {
+	writer, err := log.Append(number)
+	origin := event.Origin{Pipeline: config.Name, UpdateID: uuid.NewString(), UpdateNumber: number}
+	return &reporter{origin: origin, redact: config.Redact, observe: observe, writer: writer}, err
+}
+
+func (r *reporter) emit(origin event.Origin, level event.Level, message string, fault error, details event.Details) {
+	e := event.Event{Time: time.Now().UTC(), Level: level, Origin: origin, Message: r.redact(message), Faults: event.FaultsOf(fault), Details: details}
+	for i, fault := range e.Faults {
+		e.Faults[i].Message, e.Faults[i].Rendered = r.redact(fault.Message), r.redact(fault.Rendered)
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.sequence++
+	if e.Sequence = r.sequence; r.err == nil {
+		r.err = r.writer.Write(e)
+	}
+	r.runs.Add(e)
+	if r.observe != nil {
+		r.observe(e)
+	}
+}
+
+func (r *reporter) close() error { return errors.Join(r.err, r.writer.Close()) }
+
+func (r *reporter) update(state event.Status, fault error) {
+	level := event.Info
+	if state == event.Failed {
+		level = event.Error
+	}
+	message := fmt.Sprintf("update %d is %s", r.origin.UpdateNumber, state)
+	r.emit(r.origin, level, message, fault, event.Details{Update: &event.UpdateProgress{State: state}})
+}
+
+// warn tells of trouble that fails no flow.
+func (r *reporter) warn(format string, args ...any) {
+	r.emit(r.origin, event.Warn, fmt.Sprintf(format, args...), nil, event.Details{Update: &event.UpdateProgress{State: event.Running}})
+}
+
+func (r *reporter) define(flow *pipelines.Flow, table *pipelines.Table) {
+	definition := &event.FlowDefinition{Output: table.Name.String(), Inputs: []string{}, Type: "APPEND", Once: flow.Once}
+	switch {
+	case table.Kind == ast.MaterializedView:
+		definition.Type = "MATERIALIZED_VIEW"
+	case flow.CDC != nil && flow.CDC.Snapshot:
+		definition.Type = "SNAPSHOT_CHANGE"
+	case flow.CDC != nil:
+		definition.Type = "CHANGE"
+	}
+	for _, read := range flow.Reads {
+		definition.Inputs = append(definition.Inputs, read.Name.String())
+	}
+	r.emit(r.flow(flow).origin, event.Info, fmt.Sprintf("flow `%s` is defined", flow.Name), nil, event.Details{Definition: definition})
+}
+
+// flowReport tells of one flow in one update.
+type flowReport struct {
+	events  *reporter
+	origin  event.Origin
+	begun   time.Time
+	started bool
+	outcome event.FlowProgress
+	// noted keeps batches and attempts from repeating a note.
+	noted map[string]bool
+}
+
+func (r *reporter) flow(flow *pipelines.Flow) *flowReport {
+	origin := r.origin
+	origin.Flow, origin.Dataset = flow.Name, flow.Target.Name.String()
+	return &flowReport{events: r, origin: origin, begun: time.Now(), noted: map[string]bool{}}
+}
+
+func (f *flowReport) progress(level event.Level, message string, fault error, progress event.FlowProgress) {
+	progress.Reason = f.events.redact(progress.Reason)
+	f.events.emit(f.origin, level, message, fault, event.Details{Flow: &progress})
+}
+
+func (f *flowReport) start() {
+	if !f.started {
+		f.started = true
+		f.progress(event.Info, fmt.Sprintf("flow `%s` is STARTING", f.origin.Flow), nil, event.FlowProgress{Status: event.Starting})
+	}
+}
+
+// Note implements batch.Reporter.
+func (f *flowReport) Note(text string) {
+	if !f.noted[text] {
+		f.noted[text] = true
+		f.progress(event.Warn, text, nil, event.FlowProgress{Status: event.Running})
+	}
+}
+
+// Rescued implements batch.Reporter.
+func (f *flowReport) Rescued(value event.Rescued) {
+	value.File = f.events.redact(value.File)
+	message := fmt.Sprintf("%s:%d: rescued %q", value.File, value.Line, value.Value)
+	f.events.emit(f.origin, event.Warn, message, nil, event.Details{Rescued: &value})
+}
+
+func (f *flowReport) committed(work event.Batch) {
+	message := fmt.Sprintf("flow `%s` wrote %s", f.origin.Flow, event.Plural(work.Rows.Written, "row"))
+	f.progress(event.Metrics, message, nil, event.FlowProgress{Status: event.Running, Batch: work})
+	crash.Point("after reporting a commit")
+}
+
+// conclude records how the flow ran. The first word stands, since a later batch or attempt only continues the work.
+func (f *flowReport) conclude(technique event.Technique, reason, engine string) {
+	if f.outcome.Technique == "" || technique == event.Full && f.outcome.Technique != event.Full {
+		f.outcome.Technique, f.outcome.Reason = technique, reason
+	}
+	f.outcome.Engine = cmp.Or(engine, f.outcome.Engine)
+}
+
+func (f *flowReport) complete() { f.end(event.Completed, event.Info, nil) }
+
+func (f *flowReport) fail(faults error) {
+	f.outcome.Technique, f.outcome.Reason = "", event.FaultsOf(faults)[0].Message
+	f.end(event.Failed, event.Error, faults)
+}
+
+// pass ends a flow that did not run, or not to its end.
+func (f *flowReport) pass(status event.Status, reason string) {
+	f.outcome = event.FlowProgress{Reason: reason}
+	f.end(status, event.Info, nil)
+}
+
+func (f *flowReport) end(status event.Status, level event.Level, faults error) {
+	f.outcome.Status, f.outcome.Seconds = status, time.Since(f.begun).Seconds()
+	message := strings.TrimSuffix(fmt.Sprintf("flow `%s` is %s: %s", f.origin.Flow, status, f.outcome.Reason), ": ")
+	f.progress(level, message, faults, f.outcome)
+}
