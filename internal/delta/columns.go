@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func recoverAs(err *error) {
 func decodeCheckpoint(file *parquet.File, wanted func(kind string) bool) (actions []action, err error) {
 	defer recoverAs(&err)
 	for g, group := range file.RowGroups() {
-		d := columnDecoder{rows: map[int]*action{}, keys: map[int][]string{}, buffer: make([]parquet.Value, min(group.NumRows()+1, 256))}
+		d := columnDecoder{keys: map[int][]string{}, buffer: make([]parquet.Value, min(group.NumRows()+1, 256))}
 		for c, chunk := range group.ColumnChunks() {
 			about := &file.Metadata().RowGroups[g].Columns[c].MetaData
 			path := about.PathInSchema
@@ -49,9 +48,7 @@ func decodeCheckpoint(file *parquet.File, wanted func(kind string) bool) (action
 				return nil, fmt.Errorf("column %s: %w", strings.Join(path, "."), err)
 			}
 		}
-		for _, row := range slices.Sorted(maps.Keys(d.rows)) {
-			actions = append(actions, *d.rows[row])
-		}
+		actions = append(actions, slices.DeleteFunc(d.rows, func(a action) bool { return a == action{} })...)
 	}
 	return actions, nil
 }
@@ -86,7 +83,7 @@ func fieldNamed(t reflect.Type, name string) int {
 
 // columnDecoder fills in the actions of one row group.
 type columnDecoder struct {
-	rows map[int]*action
+	rows []action
 	// keys are each row's keys in the last map seen, whose values are the next column.
 	keys   map[int][]string
 	buffer []parquet.Value
@@ -131,12 +128,10 @@ func (d *columnDecoder) decode(chunk parquet.ColumnChunk, route []int, isKey boo
 
 // field follows a route from a row's action, making the structs on the way.
 func (d *columnDecoder) field(row int, route []int) reflect.Value {
-	a := d.rows[row]
-	if a == nil {
-		a = new(action)
-		d.rows[row] = a
+	if row >= len(d.rows) {
+		d.rows = append(d.rows, make([]action, row+1-len(d.rows))...)
 	}
-	field := reflect.ValueOf(a)
+	field := reflect.ValueOf(&d.rows[row])
 	for _, i := range route {
 		field = pointee(field).Field(i)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -238,5 +239,18 @@ func TestCache(t *testing.T) {
 		expect(t, "publish", errors.Join(pinning.Publish(t.Context(), server.URL, []string{"d"}), pinning.Close()), nil)
 		read("d", "dddd", 0)
 		expectText(t, Open(server.URL), "d", "dddd")
+	})
+}
+
+// Left to themselves, the clients send anything this large in parts.
+func TestLargeFilesAreConditionalToo(t *testing.T) {
+	data := bytes.Repeat([]byte("0123456789abcdef"), 17<<16)
+	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
+		s := Open(server.URL)
+		expect(t, "create", s.Create(t.Context(), "a", data), nil)
+		expect(t, "create again", s.Create(t.Context(), "a", data[1:]), fs.ErrExist)
+		if got, err := s.Read(t.Context(), "a"); err != nil || !bytes.Equal(got, data) {
+			t.Fatalf("read %d bytes of %d, %v", len(got), len(data), err)
+		}
 	})
 }

@@ -21,6 +21,8 @@ import (
 // amazon is S3, or a store that speaks its protocol at AWS_ENDPOINT_URL. A version is an ETag.
 type amazon struct{}
 
+const largestPut = 5 << 30
+
 func (amazon) dial(ctx context.Context, name string) (*blob.Bucket, bool, error) {
 	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
 	if err != nil {
@@ -76,12 +78,22 @@ func (amazon) prepareRead(request as, version string) {
 	}
 }
 
-func (amazon) requireVersion(request as, version string) error {
-	var input *transfermanager.UploadObjectInput
-	if !request(&input) {
+func (amazon) prepareCondition(client, request as, version string) error {
+	var (
+		service  *s3.Client
+		uploader *transfermanager.Client
+		input    *transfermanager.UploadObjectInput
+	)
+	if !client(&service) || !request(&uploader) || !request(&input) {
 		return errors.ErrUnsupported
 	}
-	input.IfMatch = &version
+	// Some stores honour a condition on a single request, but not on an upload in parts.
+	*uploader = *transfermanager.New(service, func(o *transfermanager.Options) {
+		o.MultipartUploadThreshold, o.RequestChecksumCalculation = largestPut, service.Options().RequestChecksumCalculation
+	})
+	if version != "" {
+		input.IfMatch = &version
+	}
 	return nil
 }
 

@@ -81,7 +81,7 @@ func (azure) prepareRead(request as, version string) {
 	}
 }
 
-func (azure) requireVersion(as, string) error { return errors.ErrUnsupported }
+func (azure) prepareCondition(as, as, string) error { return errors.ErrUnsupported }
 
 func (azure) answer(err error) (status int, code string) {
 	refusal, answered := errors.AsType[*azcore.ResponseError](err)

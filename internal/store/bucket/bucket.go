@@ -44,8 +44,8 @@ type provider interface {
 	// describe fills in the version and checksum from a listing's entry, an object's attributes or a reader.
 	describe(object *Object, answer as)
 	prepareRead(request as, version string)
-	// requireVersion makes a write fail unless it replaces this version.
-	requireVersion(request as, version string) error
+	// prepareCondition readies a conditional write, and makes it fail unless it replaces the version, if one is given.
+	prepareCondition(client, request as, version string) error
 	// answer returns the HTTP status and the store's own code in an error, or 0.
 	answer(err error) (status int, code string)
 }
@@ -213,10 +213,10 @@ type Condition struct {
 // So it is, too, when a write that took effect lost its answer and was sent again.
 func (b *Bucket) Write(ctx context.Context, key string, content io.Reader, size int64, condition Condition) error {
 	options := &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: condition.Absent}
-	if condition.Version != "" {
-		options.BeforeWrite = func(request as) error { return b.provider.requireVersion(request, condition.Version) }
-	}
 	return b.do(ctx, patience+time.Duration(size/slowestUpload)*time.Second, func(ctx context.Context, client *blob.Bucket) error {
+		if condition != (Condition{}) {
+			options.BeforeWrite = func(request as) error { return b.provider.prepareCondition(client.As, request, condition.Version) }
+		}
 		return client.Upload(ctx, key, content, options)
 	})
 }

@@ -60,7 +60,10 @@ func (google) prepareRead(request as, version string) {
 	}
 }
 
-func (google) requireVersion(request as, version string) error {
+func (google) prepareCondition(_, request as, version string) error {
+	if version == "" {
+		return nil
+	}
 	var handle **storage.ObjectHandle
 	if !request(&handle) {
 		return errors.ErrUnsupported
