@@ -5,8 +5,8 @@ package ast
 //
 //	(a, b AS c)                          struct(a, b AS c)
 //	EXTRACT(year FROM d)                 extract('year', d)
-//	SUBSTRING(s FROM p FOR n)            substring(s, p, n), and likewise substr
-//	POSITION(a IN s)                     position(a, s)
+//	SUBSTRING(s FROM p FOR n)            substring(s, p, n), also from SUBSTR
+//	POSITION(a IN s)                     locate(a, s)
 //	OVERLAY(s PLACING r FROM p FOR n)    overlay(s, r, p, n)
 //	TRIM([BOTH] FROM s)                  trim(s)
 //	TRIM([BOTH] chars FROM s)            trim(chars, s)

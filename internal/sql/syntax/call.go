@@ -70,11 +70,19 @@ func (p *parser) arguments(call *ast.Call) {
 	case "extract":
 		call.Args = p.extractArguments()
 	case "substring", "substr":
-		call.Args = p.wordedArguments(p.argument(), "FROM", "FOR")
+		first := p.argument()
+		if p.peek(0).is("FROM") {
+			call.Name[0].Text = "substring"
+		}
+		call.Args = p.wordedArguments(first, "FROM", "FOR")
 	case "overlay":
 		call.Args = p.wordedArguments(p.argument(), "PLACING", "FROM", "FOR")
 	case "position":
-		call.Args = p.wordedArguments(p.value(), "IN")
+		first := p.value()
+		if p.peek(0).is("IN") {
+			call.Name[0].Text = "locate"
+		}
+		call.Args = p.wordedArguments(first, "IN")
 	case "trim":
 		p.trimArguments(call)
 	case "timestampadd", "dateadd", "date_add":
