@@ -125,6 +125,10 @@ func (s set) String() string {
 		return spell(s[0].low)
 	}
 	var class strings.Builder
+	// RE2 takes [Kk] for a k in any case, and so for the Kelvin sign too, and likewise [Ss]. No text holds this third member.
+	if slices.Equal(s, oneOf("Kk")) || slices.Equal(s, oneOf("Ss")) {
+		class.WriteString(`\x{d800}`)
+	}
 	for _, taken := range s {
 		class.WriteString(spell(taken.low))
 		if taken.high > taken.low {

@@ -44,9 +44,9 @@ func (m Masks) Mask(text string) string {
 		switch {
 		case utf16.RuneLen(r) > 1:
 			mask += mask
-		case unicode.In(r, unicode.Lu, unicode.Other_Uppercase):
+		case unicode.IsUpper(r):
 			mask = m.Upper
-		case unicode.In(r, unicode.Ll, unicode.Other_Lowercase):
+		case unicode.IsLower(r):
 			mask = m.Lower
 		case unicode.IsDigit(r):
 			mask = m.Digit

@@ -45,7 +45,7 @@ func patternFamily() Family {
 		}),
 		withOptional(3, []types.Value{1}, function.Entry{
 			Names: []string{"regexp_replace"}, Usage: "str, regexp, replacement[, pos]",
-			Doc: "Replaces every match from pos on. `$1` and `${name}` in the replacement stand for groups.", Bind: bindRegexpReplace,
+			Doc: "Replaces every match from pos on. `$1` in the replacement stands for a group; so does `'$' '{name}'`, in two literals so that it is not a parameter.", Bind: bindRegexpReplace,
 		}),
 		withOptional(2, []types.Value{-1}, function.Entry{
 			Names: []string{"split"}, Usage: "str, regexp[, limit]",

@@ -179,7 +179,7 @@ func bindToChar(c *function.Call) (plan.Expr, error) {
 }
 
 // displayToChar names the result after the function that Spark chooses, which the format gives away.
-func displayToChar(_ string, args []string) string {
+func displayToChar(written string, args []string) string {
 	name, format := "to_char", args[len(args)-1]
 	switch _, err := javatext.ParsePicture(format); {
 	case format == "hex" || format == "base64":
@@ -188,6 +188,9 @@ func displayToChar(_ string, args []string) string {
 		name = "decode"
 	case err != nil && format != "NULL":
 		name = "date_format"
+	}
+	if written != "to_char" && name != "to_char" && name != "date_format" {
+		name = written
 	}
 	return name + "(" + strings.Join(args, ", ") + ")"
 }

@@ -1,0 +1,36 @@
+SET spark.sql.ansi.enabled = both
+
+SELECT hex(n), hex(s), hex(b), hex(int(n % 1000)), hex(1.5), hex(true) FROM VALUES (255L, 'é', X'00FF'), (-1L, '', X''), (0L, NULL, NULL), (NULL, 'a', X'0A') t(n, s, b)
+SELECT s, unhex(s), try_to_binary(s), try_to_binary(s, 'BASE64'), try_to_binary(s, 'utf-8'), try_to_binary(s, 'octal')
+  FROM VALUES ('C3a9'), ('abc'), ('xz'), ('YQ=='), ('YQ='), ('Y Q\n'), ('YWI='), ('Y!Q'), ('Y'), ('é'), (''), (NULL) t(s)
+SELECT to_binary(s), to_binary(s, 'base64'), to_binary(s, 'utf8'), to_binary(s, NULL) FROM VALUES ('abcd'), (NULL) t(s)
+SELECT to_binary(s, 'hex') FROM VALUES ('xz') t(s)
+SELECT to_binary('a', 'octal')
+SELECT base64(repeat('é?', n)), length(unbase64(base64(repeat('é?', n)))) FROM VALUES (0), (1), (19), (20), (38), (NULL) t(n)
+SELECT s, unbase64(s) FROM VALUES ('YQ'), ('YQ=='), ('YQ==='), ('YWI'), ('YWI='), ('YR=='), ('Y!Q==é'), ('_-'), (''), (NULL) t(s)
+SELECT unbase64(s) FROM VALUES ('Y') t(s)
+SELECT unbase64(s) FROM VALUES ('YQ=') t(s)
+SELECT unbase64(s) FROM VALUES ('YQ==YQ==') t(s)
+
+SELECT c, encode(s, c), decode(encode(s, c), c) FROM VALUES ('aé'), (''), (NULL) a(s), VALUES ('UTF-8'), ('utf-16'), ('UTF-16BE'), ('UTF-16LE'), ('UTF-32'), ('ISO-8859-1'), (NULL) b(c)
+SELECT decode(X'FFFEE9003DD800DE', 'UTF-16'), decode(X'61', 'US-ASCII'), decode('abc', 'utf-8'), encode('😀', 'utf-16')
+SELECT encode(s, 'US-ASCII') FROM VALUES ('é') t(s)
+SELECT encode(s, 'latin9') FROM VALUES ('a') t(s)
+SELECT decode(b, 'UTF-8') FROM VALUES (X'FF') t(b)
+SELECT decode(b, 'US-ASCII') FROM VALUES (X'FF') t(b)
+SELECT decode(n, 1, 'one', NULL, 'none', 'other'), decode(n, 2, 2.5), decode(n, 1, 10, 20) FROM VALUES (1), (2), (NULL) t(n)
+SELECT decode('a')
+SELECT is_valid_utf8(b), make_valid_utf8(b), try_validate_utf8(b), is_valid_utf8(CAST(b AS STRING)) FROM VALUES (X'C3A9'), (X'61FFE28262'), (X'C080'), (X''), (NULL) t(b)
+SELECT is_valid_utf8(s), make_valid_utf8(s), validate_utf8(s) FROM VALUES ('é'), (NULL) t(s)
+SELECT validate_utf8(b) FROM VALUES (X'FF') t(b)
+
+SELECT url_encode(s), url_decode(url_encode(s)) FROM VALUES ('a b+c*~-_.!\'()/é😀%20'), (''), (NULL) t(s)
+SELECT s, try_url_decode(s) FROM VALUES ('a+b%2B%c3%A9é'), ('%FF%E2%82a'), ('%zz'), ('%4'), ('100%'), (''), (NULL) t(s)
+SELECT url_decode(s) FROM VALUES ('%zz') t(s)
+SELECT u, p, try_parse_url(u, p)
+  FROM VALUES ('https://me:pw@www.example.com:8080/a/é%20;b?x=1&y=?#top'), ('http://a_b.com/?'), ('http://[::1]:80#'), ('http://10.0.0.1'), ('http://1.2.3'), ('http://@h./'),
+  ('mailto:a@b?s=1#f'), ('file:///tmp/x'), ('//h/p'), ('example.com/a:b?q'), ('http://h/a b'), ('http://h/%zz'), ('http://h/?a=[1]|'), ('http://'), ('http:'), ('1a:b'), ('http://[1]'), (''), (NULL) a(u),
+  VALUES ('PROTOCOL'), ('AUTHORITY'), ('USERINFO'), ('HOST'), ('PATH'), ('QUERY'), ('FILE'), ('REF') b(p)
+SELECT parse_url(u, 'HOST'), parse_url(u, 'host'), parse_url(u, 'QUERY', k), parse_url(u, 'HOST', k), parse_url(u, NULL)
+  FROM VALUES ('http://h/?ab=1&b=%20+&c=&b=3&d#e=5'), ('http://h'), (NULL) a(u), VALUES ('b'), ('c'), ('d'), ('e'), (NULL) b(k)
+SELECT parse_url(u, 'HOST') FROM VALUES ('a b') t(u)
