@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/millrace-data/millrace/internal/store/crash"
 )
@@ -37,6 +38,9 @@ func (l Local) Location(name string) string {
 // List implements Store.
 func (l Local) List(_ context.Context, folder string) ([]Object, error) {
 	entries, err := os.ReadDir(l.Location(folder))
+	if errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil // Nothing is below a file.
+	}
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
