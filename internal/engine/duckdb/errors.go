@@ -28,6 +28,9 @@ var nativeFaults = []struct {
 	code   diag.Code
 }{
 	{"Overflow", "ARITHMETIC_OVERFLOW"},
+	{"Date out of range", "DATETIME_OVERFLOW"},
+	{"not in timestamp range", "DATETIME_OVERFLOW"},
+	{"Timestamp microseconds out of range", "DATETIME_OVERFLOW"},
 	{"out of range for the destination", "CAST_OVERFLOW"},
 	{"ivision by zero", "DIVIDE_BY_ZERO"},
 	{"More than one row returned by a subquery", "SCALAR_SUBQUERY_TOO_MANY_ROWS"},
