@@ -164,12 +164,31 @@ func formatFloat(f float64, bits int) string {
 	case magnitude >= 1e-3 && magnitude < 1e7:
 		return strconv.FormatFloat(f, 'f', -1, bits)
 	}
+	if f == math.Trunc(f) && math.Abs(f) < 1<<63 {
+		return formatWholeFloat(f, bits)
+	}
 	text := strconv.FormatFloat(f, 'e', -1, bits)
 	if !strings.Contains(text, ".") {
 		text = strconv.FormatFloat(f, 'e', 1, bits)
 	}
 	mantissa, exponent, _ := strings.Cut(text, "e")
 	return mantissa + "E" + strconv.Itoa(int(atoi(exponent, 0)))
+}
+
+// formatWholeFloat follows Java 17, which for a whole number prints more than the shortest
+// digits: it rounds off only those that a quarter of the gap to the next value spans.
+func formatWholeFloat(f float64, bits int) string {
+	precision := map[int]int{32: 24, 64: 53}[bits]
+	whole, step := uint64(math.Abs(f)), uint64(1)
+	for spare := math.Ilogb(f) - precision - 1; spare > 0 && step*10 <= 1<<spare; {
+		step *= 10
+	}
+	digits := strconv.FormatUint((whole+step/2)/step*step, 10)
+	text := digits[:1] + "." + digits[1:2] + strings.TrimRight(digits[2:], "0") + "E" + strconv.Itoa(len(digits)-1)
+	if f < 0 {
+		return "-" + text
+	}
+	return text
 }
 
 // atoi reads digits that a pattern has matched, or returns absent if there were none.
