@@ -36,6 +36,8 @@ type Entry struct {
 	Kind       Kind
 	Volatility plan.Volatility
 	TakesFrame bool
+	// OnlyText is set where every argument must be a STRING, since Spark converts none.
+	OnlyText bool
 
 	// Signatures are tried in order. An entry that they cannot describe has Bind instead.
 	Signatures []Signature
@@ -73,6 +75,11 @@ func Params(params ...types.Type) []types.Type { return params }
 // Apply binds a call of the entry.
 func (e *Entry) Apply(c *Call) (plan.Expr, error) {
 	c.Entry = e
+	for _, arg := range c.Args {
+		if kind := arg.Type().Kind; e.OnlyText && kind != types.KindString && kind != types.KindNull {
+			return nil, c.Mismatch().WithHint("cast the argument to STRING")
+		}
+	}
 	if e.Bind != nil {
 		return e.Bind(c)
 	}

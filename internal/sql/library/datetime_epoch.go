@@ -32,7 +32,7 @@ func epochFamily() Family {
 			Doc: "The timestamp some seconds after 1970. A DOUBLE beyond the range of timestamps fails, where Spark gives the first or last one.",
 		},
 		afterEpoch("timestamp_millis", "milliseconds", "make_timestamp($1 * 1000)"),
-		afterEpoch("timestamp_micros", "microseconds", "make_timestamp($1)"),
+		afterEpoch("timestamp_micros", "microseconds", "TIMESTAMP '1970-01-01' + to_microseconds($1)"),
 	}}
 }
 

@@ -15,7 +15,7 @@ func jsonFamily() Family {
 		{Names: []string{":"}, Usage: "json:path", Bind: bindColonPath,
 			Doc: "The part of JSON text, as a STRING, or of a VARIANT at a path such as a.b[0]['c']. In text, a key outside brackets ignores letter case " +
 				"(the exact spelling wins, where Databricks fails if there are several), [*] takes every element, and null or bad JSON is NULL."},
-		{Names: []string{"get_json_object"}, Usage: "json, path", Bind: bindGetJSONObject,
+		{Names: []string{"get_json_object"}, OnlyText: true, Usage: "json, path", Bind: bindGetJSONObject,
 			Doc: "The part of JSON text at a path such as $.a[0]['b'] or $.a[*].b; NULL if there is none or the text is not JSON."},
 		{Names: []string{"json_tuple"}, Usage: "json, key, ...", Kind: function.Generator, Generate: generateJSONTuple,
 			Doc: "One row with the object's value for each key, as columns c0, c1 and so on."},
@@ -26,9 +26,9 @@ func jsonFamily() Family {
 			Doc: "A struct, array, map or VARIANT as JSON text. NULL fields are left out unless ignoreNullFields is false."},
 		{Names: []string{"schema_of_json"}, Usage: "json[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfJSON), Display: displayFirstArgument,
 			Doc: "The type of constant JSON text, as DDL. The options inferTimestamp, prefersDecimal and dropFieldIfAllNull are refused."},
-		{Names: []string{"json_array_length"}, Usage: "json", Doc: "The number of elements of a JSON array; NULL for anything else.",
+		{Names: []string{"json_array_length"}, OnlyText: true, Usage: "json", Doc: "The number of elements of a JSON array; NULL for anything else.",
 			Signatures: onJSON("json_array_length", types.Int, "[", "CAST(json_array_length($1) AS INTEGER)", semistruct.ArrayLength)},
-		{Names: []string{"json_object_keys"}, Usage: "json", Doc: "The keys of a JSON object; NULL for anything else.",
+		{Names: []string{"json_object_keys"}, OnlyText: true, Usage: "json", Doc: "The keys of a JSON object; NULL for anything else.",
 			Signatures: onJSON("json_object_keys", types.Array(types.String), "{", "json_keys($1)", semistruct.ObjectKeys)},
 	}}
 }

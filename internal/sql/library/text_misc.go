@@ -24,7 +24,7 @@ func textMiscEntries() []function.Entry {
 		" ascii(CASE WHEN _place % 2 = 0 THEN translate(_digit, '" + decimalDigits + "', '0246813579') ELSE _digit END) - 48))"
 	return []function.Entry{
 		withOptional(1, []types.Value{"X", "x", "n", nil}, function.Entry{
-			Names: []string{"mask"}, Usage: "str[, upperChar[, lowerChar[, digitChar[, otherChar]]]]", Bind: bindMask,
+			Names: []string{"mask"}, OnlyText: true, Usage: "str[, upperChar[, lowerChar[, digitChar[, otherChar]]]]", Bind: bindMask,
 			Doc: "Hides capitals as X, small letters as x and digits as n, or as the given literals; NULL keeps a kind of character.",
 		}),
 		{Names: []string{"luhn_check"}, Usage: "str", Doc: "Whether the text is digits that pass the Luhn check. Unlike in Spark, only 0 to 9 are digits.",

@@ -15,9 +15,9 @@ const invalidVariantPath diag.Code = "INVALID_VARIANT_GET_PATH"
 
 func variantFamily() Family {
 	return Family{Title: "Variants", Entries: []function.Entry{
-		{Names: []string{"parse_json"}, Usage: "json", Doc: "JSON text as a VARIANT. Bad JSON or a repeated key is an error.",
+		{Names: []string{"parse_json"}, OnlyText: true, Usage: "json", Doc: "JSON text as a VARIANT. Bad JSON or a repeated key is an error.",
 			Signatures: inGoOnly("parse_json", types.String, types.Variant, semistruct.ParseVariant)},
-		{Names: []string{"try_parse_json"}, Usage: "json", Doc: "As parse_json, with NULL for an error.",
+		{Names: []string{"try_parse_json"}, OnlyText: true, Usage: "json", Doc: "As parse_json, with NULL for an error.",
 			Signatures: inGoOnly("try_parse_json", types.String, types.Variant, func(json string) (types.Value, error) {
 				variant, _ := semistruct.ParseVariant(json)
 				return variant, nil

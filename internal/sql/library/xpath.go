@@ -21,7 +21,7 @@ const invalidXML diag.Code = "INVALID_XML"
 
 func xpathFamily() Family {
 	entry := func(result types.Type, doc string, names ...string) function.Entry {
-		return function.Entry{Names: names, Usage: "xml, xpath", Doc: doc, Bind: bindXPath(result)}
+		return function.Entry{Names: names, OnlyText: true, Usage: "xml, xpath", Doc: doc, Bind: bindXPath(result)}
 	}
 	return Family{Title: "XPath", Entries: []function.Entry{
 		entry(types.Array(types.String), "The values of the text nodes and attributes that a constant XPath 1.0 expression selects, with NULL for an element. "+

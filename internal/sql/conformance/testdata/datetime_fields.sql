@@ -30,3 +30,4 @@ SET spark.sql.session.timeZone = America/Los_Angeles
 SELECT t, year(t), day(t), hour(t), minute(t), second(t), extract(second FROM t), unix_seconds(t), unix_millis(t), unix_micros(t), unix_timestamp(t)
   FROM VALUES (TIMESTAMP '2021-01-01 03:04:05.678901Z'), (TIMESTAMP '1969-12-31 23:59:59.9995Z'), (TIMESTAMP '1800-01-01 00:00:00Z'), (TIMESTAMP '2100-07-01 00:00:00Z'), (NULL) v(t)
 SELECT hour(n), day(n), extract(minute FROM n), unix_timestamp(n) FROM VALUES (TIMESTAMP_NTZ '2020-03-08 02:30:00') t(n)
+SELECT timestamp_micros(n) FROM VALUES (-1L), (253402300800000000L) t(n)
