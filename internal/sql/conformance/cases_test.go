@@ -110,7 +110,7 @@ func questionsOf(cases []testCase) []question {
 	return questions
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

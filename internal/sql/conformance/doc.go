@@ -44,4 +44,7 @@
 //	  -function lpad,rpad            only these functions
 //	  -cache                         keep Spark's answers in the user's cache folder
 //	  -refusals                      list the examples that we refuse
+//	-run LiveRandom -v               compare on random expressions over columns, in both ANSI modes
+//	  -seed 7 -draws 10              other expressions, and more for each function
+//	  -function lpad,rpad -cache     as above
 package conformance

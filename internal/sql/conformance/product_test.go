@@ -88,6 +88,14 @@ func parse(sql string) (*ast.Query, error) {
 	return syntax.ParseQuery(&diag.Source{Name: "query", Text: sql}, syntax.Parameters{})
 }
 
+func bindExpression(sql string, columns []*plan.Column, env bind.Env) (plan.Expr, error) {
+	parsed, err := syntax.ParseExpr(&diag.Source{Name: "expression", Text: sql}, syntax.Parameters{})
+	if err != nil {
+		return nil, err
+	}
+	return bind.Expr(parsed, columns, env)
+}
+
 func isOrdered(sql string) bool {
 	query, err := parse(sql)
 	return err == nil && len(query.OrderBy) > 0
