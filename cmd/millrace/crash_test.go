@@ -1,0 +1,165 @@
+package main
+
+// Each archive in testdata/crash is a pipeline in two stages. The files under 1/ are run undisturbed.
+// Those under 2/ are then laid over them, and the update that follows, with the arguments in the
+// file args, is killed: at each of its crash points in turn, and at random moments. Half the time
+// the next update is killed too. Whatever happened, one more must leave what an undisturbed run does.
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const randomKills = 6
+
+func TestCrashes(t *testing.T) {
+	archives, err := filepath.Glob("testdata/crash/*.txtar")
+	check(t, err)
+	for _, path := range archives {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			newCrashCase(t, path).run()
+		})
+	}
+}
+
+type crashCase struct {
+	*testing.T
+	// dir is the pipeline, and saved its storage after the first stage.
+	dir, saved string
+	args       []string
+	reader     *runtime.Runtime
+	random     *rand.Rand
+}
+
+func newCrashCase(t *testing.T, path string) *crashCase {
+	archive, err := txtar.ParseFile(path)
+	check(t, err)
+	c := &crashCase{T: t, dir: t.TempDir(), saved: filepath.Join(t.TempDir(), "saved"), args: []string{"run"}, random: rand.New(rand.NewPCG(1, 2))}
+	lay := func(stage string) {
+		for i, file := range archive.Files {
+			if name, ok := strings.CutPrefix(file.Name, stage+"/"); ok {
+				writeFile(t, filepath.Join(c.dir, name), string(file.Data))
+				check(t, os.Chtimes(filepath.Join(c.dir, name), time.Time{}, time.Unix(int64(1e9+i), 0)))
+			} else if file.Name == "args" {
+				c.args = strings.Fields(string(file.Data))
+			}
+		}
+	}
+	lay("1")
+	mustRun(t, c.dir, "run")
+	lay("2")
+	check(t, os.Rename(c.storage(), c.saved))
+	c.reader = openRuntime(t, c.dir)
+	return c
+}
+
+func (c *crashCase) storage() string { return filepath.Join(c.dir, ".millrace") }
+
+func (c *crashCase) restore() {
+	check(c, os.RemoveAll(c.storage()))
+	check(c, os.CopyFS(c.storage(), os.DirFS(c.saved)))
+}
+
+func (c *crashCase) run() {
+	c.restore()
+	started := time.Now()
+	mustRun(c, c.dir, c.args...)
+	length, want := time.Since(started), c.outcome()
+	settle := func(how string) {
+		if c.random.IntN(2) == 0 {
+			c.killAtPoint(1 + c.random.IntN(8))
+		}
+		mustRun(c, c.dir, c.args...)
+		if diff := cmp.Diff(want, c.outcome()); diff != "" {
+			c.Fatalf("after a kill %s (-want +got):\n%s", how, diff)
+		}
+	}
+	point := 1
+	for c.restore(); c.killAtPoint(point); c.restore() {
+		settle(fmt.Sprint("at point ", point))
+		point++
+	}
+	if point < 10 {
+		c.Fatalf("the update passed only %d crash points", point-1)
+	}
+	for range randomKills {
+		c.restore()
+		delay, update := time.Duration(c.random.Int64N(int64(length))), command(c.dir, c.args...)
+		check(c, update.Start())
+		time.Sleep(delay)
+		_, _ = update.Process.Kill(), update.Wait() // It may have ended already.
+		settle(fmt.Sprint("after ", delay))
+	}
+}
+
+// killAtPoint reports whether the update got as far as the point.
+func (c *crashCase) killAtPoint(point int) bool {
+	update := command(c.dir, c.args...)
+	update.Env = append(os.Environ(), fmt.Sprint("MILLRACE_CRASH_AT=", point))
+	output, err := update.CombinedOutput()
+	if _, exited := err.(*exec.ExitError); err != nil && (!exited || !strings.Contains(string(output), "crash point")) { //nolint:errorlint // It is never wrapped.
+		c.Fatalf("at point %d: %v\n%s", point, err, output)
+	}
+	return err != nil
+}
+
+// outcome is every table and quarantine, and what is left lying about. Counts are part of it unless the update repeats its work by design.
+func (c *crashCase) outcome() map[string][]string {
+	queries := []string{}
+	if !strings.Contains(strings.Join(c.args, " "), "--full-refresh") {
+		queries = append(queries,
+			"SELECT dataset, flow, sum(rows_written), sum(rows_dropped) FROM system.flow_runs GROUP BY ALL",
+			"SELECT dataset, name, sum(passed), sum(failed) FROM system.expectations GROUP BY ALL")
+	}
+	tables, err := c.reader.Tables(c.Context())
+	check(c, err)
+	for _, table := range tables {
+		name := syntax.QuoteName(table.Name.Parts()...)
+		queries = append(queries, "SELECT * FROM "+name, "SELECT * FROM quarantine("+name+")")
+	}
+	outcome := map[string][]string{"orphans": c.orphans(tables)}
+	for _, sql := range queries {
+		outcome[sql] = sortedRows(c, c.reader, sql)
+	}
+	return outcome
+}
+
+// orphans returns the files in tables' folders that no commit mentions.
+func (c *crashCase) orphans(tables []runtime.StoredTable) (orphans []string) {
+	for _, table := range tables {
+		var log strings.Builder
+		var files []string
+		check(c, filepath.WalkDir(table.Path, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || entry.IsDir():
+			case filepath.Base(filepath.Dir(path)) != "_delta_log":
+				files = append(files, entry.Name())
+			case filepath.Ext(path) == ".json":
+				var commit []byte
+				commit, err = os.ReadFile(path)
+				log.Write(commit)
+			}
+			return err
+		}))
+		for _, file := range files {
+			if !strings.Contains(log.String(), file) {
+				orphans = append(orphans, table.Name.String()+"/"+file)
+			}
+		}
+	}
+	return orphans
+}

@@ -1,0 +1,80 @@
+package main
+
+// The scripts in testdata/script drive the real program. Besides testscript's own commands they have:
+//
+//	ok ARGS, fails ARGS, invalid ARGS   run millrace, which must exit with 0, 1 or 2
+//	rows SQL ROW...                     the query's rows, as CSV with no header, in any order
+//	write FILE LINE...                  writes a file, making its folder
+//	count GLOB N                        so many files match
+//
+// `go test -run Scripts/NAME -update` rewrites the files that a script's cmp commands compare with.
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+var update = flag.Bool("update", false, "rewrite the scripts' expected files")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"millrace": main})
+}
+
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams("testdata/script")) }
+
+func scriptParams(dir string) testscript.Params {
+	return testscript.Params{
+		Dir: dir, UpdateScripts: *update, RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"ok": exitsWith(0), "fails": exitsWith(1), "invalid": exitsWith(2), "rows": hasRows, "write": writeLines, "count": countFiles,
+		},
+	}
+}
+
+func exitsWith(want int) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		got, err := 0, ts.Exec("millrace", args...)
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			got, err = exit.ExitCode(), nil
+		}
+		ts.Check(err)
+		if got != want {
+			ts.Fatalf("exit status %d, want %d", got, want)
+		}
+		if strings.Contains(ts.ReadFile("stderr"), "INTERNAL_ERROR") {
+			ts.Fatalf("millrace reported a bug of its own")
+		}
+	}
+}
+
+func hasRows(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("millrace", "query", "--format", "csv", args[0]))
+	got := strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n")[1:]
+	slices.Sort(got)
+	if want := slices.Sorted(slices.Values(args[1:])); !slices.Equal(got, want) {
+		ts.Fatalf("got rows %q, want %q", got, want)
+	}
+}
+
+func writeLines(ts *testscript.TestScript, _ bool, args []string) {
+	path := ts.MkAbs(args[0])
+	ts.Check(os.MkdirAll(filepath.Dir(path), 0o777))
+	ts.Check(os.WriteFile(path, []byte(strings.Join(args[1:], "\n")+"\n"), 0o666))
+}
+
+func countFiles(ts *testscript.TestScript, _ bool, args []string) {
+	matches, err := filepath.Glob(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if strconv.Itoa(len(matches)) != args[1] {
+		ts.Fatalf("%d files match, want %s: %q", len(matches), args[1], matches)
+	}
+}
