@@ -73,6 +73,8 @@ type frame struct {
 type boundary struct {
 	site     site
 	captured []*plan.Column
+	// names are those that found them, as written.
+	names []string
 }
 
 func newFrame(env Env) frame {

@@ -75,7 +75,7 @@ func (k *block) newTerm(at ast.Node, e plan.Expr) *term {
 // define returns a stand-in for e.
 func (k *block) define(at ast.Node, name string, e plan.Expr, own trait) *plan.Column {
 	column := k.newColumn(name, e)
-	k.pending[column], k.traits[column] = k.newTerm(at, e), own|k.traitsOf(e)
+	k.pending[column], k.traits[column] = k.newTerm(at, e), own|k.traitsOf(e)&^isResult
 	return column
 }
 

@@ -59,6 +59,7 @@ func (s site) resolve(e *ast.Column) (plan.Expr, ast.Name) {
 	value, rest := s.outer.site.resolve(e)
 	if value != nil {
 		s.outer.captured = append(s.outer.captured, s.columnsOf(value)...)
+		s.outer.names = append(s.outer.names, e.Name[len(e.Name)-len(rest)-1].Text)
 	}
 	return value, rest
 }

@@ -70,11 +70,7 @@ func (b *binder) display(e ast.Expr) string {
 	case *ast.Case:
 		return b.displayCase(e)
 	case *ast.Cast:
-		text := "CAST(" + b.display(e.Operand) + " AS " + displayType(e.Type) + ")"
-		if e.Try {
-			return "TRY_" + text
-		}
-		return text
+		return b.displayCast(e)
 	case *ast.Lambda:
 		return "lambdafunction(" + b.display(e.Body) + strings.Repeat(", "+shownParameter, len(e.Params)) + ")"
 	case *ast.Call:
@@ -83,9 +79,24 @@ func (b *binder) display(e ast.Expr) string {
 	return b.displayOperator(e)
 }
 
+func (b *binder) displayCast(e *ast.Cast) string {
+	operand := b.display(e.Operand)
+	switch {
+	case e.Type.IsNested():
+		return operand
+	case e.Try:
+		return "TRY_CAST(" + operand + " AS " + typeName(e.Type) + ")"
+	default:
+		return "CAST(" + operand + " AS " + typeName(e.Type) + ")"
+	}
+}
+
 func (b *binder) displayOperator(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.Unary:
+		if e.Op == ast.Plus || e.Op == ast.Minus {
+			return "(" + string(e.Op) + " " + b.display(e.Operand) + ")"
+		}
 		return b.displayAs(unaryName(e.Op), e.Operand)
 	case *ast.Binary:
 		return b.displayAs(operatorName(e.Op), e.Left, e.Right)
@@ -166,18 +177,5 @@ func (b *binder) displayLiteral(literal *plan.Literal) string {
 		return typeName(t) + " '" + b.valueText(literal) + "'"
 	default:
 		return b.valueText(literal)
-	}
-}
-
-func displayType(t types.Type) string {
-	switch t.Kind {
-	case types.KindArray:
-		return "ARRAY<" + displayType(*t.Elem) + ">"
-	case types.KindMap:
-		return "MAP<" + displayType(*t.Key) + ", " + displayType(*t.Elem) + ">"
-	case types.KindStruct:
-		return "STRUCT<" + strings.Join(mapped(t.Fields, func(f types.Field) string { return f.Name + ": " + displayType(f.Type) }), ", ") + ">"
-	default:
-		return typeName(t)
 	}
 }

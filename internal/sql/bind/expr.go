@@ -125,6 +125,7 @@ func (s site) datetime(e *ast.DatetimeLiteral) plan.Expr {
 func (s site) index(e *ast.Index) plan.Expr {
 	base, index := s.expr(e.Base), s.expr(e.Index)
 	if literal, ok := index.(*plan.Literal); ok && hasFields(base.Type()) && literal.T.Kind == types.KindString && literal.Value != nil {
+		s.shown[e] = s.display(e.Base) + "." + literal.Value.(string)
 		return s.member(base, ast.Ident{Origin: ast.At(e.Index.Pos()), Text: literal.Value.(string)})
 	}
 	return s.apply(e, "[]", base, index)

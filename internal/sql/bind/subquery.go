@@ -25,9 +25,8 @@ func (s site) subquery(at ast.Expr, q *ast.Query, shownAs string) plan.Node {
 	if result.incomplete || slices.ContainsFunc(result.fields, func(f field) bool { return s.broken[f.column] }) {
 		return nil
 	}
-	captured := plan.Without(inner.outer.captured)
-	s.captured[result.node] = captured
-	s.shown[at] = shownAs + "(" + strings.Join(mapped(captured, func(c *plan.Column) string { return c.Name }), ", ") + ")"
+	s.captured[result.node] = plan.Without(inner.outer.captured)
+	s.shown[at] = shownAs + "(" + strings.Join(inner.outer.names, ", ") + ")"
 	return result.node
 }
 

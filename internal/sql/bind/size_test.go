@@ -1,0 +1,74 @@
+package bind_test
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+func repeat(n int, format, separator string) string {
+	parts := make([]string, n)
+	for i := range parts {
+		parts[i] = strings.NewReplacer("#", strconv.Itoa(i+1), "@", strconv.Itoa(i)).Replace(format)
+	}
+	return strings.Join(parts, separator)
+}
+
+// largeQueries each make a query of about n parts.
+var largeQueries = map[string]func(n int) string{
+	"stacked joins": func(n int) string {
+		return "WITH c0 AS (SELECT id FROM orders), " + repeat(n, "c# AS (SELECT a.id FROM c@ a JOIN c@ b USING (id))", ", ") + fmt.Sprint(" SELECT * FROM c", n)
+	},
+	"stacked subqueries": func(n int) string {
+		const step = "c# AS (SELECT id FROM c@ a GROUP BY id HAVING id > (SELECT min(id) FROM c@ WHERE id <> a.id))"
+		return "WITH c0 AS (SELECT id FROM orders), " + repeat(n, step, ", ") + fmt.Sprint(" SELECT * FROM c", n)
+	},
+	"columns": func(n int) string {
+		return "SELECT " + repeat(n, "a#", ", ") + " FROM (SELECT " + repeat(n, "id + # a#", ", ") + " FROM orders)"
+	},
+	"keys": func(n int) string {
+		return "SELECT " + repeat(n, "id + #, sum(id * #)", ", ") + " FROM orders GROUP BY ALL ORDER BY ALL"
+	},
+	"list":       func(n int) string { return "SELECT 1 FROM orders WHERE id IN (" + repeat(n, "#", ", ") + ")" },
+	"conditions": func(n int) string { return "SELECT 1 FROM orders WHERE " + repeat(n, "id = #", " OR ") },
+	"unions":     func(n int) string { return repeat(n, "SELECT id + # FROM orders", " UNION ALL ") },
+	"rows":       func(n int) string { return "VALUES " + repeat(n, "(#, '#')", ", ") },
+}
+
+// Allocations stand in for time, since they do not depend on the machine's load.
+func TestWorkIsLinear(t *testing.T) {
+	for name, build := range largeQueries {
+		allocated := func(n int) float64 {
+			query := parse(t, build(n))
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			root, err := bind.Query(query, bind.Env{Resolver: &tables{}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			plan.Prune(root)
+			runtime.ReadMemStats(&after)
+			return float64(after.TotalAlloc - before.TotalAlloc)
+		}
+		allocated(1)
+		if growth := allocated(1000) / allocated(250); growth > 6 {
+			t.Errorf("%s: four times the query takes %.1f times the memory", name, growth)
+		}
+	}
+}
+
+func BenchmarkLargeQueries(b *testing.B) {
+	for name, build := range largeQueries {
+		b.Run(name, func(b *testing.B) {
+			sql := build(1000)
+			for b.Loop() {
+				mustBind(b, sql, bind.Env{Resolver: &tables{}})
+			}
+		})
+	}
+}
