@@ -40,6 +40,7 @@ type Options struct {
 type Engine struct {
 	options Options
 	cache   func() (*store.Cache, error)
+	natives func() (nativeCatalog, error)
 
 	start    sync.Once
 	db       *sql.DB
@@ -55,7 +56,9 @@ func Open(options Options) *Engine {
 	if options.SpillDir == "" {
 		options.SpillDir = filepath.Join(os.TempDir(), "millrace-spill-"+uuid.NewString())
 	}
-	return &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]bool{}}
+	e := &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]bool{}}
+	e.natives = sync.OnceValues(e.readNatives)
+	return e
 }
 
 // Name implements engine.Engine.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
@@ -22,6 +21,8 @@ type printer struct {
 	names     map[any]string
 	serial    int
 	uses      map[plan.Node]int
+	free      plan.FreeColumns
+	loops     map[plan.Node][]*plan.Loop
 	ctes      []string
 	callbacks []*plan.Callback
 }
@@ -34,10 +35,10 @@ type statement struct {
 
 // printPlan prints a query whose select list is output of each column's generated name.
 func printPlan(root plan.Node, now time.Time, output func(name string, column *plan.Column) string) statement {
-	p := &printer{now: now, names: map[any]string{}, uses: map[plan.Node]int{}}
+	p := &printer{now: now, names: map[any]string{}, uses: map[plan.Node]int{}, free: plan.FreeColumns{}, loops: map[plan.Node][]*plan.Loop{}}
 	root = plan.Prune(root)
 	for n := range plan.Nodes(root) {
-		for _, input := range append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...) {
+		for _, input := range below(n) {
 			p.uses[input]++
 		}
 	}
@@ -94,25 +95,31 @@ func (p *printer) isShared(n plan.Node) bool {
 	if _, named := p.names[n]; named {
 		return true
 	}
-	if p.uses[n] < 2 || len(plan.OuterReferences(n)) > 0 {
-		return false
-	}
-	return !readsOuterLoop(n)
+	return p.uses[n] > 1 && len(p.free.Of(n)) == 0 && len(p.outerLoops(n)) == 0
 }
 
-func readsOuterLoop(root plan.Node) bool {
-	own := map[*plan.Loop]bool{}
-	for n := range plan.Nodes(root) {
-		switch n := n.(type) {
-		case *plan.Recursive:
-			own[n.Loop] = true
-		case *plan.Previous:
-			if !own[n.Loop] {
-				return true
+// outerLoops returns the enclosing recursions whose previous round n reads.
+func (p *printer) outerLoops(n plan.Node) []*plan.Loop {
+	loops, known := p.loops[n]
+	if known {
+		return loops
+	}
+	for _, input := range below(n) {
+		for _, loop := range p.outerLoops(input) {
+			if own, ok := n.(*plan.Recursive); (!ok || own.Loop != loop) && !slices.Contains(loops, loop) {
+				loops = append(loops, loop)
 			}
 		}
 	}
-	return false
+	if previous, ok := n.(*plan.Previous); ok {
+		loops = []*plan.Loop{previous.Loop}
+	}
+	p.loops[n] = loops
+	return loops
+}
+
+func below(n plan.Node) []plan.Node {
+	return append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...)
 }
 
 func (p *printer) cte(n plan.Node) string {
@@ -152,6 +159,7 @@ func (p *printer) body(n plan.Node) string {
 	all := func() string { return selectList(p.columns(n.Columns())) }
 	switch n := n.(type) {
 	case *plan.Project:
+		n = p.merged(n)
 		return selectList(p.items(n.Items)) + p.source(n.Input)
 	case *plan.Filter:
 		return all() + p.filtered(n)
@@ -164,7 +172,7 @@ func (p *printer) body(n plan.Node) string {
 	case *plan.Distinct:
 		return strings.Replace(all(), "SELECT", "SELECT DISTINCT", 1) + p.source(n.Input)
 	case *plan.Sort:
-		return all() + p.source(n.Input) + p.orderBy(n.Keys)
+		return all() + p.source(n.Input) + p.orderBy(inSparkOrder(n.Keys))
 	case *plan.Limit:
 		return p.limit(n)
 	case *plan.SetOp:
@@ -187,6 +195,28 @@ func (p *printer) body(n plan.Node) string {
 		return p.readText(n)
 	default:
 		panic(fmt.Sprintf("duckdb: cannot print %T", n))
+	}
+}
+
+// merged folds a projection that only renames into those below it, since DuckDB plans each level of nesting anew.
+func (p *printer) merged(n *plan.Project) *plan.Project {
+	for {
+		inner, ok := n.Input.(*plan.Project)
+		if !ok || p.isShared(inner) {
+			return n
+		}
+		unused := make(map[plan.Expr]plan.Expr, len(inner.Items))
+		for _, item := range inner.Items {
+			unused[item.Column] = item.Expr
+		}
+		items := make([]plan.Item, len(n.Items))
+		for i, item := range n.Items {
+			if items[i] = (plan.Item{Column: item.Column, Expr: unused[item.Expr]}); items[i].Expr == nil {
+				return n
+			}
+			delete(unused, item.Expr)
+		}
+		n = &plan.Project{Input: inner.Input, Items: items}
 	}
 }
 
@@ -225,139 +255,6 @@ func (p *printer) join(n *plan.Join) string {
 	default:
 		return left + joinWords[n.Kind] + right + " ON true"
 	}
-}
-
-func (p *printer) aggregate(n *plan.Aggregate) string {
-	if n.Sets != nil {
-		return p.groupingSets(n)
-	}
-	if len(n.Keys)+len(n.Aggregates) == 0 {
-		return selectList("")
-	}
-	sql := "SELECT " + p.items(slices.Concat(n.Keys, n.Aggregates)) + p.source(n.Input)
-	for i := range n.Keys {
-		if i == 0 {
-			sql += " GROUP BY 1"
-		} else {
-			sql += ", " + strconv.Itoa(i+1)
-		}
-	}
-	return sql
-}
-
-// groupingSets first copies each key to a column of its own, so that equal keys stay apart.
-func (p *printer) groupingSets(n *plan.Aggregate) string {
-	copies, outputs := make([]plan.Item, len(n.Keys)), make([]plan.Item, len(n.Keys))
-	for i, key := range n.Keys {
-		copies[i] = plan.As(key.Expr, key.Column.Name)
-		outputs[i] = plan.Item{Column: key.Column, Expr: copies[i].Column}
-	}
-	keys := plan.ItemColumns(copies)
-	selected := p.items(append(outputs, n.Aggregates...))
-	if n.GroupingID != nil {
-		selected += ", CAST(GROUPING(" + p.columns(keys) + ") AS BIGINT) AS " + p.name(n.GroupingID)
-	}
-	sets := list(n.Sets, func(set []int) string {
-		return "(" + list(set, func(key int) string { return p.name(keys[key]) }) + ")"
-	})
-	return selectList(selected) + " FROM " + p.from(plan.Extend(n.Input, copies...)) + " GROUP BY GROUPING SETS (" + sets + ")"
-}
-
-func (p *printer) orderBy(keys []plan.SortKey) string {
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key plan.SortKey) bool {
-		_, constant := key.Expr.(*plan.Literal)
-		return constant
-	})
-	if len(keys) == 0 {
-		return ""
-	}
-	return " ORDER BY " + p.sortKeys(keys)
-}
-
-func (p *printer) sortKeys(keys []plan.SortKey) string {
-	return list(keys, func(key plan.SortKey) string {
-		sql := p.expr(key.Expr)
-		if key.Descending {
-			sql += " DESC"
-		}
-		if key.NullsFirst {
-			return sql + " NULLS FIRST"
-		}
-		return sql + " NULLS LAST"
-	})
-}
-
-func (p *printer) limit(n *plan.Limit) string {
-	var sql string
-	if _, sorted := n.Input.(*plan.Sort); sorted {
-		sql = p.body(n.Input)
-	} else {
-		sql = selectList(p.columns(n.Columns())) + p.source(n.Input)
-	}
-	if n.Count != nil {
-		sql += " LIMIT " + p.expr(n.Count)
-	}
-	if n.Offset != nil {
-		sql += " OFFSET " + p.expr(n.Offset)
-	}
-	return sql
-}
-
-func (p *printer) setOp(n *plan.SetOp) string {
-	word := [...]string{plan.Union: " UNION ", plan.Intersect: " INTERSECT ", plan.Except: " EXCEPT "}[n.Kind]
-	if n.All {
-		word += "ALL "
-	}
-	inputs := make([]string, len(n.Inputs))
-	for i, input := range n.Inputs {
-		inputs[i] = "(" + p.query(input) + ")"
-	}
-	return strings.Join(inputs, word)
-}
-
-// generate relies on DuckDB walking the unnests of one select list in step.
-func (p *printer) generate(n *plan.Generate) string {
-	array := plan.As(n.Array, "array")
-	elements := p.name(array.Column)
-	positions := "range(len(" + elements + "))"
-	if n.Outer {
-		orNull := "CASE WHEN len(" + elements + ") > 0 THEN %s ELSE [NULL] END"
-		elements, positions = fmt.Sprintf(orNull, elements), fmt.Sprintf(orNull, positions)
-	}
-	var selected []string
-	for _, column := range n.Input.Columns() {
-		selected = append(selected, p.name(column))
-	}
-	if n.Position != nil {
-		selected = append(selected, "CAST(unnest("+positions+") AS INTEGER) AS "+p.name(n.Position))
-	}
-	selected = append(selected, "unnest("+elements+") AS "+p.name(n.Element))
-	return "SELECT " + strings.Join(selected, ", ") + " FROM " + p.from(plan.Extend(n.Input, array))
-}
-
-func (p *printer) values(n *plan.Values) string {
-	switch {
-	case len(n.Cols) == 0 && len(n.Rows) != 1:
-		return selectList("") + " FROM range(" + strconv.Itoa(len(n.Rows)) + ")"
-	case len(n.Cols) == 0:
-		return selectList("")
-	case len(n.Rows) == 0:
-		return "SELECT " + list(n.Cols, func(c *plan.Column) string { return ducksql.Literal(c.T, nil) + " AS " + p.name(c) }) + " WHERE false"
-	default:
-		rows := list(n.Rows, func(row []plan.Expr) string { return "(" + p.exprs(row) + ")" })
-		return "SELECT * FROM (VALUES " + rows + ")" + p.alias(n.Cols)
-	}
-}
-
-// recursive counts rounds in an extra column, since DuckDB would go on for ever.
-func (p *printer) recursive(n *plan.Recursive) string {
-	loop, columns := p.nameOf(n.Loop, "r"), p.columns(n.Cols)
-	tooDeep := ducksql.String(fmt.Sprintf(
-		"[RECURSION_LEVEL_LIMIT_EXCEEDED] the recursion of `%s` went past %d levels", n.Loop.Name, n.MaxLevels))
-	level := fmt.Sprintf("(SELECT max(level) FROM %s)", loop)
-	return fmt.Sprintf("WITH RECURSIVE %[1]s(%[2]s, level) AS (SELECT *, 1 FROM %[3]s UNION ALL "+
-		"SELECT *, %[5]s + 1 FROM %[4]s) SELECT %[2]s FROM %[1]s WHERE CASE WHEN level > %[6]d THEN error(%[7]s) ELSE true END",
-		loop, columns, p.from(n.Anchor), p.from(n.Step)+fmt.Sprintf(" WHERE %s <= %d", level, n.MaxLevels), level, n.MaxLevels, tooDeep)
 }
 
 func list[T any](elements []T, spell func(T) string) string {

@@ -150,7 +150,7 @@ func (p *printer) window(call *plan.WindowCall) string {
 		sql = "PARTITION BY " + p.exprs(call.PartitionBy)
 	}
 	if len(call.OrderBy) > 0 {
-		sql += " ORDER BY " + p.sortKeys(call.OrderBy)
+		sql += " ORDER BY " + p.sortKeys(inSparkOrder(call.OrderBy))
 	}
 	if frame := call.Frame; frame != nil {
 		unit := " ROWS"

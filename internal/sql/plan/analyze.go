@@ -42,20 +42,18 @@ func VolatilityOf(e Expr) Volatility {
 // References returns the columns that exprs need from the row they are
 // computed on, or from an enclosing query, in order of first use.
 func References(exprs ...Expr) []*Column {
-	return newFreeColumns().ofExprs(exprs)
+	return FreeColumns{}.ofExprs(exprs)
 }
 
 // OuterReferences returns the columns that a plan needs from an enclosing query.
 func OuterReferences(root Node) []*Column {
-	return newFreeColumns().ofNode(root)
+	return FreeColumns{}.Of(root)
 }
 
-// freeColumns finds the columns that are used but not provided.
-type freeColumns map[Node][]*Column
+// FreeColumns finds the columns that are used but not provided, looking at each node once.
+type FreeColumns map[Node][]*Column
 
-func newFreeColumns() freeColumns { return freeColumns{} }
-
-func (f freeColumns) ofExprs(exprs []Expr) []*Column {
+func (f FreeColumns) ofExprs(exprs []Expr) []*Column {
 	var used, provided []*Column
 	for e := range Subexprs(exprs...) {
 		switch e := e.(type) {
@@ -64,20 +62,21 @@ func (f freeColumns) ofExprs(exprs []Expr) []*Column {
 		case *Lambda:
 			provided = append(provided, e.Params...)
 		case *Subquery:
-			used = append(used, f.ofNode(e.Plan)...)
+			used = append(used, f.Of(e.Plan)...)
 		}
 	}
 	return Without(used, provided...)
 }
 
-func (f freeColumns) ofNode(n Node) []*Column {
+// Of is OuterReferences.
+func (f FreeColumns) Of(n Node) []*Column {
 	if free, ok := f[n]; ok {
 		return free
 	}
 	free := f.ofExprs(NodeExprs(n))
 	var provided []*Column
 	for _, input := range Inputs(n) {
-		free = append(free, f.ofNode(input)...)
+		free = append(free, f.Of(input)...)
 		provided = append(provided, input.Columns()...)
 	}
 	f[n] = Without(free, provided...)

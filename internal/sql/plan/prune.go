@@ -5,7 +5,7 @@ import "slices"
 // Prune returns a plan with the same output that computes and reads no column
 // it does not use. The scans of the result tell what a query really needs.
 func Prune(root Node) Node {
-	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}}
+	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}, free: FreeColumns{}}
 	// Parents come first, so a shared node knows what all its readers need.
 	for _, n := range slices.Backward(postorder(root)) {
 		p.propagate(n)
@@ -56,6 +56,7 @@ func postorder(root Node) []Node {
 
 type pruner struct {
 	needed map[Node]columnSet
+	free   FreeColumns
 }
 
 func (p pruner) need(n Node, columns []*Column) {
@@ -73,12 +74,12 @@ func (p pruner) propagate(n Node) {
 	for _, subquery := range SubqueryPlans(exprs...) {
 		p.need(subquery, subquery.Columns())
 	}
-	used := References(exprs...)
+	used := p.free.ofExprs(exprs)
 	switch n := n.(type) {
 	case *Project, *Aggregate:
 	case *SetOp:
 		for _, input := range n.Inputs {
-			used = append(used, p.matching(n, input)...)
+			p.need(input, p.matching(n, input))
 		}
 	case *Recursive, *Distinct, *Guard:
 		for _, input := range Inputs(n) {
@@ -90,7 +91,7 @@ func (p pruner) propagate(n Node) {
 	switch n := n.(type) {
 	case *Join:
 		if n.Lateral {
-			used = append(used, OuterReferences(n.Right)...)
+			used = append(used, p.free.Of(n.Right)...)
 		}
 	case *Watermark:
 		used = append(used, n.Column)

@@ -1,0 +1,103 @@
+package duckdb_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/engine/duckdb"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+)
+
+// ask returns the rows of a query as text, or the code of its first fault.
+func ask(t *testing.T, e *duckdb.Engine, sql string) string {
+	t.Helper()
+	query, err := syntax.ParseQuery(&diag.Source{Name: "q.sql", Text: sql}, syntax.Parameters{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, err := bind.Query(query, bind.Env{Native: e})
+	if err != nil {
+		return string(diag.From(err)[0].Code)
+	}
+	rows, err := engine.Rows(t.Context(), e, engine.Job{Plan: root})
+	if err != nil {
+		return string(diag.From(err)[0].Code)
+	}
+	return fmt.Sprint(rows)
+}
+
+func checkAnswers(t *testing.T, answers map[string]string) {
+	e := duckdb.Open(duckdb.Options{})
+	defer e.Close()
+	for sql, want := range answers {
+		if got := ask(t, e, sql); got != want {
+			t.Errorf("%.200s\ngot  %.200s\nwant %s", sql, got, want)
+		}
+	}
+}
+
+// Spark 4.1 takes none of these, so it cannot be their judge.
+func TestQueriesBeyondSpark(t *testing.T) {
+	const rows = " FROM VALUES ('a', 1), ('a', 3), ('b', 2) t(k, x) "
+	checkAnswers(t, map[string]string{
+		"SELECT k, x" + rows + "QUALIFY row_number() OVER (PARTITION BY k ORDER BY x DESC) = 1 ORDER BY k": "[[a 3] [b 2]]",
+		"SELECT x, count(*) OVER () n, rank() OVER (ORDER BY x) r" + rows + "QUALIFY r = 2":                "[[2 3 2]]",
+		"SELECT k, sum(x) x" + rows + "GROUP BY k QUALIFY rank() OVER (ORDER BY x DESC) = 1":               "[[a 4]]",
+		"SELECT -x AS x" + rows + "QUALIFY rank() OVER (ORDER BY x) = 1":                                   "[[-1]]",
+		"SELECT DISTINCT k" + rows + "QUALIFY rank() OVER (ORDER BY k) = 1":                                "[[a]]",
+		"SELECT x" + rows + "ORDER BY rank() OVER (ORDER BY x DESC)":                                       "[[3] [2] [1]]",
+		"SELECT k, (SELECT count(*) FROM VALUES ('a') u(j) WHERE j = k)" + rows + "GROUP BY k ORDER BY k":  "[[a 1] [b 0]]",
+	})
+}
+
+func TestNativeFunctions(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT duckdb.hamming(a, 'abd') FROM VALUES ('abc') t(a)":                                 "[[1]]",
+		"SELECT typeof(duckdb.string_split('a b', ' ')), typeof(DuckDB.HASH(1))":                   "[[array<string> decimal(20,0)]]",
+		"SELECT duckdb.struct_extract(named_struct('a', id, 'b', 'x'), 'b') FROM range(1)":         "[[x]]",
+		"SELECT duckdb.product(id) FILTER (WHERE id > 0) FROM range(5)":                            "[[24]]",
+		"SELECT duckdb.product(id) OVER (ORDER BY id) p FROM range(2, 4) ORDER BY p":               "[[2] [6]]",
+		"SELECT duckdb.list_sum(array(id, 2)), round(duckdb.geomean(4)) FROM range(1) GROUP BY id": "[[2 4]]",
+		"SELECT duckdb.hammming('a', 'b')":                                                         "UNRESOLVED_ROUTINE",
+		"SELECT duckdb.unnest(array(1))":                                                           "UNRESOLVED_ROUTINE",
+		"SELECT duckdb.regexp_split_to_table('a b', ' ')":                                          "UNRESOLVED_ROUTINE",
+		"SELECT duckdb.hamming(array(1))":                                                          "DATATYPE_MISMATCH",
+		"SELECT * FROM range(duckdb.random())":                                                     "NON_FOLDABLE_ARGUMENT",
+		"SELECT count(*) FROM range(length(upper('abc')))":                                         "[[3]]",
+		"SELECT named_struct(lower('A'), 1).a":                                                     "[[1]]",
+	})
+}
+
+func TestRunTimeFaultsHaveSparkClasses(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT 1 DIV id FROM range(1)":                   "DIVIDE_BY_ZERO",
+		"SELECT id + 9223372036854775807 FROM range(2)":   "ARITHMETIC_OVERFLOW",
+		"SELECT CAST(s AS INT) FROM VALUES ('x') t(s)":    "CAST_INVALID_INPUT",
+		"SELECT (SELECT id FROM range(2))":                "SCALAR_SUBQUERY_TOO_MANY_ROWS",
+		"SELECT map(id, 1, id, 2) FROM range(1)":          "DUPLICATED_MAP_KEY",
+		"SELECT map(CAST(NULL AS INT), id) FROM range(1)": "NULL_MAP_KEY",
+	})
+}
+
+func TestLargeQueries(t *testing.T) {
+	repeat := func(n int, format, separator string) string {
+		parts := make([]string, n)
+		for i := range parts {
+			parts[i] = fmt.Sprintf(format, i, i+1)
+		}
+		return strings.Join(parts, separator)
+	}
+	const first = "WITH c0 AS (SELECT id FROM range(1)), "
+	checkAnswers(t, map[string]string{
+		first + repeat(40, "c%[2]d AS (SELECT a.id + 1 id FROM c%[1]d a JOIN c%[1]d b USING (id))", ", ") + " SELECT * FROM c40": "[[40]]",
+		first + repeat(300, "c%[2]d AS (SELECT id + 1 id FROM c%[1]d WHERE id >= 0)", ", ") + " SELECT * FROM c300":              "[[300]]",
+		"SELECT a40 FROM (SELECT id a0, " + repeat(40, "a%[1]d + a%[1]d a%[2]d", ", ") + " FROM range(1, 2))":                    "[[1099511627776]]",
+		"SELECT sum(n) FROM (" + repeat(1000, "SELECT %[2]d n", " UNION ALL ") + ")":                                             "[[500500]]",
+		"SELECT count(*) FROM range(9) WHERE id IN (" + repeat(10000, "%[2]d", ", ") + ")":                                       "[[8]]",
+		"SELECT " + strings.Repeat("abs(", 200) + "id" + strings.Repeat(" % 7)", 200) + " FROM range(8, 9)":                      "[[1]]",
+	})
+}
