@@ -69,6 +69,10 @@ func (t *table) open() error {
 	if title := t.layout.Title; len(title) > 0 {
 		t.note("skipped %s above the header as a title: %q", plural(len(title), "line"), shorten(strings.Join(title, " / ")))
 	}
+	if t.header && !t.options.trimLeft && t.named > 1 &&
+		!slices.ContainsFunc(t.layout.First[1:t.named], func(name string) bool { return !strings.HasPrefix(name, " ") }) {
+		t.note("a space follows each separator, and stays in text; ignoreLeadingWhiteSpace => true removes it")
+	}
 	t.reader.Use(t.layout.Dialect)
 	err := t.reader.SkipLines(t.layout.Skip)
 	if err == nil && t.header {

@@ -30,6 +30,8 @@ type input struct {
 	// target is the row that the file is to fill. It has no fields if no schema is known yet.
 	target *record.Target
 	notes  []string
+	// survey is what inference left behind, if anything.
+	survey *survey
 	// metadata is the value of MetadataColumn, once it is needed.
 	metadata types.Value
 }

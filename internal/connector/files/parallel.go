@@ -7,13 +7,23 @@ import (
 	"sync/atomic"
 )
 
-// inParallel runs tasks in order on every core, and starts none after one has failed.
+// remoteWorkers is how many files are fetched at once, since most of a small one's time is waiting.
+const remoteWorkers = 16
+
+func (s *Source) workers() int {
+	if s.place.IsLocal() {
+		return runtime.GOMAXPROCS(0)
+	}
+	return max(runtime.GOMAXPROCS(0), remoteWorkers)
+}
+
+// inParallel runs tasks in order, and starts none after one has failed.
 // It returns the error of the earliest, so that the same files always give the same message.
-func inParallel(count int, task func(int) error) error {
+func (s *Source) inParallel(count int, task func(int) error) error {
 	faults := make([]error, count)
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
+	for range min(count, s.workers()) {
 		workers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
 				if faults[i] = task(i); faults[i] != nil {
@@ -26,14 +36,14 @@ func inParallel(count int, task func(int) error) error {
 	return cmp.Or(faults...)
 }
 
-// split cuts files into consecutive runs of similar cost: a few for each core, or one if there is little to do.
-func split[T any](files []T, size func(T) int64) (runs [][]T) {
+// split cuts files into consecutive runs of similar cost: a few for each worker, or one if there is little to do.
+func split[T any](files []T, workers int, size func(T) int64) (runs [][]T) {
 	const costOfOpening, leastCost = 16 << 10, 1 << 20
 	var total, taken int64
 	for _, file := range files {
 		total += size(file) + costOfOpening
 	}
-	share, start := max(total/int64(4*runtime.GOMAXPROCS(0)), leastCost), 0
+	share, start := max(total/int64(4*workers), leastCost), 0
 	for i, file := range files {
 		if taken += size(file) + costOfOpening; taken >= share || i == len(files)-1 {
 			runs, start, taken = append(runs, files[start:i+1]), i+1, 0

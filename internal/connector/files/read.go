@@ -55,7 +55,7 @@ func (s *Source) Read(ctx context.Context, e engine.Engine, request Request) (*R
 		}
 	}
 	ways := make([]*direct, len(inputs))
-	err = inParallel(len(inputs), func(i int) (err error) {
+	err = s.inParallel(len(inputs), func(i int) (err error) {
 		// A fault that may be excused is met again, and noted, when the file is staged.
 		if ways[i], err = r.check(inputs[i]); err != nil && !inputs[i].excuse(err) {
 			return s.failure(inputs[i].name(), err)
@@ -116,7 +116,10 @@ func (s *Source) newReading(ctx context.Context, request Request) (r *reading, e
 
 // check returns the way in which an engine can read a file, or nil if it must be staged.
 func (r *reading) check(in *input) (*direct, error) {
-	defer r.surveys.Delete(in.file)
+	if kept, ok := r.surveys.LoadAndDelete(in.file); ok {
+		in.survey = kept.(*survey)
+		in.notes = in.survey.notes
+	}
 	if r.format.check == nil {
 		return nil, nil
 	}

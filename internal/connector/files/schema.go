@@ -51,9 +51,9 @@ type sighting struct{ files, folders record.Shape }
 // evolve adds to a schema the columns that the files have and it lacks.
 func (s *Source) evolve(ctx context.Context, e engine.Engine, format *format, files []File, schema *Schema) error {
 	known := types.Struct(schema.Columns...)
-	target, runs := record.NewTarget(known, &s.options.spelling), split(files, func(file File) int64 { return file.Size })
+	target, runs := record.NewTarget(known, &s.options.spelling), split(files, s.workers(), func(file File) int64 { return file.Size })
 	sightings := make([]sighting, len(runs))
-	err := inParallel(len(runs), func(i int) error {
+	err := s.inParallel(len(runs), func(i int) error {
 		for _, file := range runs[i] {
 			in := s.input(ctx, e, file, target)
 			if err := in.observe(format, &sightings[i]); err != nil && !in.excuse(err) {

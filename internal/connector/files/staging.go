@@ -28,9 +28,9 @@ func (r *reading) stage(inputs []*input, report *Report) (plan.Node, error) {
 	}
 	row := types.Struct(plan.SchemaOf(r.Columns)...)
 	read := &plan.ReadParquet{Stored: stage.Stored(row).Fields, Cols: plan.Fresh(r.Columns)}
-	runs := split(inputs, func(in *input) int64 { return in.file.Size })
+	runs := split(inputs, r.workers(), func(in *input) int64 { return in.file.Size })
 	stagers := make([]*stager, len(runs))
-	err = inParallel(len(runs), func(i int) error {
+	err = r.inParallel(len(runs), func(i int) error {
 		stagers[i] = &stager{reading: r, path: filepath.Join(folder, fmt.Sprintf("%d.parquet", i))}
 		return stagers[i].run(runs[i], row)
 	})

@@ -53,6 +53,7 @@ func observeCSV(in *input, shape *record.Shape) error {
 			}
 		}
 		if in.options.declared == nil {
+			found.notes = in.notes
 			in.surveys.Store(in.file, found)
 		}
 		return nil
@@ -60,10 +61,8 @@ func observeCSV(in *input, shape *record.Shape) error {
 }
 
 func checkCSV(in *input) (way *direct, err error) {
-	if kept, ok := in.surveys.Load(in.file); ok {
-		found := kept.(*survey)
+	if found := in.survey; found != nil {
 		if way := found.direct(in); way != nil || found.layout == nil {
-			in.notes = append(in.notes, found.notes...)
 			return way, nil
 		}
 	}
@@ -113,7 +112,7 @@ func (t *table) survey(columns []surveyed, thorough bool) (*survey, error) {
 			forms[i] = t.options.spelling.Form(*column.typed)
 		}
 	}
-	found, regular, commaShown := &survey{columns: columns, compression: t.window.Stream.Compression, notes: t.notes}, true, false
+	found, regular, commaShown := &survey{columns: columns, compression: t.window.Stream.Compression}, true, false
 	for {
 		if err := t.reader.Skip(forms); err != nil {
 			return nil, err
@@ -128,8 +127,11 @@ func (t *table) survey(columns []surveyed, thorough bool) (*survey, error) {
 		plain := regular && !t.reader.Irregular
 		for i, cell := range row.Cells[:min(len(row.Cells), len(columns))] {
 			if fault == "" && len(cell) > 0 && !forms[i].Takes(cell) {
-				commaShown = t.consider(&columns[i], &forms[i], cell) || commaShown
-				plain = false
+				before := columns[i].class
+				commaShown, plain = t.consider(&columns[i], &forms[i], cell) || commaShown, false
+				if before != scalar.Unknown && columns[i].class == scalar.String && isTotal(cell) {
+					t.note("line %d looks like a total, and makes `%s` a STRING; it is read as a row", t.reader.Line(), columns[i].name)
+				}
 			}
 		}
 		if !plain && !thorough {
@@ -145,6 +147,11 @@ func (t *table) survey(columns []surveyed, thorough bool) (*survey, error) {
 		found.layout = t.plainLayout()
 	}
 	return found, nil
+}
+
+func isTotal(cell []byte) bool {
+	word := record.Fold(string(cell))
+	return strings.Contains(word, "total") || strings.HasPrefix(word, "sum")
 }
 
 // consider widens a column's class to hold a cell that its form did not take, and reports whether the cell proves a decimal comma.

@@ -7,7 +7,8 @@ import "github.com/millrace-data/millrace/internal/sql/types"
 // Its maker has checked every byte, so an engine has nothing to detect, skip or forgive. The text
 // is UTF-8. Each CSV row has one cell for each stored column, and each JSON line is one object,
 // whose other keys are to be ignored. Values fit their types exactly, in the plainest spelling:
-// true, -12, 1.5, 1e3, 2024-03-25, 2024-03-25 10:30:00.5 (or with T and Z). Times are in UTC.
+// true, -12, 1.5, 1e3, 2024-03-25, 2024-03-25 10:30:00.5 (or with T, and Z, +00 or +00:00).
+// Times are in UTC.
 type ReadText struct {
 	Files []TextFile
 	// CSV is nil for JSON Lines.

@@ -17,6 +17,8 @@ type Dialect struct {
 	Separator string
 	// Quote and Comment are zero if there is none. A doubled quote is always one quote, whatever Escape is.
 	Quote, Escape, Comment byte
+	// EitherEscape tries the other usual escape on a cell that Escape makes no sense of.
+	EitherEscape bool
 	// SingleLine forbids a line break inside quotes.
 	SingleLine bool
 }
@@ -50,7 +52,6 @@ type Reader struct {
 	taken     int
 	// skipped counts the bytes that Skip has taken since the sieve last held a block back.
 	skipped int
-	sieve   *sieve
 }
 
 // NewReader reads from the front of a window.
@@ -169,7 +170,13 @@ func (r *Reader) split(b []byte) (end int, closed bool) {
 func (r *Reader) cell(b []byte, start int) (end int, closed bool) {
 	end = start
 	if open := r.skipSpaces(b, start); r.Quote != 0 && open < len(b) && b[open] == r.Quote {
-		content, after := r.quoted(b, open+1)
+		content, after := r.quoted(b, open+1, r.Escape)
+		if r.EitherEscape && after < len(b) && !r.atCellEnd(b, after) {
+			other, otherAfter := r.quoted(b, open+1, r.Quote+'\\'-r.Escape)
+			if otherAfter <= len(b) && r.atCellEnd(b, otherAfter) && !bytes.ContainsAny(other, "\r\n") {
+				content, after, r.Irregular = other, otherAfter, true
+			}
+		}
 		broken := bytes.ContainsAny(b[open:min(after, len(b))], "\r\n")
 		if end = r.skipSpaces(b, after); after > len(b) || broken && (r.SingleLine || !r.atCellEnd(b, end)) {
 			return min(end, len(b)), false
@@ -198,15 +205,15 @@ func (r *Reader) skipSpaces(b []byte, i int) int {
 
 // quoted returns the content from b[start] to the closing quote, and the position after that
 // quote, which is past the end of b if there is none.
-func (r *Reader) quoted(b []byte, start int) (content []byte, after int) {
+func (r *Reader) quoted(b []byte, start int, escape byte) (content []byte, after int) {
 	mark := len(r.unescaped)
 	for i := start; i < len(b); i++ {
 		c := b[i]
-		if c != r.Quote && c != r.Escape {
+		if c != r.Quote && c != escape {
 			continue
 		}
 		pair := i+1 < len(b) && (b[i+1] == r.Quote || b[i+1] == c)
-		r.Irregular = r.Irregular || r.Escape != r.Quote && (pair || c != r.Quote)
+		r.Irregular = r.Irregular || escape != r.Quote && (pair || c != r.Quote)
 		if pair {
 			r.unescaped = append(append(r.unescaped, b[start:i]...), b[i+1])
 			i++

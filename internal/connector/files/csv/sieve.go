@@ -12,6 +12,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace-data/millrace/internal/connector/files/scalar"
 )
@@ -34,12 +35,32 @@ const (
 )
 
 type sieve struct {
-	forms []scalar.Form
-	table []uint32
+	pattern recordPattern
+	table   []uint32
 }
 
-// recordPattern describes plain records, with each byte as the character of that number.
-func (r *Reader) recordPattern(forms []scalar.Form) string {
+// latest spares the files of one source, which mostly look alike, from each building a sieve.
+var latest atomic.Pointer[sieve]
+
+func (r *Reader) sieveFor(forms []scalar.Form) *sieve {
+	pattern := r.recordPattern(forms)
+	if s := latest.Load(); s != nil && s.pattern == pattern {
+		return s
+	}
+	s := newSieve(pattern)
+	latest.Store(s)
+	return s
+}
+
+// recordPattern describes plain records.
+type recordPattern struct {
+	// regexp has each byte as the character of that number.
+	regexp string
+	// doubtful are the first bytes of a row that may be empty or a comment.
+	doubtful string
+}
+
+func (r *Reader) recordPattern(forms []scalar.Form) recordPattern {
 	cells := make([]string, len(forms))
 	separator, quote, escape := fmt.Sprintf(`\x%02x`, r.Separator[0]), fmt.Sprintf(`\x%02x`, r.Quote), fmt.Sprintf(`\x%02x`, r.Escape)
 	for i, form := range forms {
@@ -55,13 +76,13 @@ func (r *Reader) recordPattern(forms []scalar.Form) string {
 			cells[i] = "(" + bare + "|" + quote + inside + quote + ")"
 		}
 	}
-	return "(" + strings.Join(cells, separator) + r.Newline + ")*"
+	return recordPattern{"(" + strings.Join(cells, separator) + r.Newline + ")*", " \r\n" + r.Separator + string([]byte{r.Comment})}
 }
 
 // newSieve builds the automaton by the subset construction.
-func (r *Reader) newSieve(forms []scalar.Form) *sieve {
-	s := &sieve{forms: slices.Clone(forms), table: make([]uint32, between)}
-	parsed, err := syntax.Parse(r.recordPattern(forms), syntax.Perl)
+func newSieve(pattern recordPattern) *sieve {
+	s := &sieve{pattern: pattern, table: make([]uint32, between)}
+	parsed, err := syntax.Parse(pattern.regexp, syntax.Perl)
 	if err != nil {
 		panic(err)
 	}
@@ -97,8 +118,7 @@ func (r *Reader) newSieve(forms []scalar.Form) *sieve {
 		s.table[seeking+c] = seeking
 	}
 	s.table[seeking+'\n'] = between
-	// A row that starts like this may be empty or a comment.
-	for _, c := range []byte{' ', '\r', '\n', r.Separator[0], r.Comment} {
+	for _, c := range []byte(pattern.doubtful) {
 		s.table[between+uint32(c)] = failed
 	}
 	return s

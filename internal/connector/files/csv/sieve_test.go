@@ -30,7 +30,7 @@ func TestSievePassesOnlyPlainRecords(t *testing.T) {
 		}
 		r := NewReader(text.Over(nil), Dialect{Separator: ",", Quote: '"', Comment: '#'})
 		r.Newline = newline
-		s, heldBack := r.newSieve(forms), 0
+		s, heldBack := r.sieveFor(forms), 0
 		if s.pass(clean.Bytes()) < blockBytes {
 			t.Fatal("a clean block was held back")
 		}

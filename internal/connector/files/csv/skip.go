@@ -3,7 +3,6 @@ package csv
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/millrace-data/millrace/internal/connector/files/scalar"
 	"github.com/millrace-data/millrace/internal/connector/files/text"
@@ -42,13 +41,13 @@ func (r *Reader) Skip(forms []scalar.Form) error {
 func (r *Reader) sift(forms []scalar.Form) error {
 	if r.skipped < len(forms)*sieveAfter || len(forms) > widestSieved {
 		return nil
-	} else if r.sieve == nil || !slices.Equal(r.sieve.forms, forms) {
-		r.sieve = r.newSieve(forms)
+	} else if r.window.Done && len(r.window.Rest()) < 2*blockBytes {
+		return nil
 	}
-	for {
+	for sieve := r.sieveFor(forms); ; {
 		rest := r.window.Rest()
 		if len(rest) >= 2*blockBytes {
-			passed := r.sieve.pass(rest)
+			passed := sieve.pass(rest)
 			if r.window.Take(passed); passed == 0 {
 				r.skipped = 0
 				return nil

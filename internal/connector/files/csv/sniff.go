@@ -80,6 +80,7 @@ func Sniff(sample []byte, complete bool, clues Clues) Layout {
 			best = next
 		}
 	}
+	best.EitherEscape = !clues.EscapeStated
 	return best.Layout
 }
 

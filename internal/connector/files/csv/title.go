@@ -1,7 +1,7 @@
 package csv
 
 // A title is skipped only on evidence, since a wrong guess would lose the header and a row:
-// every line of it is narrower than the header, the header reads as names, the rows below
+// every line of it has fewer cells than the header, the header reads as names, the rows below
 // have the header's width, and something more (expected names, typed values below untyped
 // names, a gap, prose) speaks for it. A wide row alone never does.
 
@@ -52,6 +52,9 @@ func isTitled(above []row, header row, below []row) bool {
 	if width == 1 {
 		return len(above) == 1 && first.extent() == 1 && header.afterGap && prose && contrast
 	}
+	if len(above) == 1 && contrast && first.groups(header) {
+		return true
+	}
 	if slices.ContainsFunc(above, func(r row) bool { return r.extent() >= width && !r.isLabelled(header) }) {
 		return false
 	}
@@ -67,6 +70,12 @@ func isTitled(above []row, header row, below []row) bool {
 // isLabelled reports whether a line such as "Exported:,2024-03-25" is set apart from the header.
 func (r row) isLabelled(header row) bool {
 	return header.afterGap && r.filled() == 2 && strings.ContainsAny(r.cells[0], " :")
+}
+
+// groups reports whether the row is a spreadsheet's merged cells, each over several of the header's names.
+func (r row) groups(header row) bool {
+	return len(r.cells) == len(header.cells) && header.filled() == len(header.cells) &&
+		strings.TrimSpace(r.cells[0]) != "" && 2*r.filled() <= len(r.cells)+1
 }
 
 // readsAsNames allows one unnamed column, and years after the first.

@@ -109,7 +109,9 @@ func (f *Footer) typeOf(element *format.SchemaElement, depth int) (types.Type, e
 		}
 		return repeated.Type, nil
 	case isMap || is(element, deprecated.Map) || is(element, deprecated.MapKeyValue):
-		if pair := repeated.Type.Elem.Fields; len(pair) == 2 {
+		if pair := repeated.Type.Elem.Fields; len(pair) == 2 && pair[0].Type.IsNested() {
+			return group, fmt.Errorf("the keys of the map `%s` are nested, which is not supported", element.Name)
+		} else if len(pair) == 2 {
 			return types.Map(pair[0].Type, pair[1].Type), nil
 		}
 	}

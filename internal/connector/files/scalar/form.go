@@ -20,6 +20,8 @@ type Form struct {
 	largest string
 	// lossless also turns down what inference would keep as text, such as 007.
 	lossless bool
+	// utc lets a timestamp say that it is in UTC.
+	utc bool
 }
 
 type formKind uint8
@@ -59,7 +61,7 @@ func (s *Spelling) Form(t types.Type) Form {
 	case t.Kind == types.KindDate && s.Date == nil:
 		return Form{kind: formDate}
 	case t.Kind == types.KindTimestamp && s.Timestamp == nil && s.inUTC():
-		return Form{kind: formTimestamp, whole: len("Z")}
+		return Form{kind: formTimestamp, utc: true}
 	case t.Kind == types.KindTimestampNTZ && s.Timestamp == nil:
 		return Form{kind: formTimestamp}
 	default:
@@ -220,8 +222,12 @@ func (f *Form) matchTimestamp(b []byte, i int) int {
 			end = last
 		}
 	}
-	if f.whole > 0 && end < len(b) && b[end] == 'Z' {
-		end++
+	if f.utc && end < len(b) && (b[end] == 'Z' || b[end] == '+') {
+		for _, zone := range [...]string{"Z", "+00:00", "+00"} {
+			if bytes.HasPrefix(b[end:], []byte(zone)) {
+				return end + len(zone)
+			}
+		}
 	}
 	return end
 }

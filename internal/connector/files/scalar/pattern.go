@@ -35,7 +35,11 @@ func (f *Form) Usual() string {
 	case formDate:
 		pattern = datePattern
 	case formTimestamp:
-		pattern = "(" + datePattern + ")(" + clockPattern + strings.Repeat("Z?", f.whole) + ")?"
+		clock := clockPattern
+		if f.utc {
+			clock += `(Z|\+00(:00)?)?`
+		}
+		pattern = "(" + datePattern + ")(" + clock + ")?"
 	case formBoolean:
 		pattern = strings.Join(truthWords[:], "|")
 	}
