@@ -91,7 +91,12 @@ func (c *caster) decimalToText(v string, from types.Type) string {
 }
 
 func (c *caster) nestedToText(v string, from types.Type) string {
-	part := func(v string, t types.Type) string { return "coalesce(" + c.sql(v, t, types.String) + ", 'null')" }
+	part := func(v string, t types.Type) string {
+		if t.Kind == types.KindVariant {
+			return "coalesce(" + c.variantJSON(v) + ", 'null')"
+		}
+		return "coalesce(" + c.sql(v, t, types.String) + ", 'null')"
+	}
 	switch from.Kind {
 	case types.KindArray:
 		elements := c.each(v, func(element string) string { return part(element, *from.Elem) })

@@ -40,6 +40,16 @@ func (c *caster) fromVariant(v string, to types.Type) string {
 	}
 }
 
+// variantJSON spells a VARIANT inside a nested value, where a string keeps its quotes.
+func (c *caster) variantJSON(v string) string {
+	const name = "spark_variant_json"
+	c.callbacks = append(c.callbacks, &plan.Callback{
+		Name: name, Params: Params(types.Variant), Result: types.String,
+		Func: func(args []types.Value) (types.Value, error) { return semistruct.VariantJSON(args[0].(string)), nil },
+	})
+	return name + "(" + v + ")"
+}
+
 // toVariant translates a cast to a VARIANT.
 func (c *caster) toVariant(v string, from types.Type) string {
 	switch {

@@ -19,7 +19,7 @@ func jsonFamily() Family {
 			Doc: "The part of JSON text at a path such as $.a[0]['b'] or $.a[*].b; NULL if there is none or the text is not JSON."},
 		{Names: []string{"json_tuple"}, Usage: "json, key, ...", Kind: function.Generator, Generate: generateJSONTuple,
 			Doc: "One row with the object's value for each key, as columns c0, c1 and so on."},
-		{Names: []string{"from_json"}, Usage: "json, schema[, options]", Bind: bindFromJSON, Display: displayFirstArgument,
+		{Names: []string{"from_json"}, Usage: "json, schema[, options]", Bind: bindFromJSON, Display: displayFromJSON,
 			Doc: "JSON text as a struct, array, map or VARIANT; what does not fit is NULL, or an error with mode FAILFAST. The schema is DDL. " +
 				"A map keeps only the first value of a repeated key. Locales other than en-US, rescuedDataColumn and schema evolution are refused."},
 		{Names: []string{"to_json"}, Usage: "expr[, options]", Bind: bindToJSON, Display: displayFirstArgument,
@@ -27,22 +27,25 @@ func jsonFamily() Family {
 		{Names: []string{"schema_of_json"}, Usage: "json[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfJSON), Display: displayFirstArgument,
 			Doc: "The type of constant JSON text, as DDL. The options inferTimestamp, prefersDecimal and dropFieldIfAllNull are refused."},
 		{Names: []string{"json_array_length"}, OnlyText: true, Usage: "json", Doc: "The number of elements of a JSON array; NULL for anything else.",
-			Signatures: onJSON("json_array_length", types.Int, "[", "CAST(json_array_length($1) AS INTEGER)", semistruct.ArrayLength)},
+			Signatures: onJSON("json_array_length", types.Int, "[", "CAST(json_array_length(_text) AS INTEGER)", semistruct.ArrayLength)},
 		{Names: []string{"json_object_keys"}, OnlyText: true, Usage: "json", Doc: "The keys of a JSON object; NULL for anything else.",
-			Signatures: onJSON("json_object_keys", types.Array(types.String), "{", "json_keys($1)", semistruct.ObjectKeys)},
+			Signatures: onJSON("json_object_keys", types.Array(types.String), "{", "json_keys(_text)", semistruct.ObjectKeys)},
 	}}
 }
 
-// standardJSON is true of text in $1 that both DuckDB and Spark read, and read alike.
+// withJSONText computes the first argument, which is often another parse, once, as the variable _text.
+func withJSONText(body string) string { return function.Let("_text", "$1", body) }
+
+// standardJSON is true of text in the variable _text that both DuckDB and Spark read, and read alike.
 // DuckDB alone takes a comma before a closing bracket, and NaN and Infinity in any spelling.
-const standardJSON = `json_valid($1) AND NOT regexp_matches($1, ',\s*[\]}]|(?:^|[:,\[])\s*-?(?i:nan|inf|infinity)\s*(?:$|[,\]}])')`
+const standardJSON = `json_valid(_text) AND NOT regexp_matches(_text, ',\s*[\]}]|(?:^|[:,\[])\s*-?(?i:nan|inf|infinity)\s*(?:$|[,\]}])')`
 
 // onJSON is the signature of a function of JSON text, whose quick form is for standard JSON that starts with opener.
 func onJSON(name string, result types.Type, opener, quick string, exact func(json string) types.Value) []function.Signature {
 	callback := textCallback("spark_"+name, result, func(json string) (types.Value, error) { return exact(json), nil })
 	return []function.Signature{{
 		Params: function.Params(types.String), Result: result, Callbacks: []*plan.Callback{callback},
-		DuckDB: "CASE WHEN prefix($1, '" + opener + "') AND " + standardJSON + " THEN " + quick + " ELSE " + callback.Name + "($1) END",
+		DuckDB: withJSONText("CASE WHEN prefix(_text, '" + opener + "') AND " + standardJSON + " THEN " + quick + " ELSE " + callback.Name + "(_text) END"),
 	}}
 }
 

@@ -27,10 +27,17 @@ func bindFromJSON(c *function.Call) (plan.Expr, error) {
 	}
 	sql := callback.Name + "($1)"
 	if pattern, ok := options.CleanPattern(t); ok {
-		sql = fmt.Sprintf("CASE WHEN regexp_full_match($1, %s) THEN json_transform($1, %s) ELSE %s END",
-			ducksql.String(pattern), ducksql.String(semistruct.Quote(ducksql.Type(t))), sql)
+		sql = withJSONText(fmt.Sprintf("CASE WHEN regexp_full_match(_text, %s) THEN json_transform(_text, %s) ELSE %s(_text) END",
+			ducksql.String(pattern), ducksql.String(semistruct.Quote(ducksql.Type(t))), callback.Name))
 	}
 	return emitWithCallback(c, callback, sql, args...), nil
+}
+
+func displayFromJSON(name string, args []string) string {
+	if len(args) > 1 && strings.HasPrefix(strings.ToUpper(args[1]), "MAP<") {
+		return "entries"
+	}
+	return displayFirstArgument(name, args)
 }
 
 // readerArguments reads the arguments of from_json and from_csv: text, a schema and perhaps options.

@@ -45,20 +45,19 @@ func duckDBPath(path semistruct.Path) (string, bool) {
 func emitJSONPath(c *function.Call, path semistruct.Path, exact func(string, semistruct.Path) types.Value, args ...plan.Expr) plan.Expr {
 	callback := textCallback(function.UniqueCallbackName("json_path", c.Entry.Names[0], path), types.String,
 		func(json string) (types.Value, error) { return exact(json, path), nil })
-	sql := callback.Name + "($1)"
 	quickPath, ok := duckDBPath(path)
 	if !ok {
-		return emitWithCallback(c, callback, sql, args...)
+		return emitWithCallback(c, callback, callback.Name+"($1)", args...)
 	}
-	keysPresent := []string{"$1 IS NOT NULL"}
+	keysPresent := []string{"_text IS NOT NULL"}
 	for _, step := range path {
 		if step.Kind != ast.StepIndex {
-			keysPresent = append(keysPresent, "regexp_matches($1, "+ducksql.String(`\\u|(?i)`+regexp.QuoteMeta(step.Key)+`["']`)+")")
+			keysPresent = append(keysPresent, "regexp_matches(_text, "+ducksql.String(`\\u|(?i)`+regexp.QuoteMeta(step.Key)+`["']`)+")")
 		}
 	}
-	found := function.Let("_found", "json_extract_string($1, "+quickPath+")", "CASE WHEN NOT regexp_matches(_found, '"+respelledJSON+"') THEN _found END")
-	sql = fmt.Sprintf("coalesce(CASE WHEN %s THEN %s END, CASE WHEN %s THEN %s END)", standardJSON, found, strings.Join(keysPresent, " AND "), sql)
-	return emitWithCallback(c, callback, sql, args...)
+	found := function.Let("_found", "json_extract_string(_text, "+quickPath+")", "CASE WHEN NOT regexp_matches(_found, '"+respelledJSON+"') THEN _found END")
+	sql := fmt.Sprintf("coalesce(CASE WHEN %s THEN %s END, CASE WHEN %s THEN %s(_text) END)", standardJSON, found, strings.Join(keysPresent, " AND "), callback.Name)
+	return emitWithCallback(c, callback, withJSONText(sql), args...)
 }
 
 func bindGetJSONObject(c *function.Call) (plan.Expr, error) {

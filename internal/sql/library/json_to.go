@@ -19,7 +19,7 @@ func bindToJSON(c *function.Call) (plan.Expr, error) {
 		return nil, err
 	}
 	t := c.Args[0].Type()
-	if !t.IsNested() && t.Kind != types.KindVariant {
+	if !t.IsNested() && t.Kind != types.KindVariant && t.Kind != types.KindNull {
 		return nil, c.Mismatch()
 	}
 	if anyNestedType(t, func(t types.Type) bool { return t.Key != nil && t.Key.Contains(types.KindBinary) }) {

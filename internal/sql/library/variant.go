@@ -125,8 +125,8 @@ func emitVariantPath(c *function.Call, path semistruct.Path, args ...plan.Expr) 
 		func(variant string) (types.Value, error) { return semistruct.VariantPart(variant, path), nil })
 	sql := callback.Name + "($1)"
 	if quickPath, ok := duckDBPath(path); ok {
-		sql = function.Let("_part", "CAST(json_extract($1, "+quickPath+") AS VARCHAR)",
-			`CASE WHEN NOT prefix(_part, '"') AND _part GLOB '*[0-9][.eE]*' THEN `+sql+" ELSE _part END")
+		sql = withJSONText(function.Let("_part", "CAST(json_extract(_text, "+quickPath+") AS VARCHAR)",
+			`CASE WHEN NOT prefix(_part, '"') AND _part GLOB '*[0-9][.eE]*' THEN `+callback.Name+"(_text) ELSE _part END"))
 	}
 	return emitWithCallback(c, callback, sql, args...)
 }

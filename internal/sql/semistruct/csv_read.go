@@ -100,7 +100,7 @@ func (d csvDialect) readQuoted(line string) (field, rest string) {
 		switch {
 		case rest == "" || strings.HasPrefix(rest, d.separator):
 			return text.String(), rest
-		case len(rest) == len(after) && !strings.HasPrefix(after, d.quote):
+		case !strings.HasPrefix(rest, d.quote):
 			return d.readBare(d.quote+text.String(), line)
 		}
 		text.WriteString(line[:len(line)-len(rest)])
@@ -118,7 +118,7 @@ func (o *Options) CSVReader(t types.Type) func(line string) (types.Value, error)
 	}
 	return func(line string) (types.Value, error) {
 		fields, values := dialect.split(line), make([]types.Value, len(readers))
-		clean := len(fields) == len(readers)
+		clean := len(fields) == len(readers) || line == ""
 		for i, field := range fields[:min(len(fields), len(readers))] {
 			if field != dialect.null {
 				values[i] = readers[i](field)

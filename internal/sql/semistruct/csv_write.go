@@ -59,38 +59,40 @@ func (o *Options) csvFieldWriter(t types.Type) func(types.Value) string {
 	case types.KindArray:
 		element := o.csvPartWriter(*t.Elem)
 		return func(value types.Value) string {
-			return "[" + joinParts(value.([]types.Value), func(_ int, v types.Value) string { return element(v) }) + "]"
+			return "[" + joinParts(value.([]types.Value), func(i int, v types.Value) string { return element(v, i) }) + "]"
 		}
 	case types.KindMap:
 		key, element := o.csvPartWriter(*t.Key), o.csvPartWriter(*t.Elem)
 		return func(value types.Value) string {
-			return "{" + joinParts(value.([]types.Entry), func(_ int, e types.Entry) string { return key(e.Key) + " ->" + element(e.Value) }) + "}"
+			return "{" + joinParts(value.([]types.Entry), func(i int, e types.Entry) string { return key(e.Key, i) + " ->" + element(e.Value, 1) }) + "}"
 		}
 	case types.KindStruct:
-		fields := make([]func(types.Value) string, len(t.Fields))
+		fields := make([]func(types.Value, int) string, len(t.Fields))
 		for i, field := range t.Fields {
 			fields[i] = o.csvPartWriter(field.Type)
 		}
 		return func(value types.Value) string {
-			return "{" + joinParts(value.([]types.Value), func(i int, v types.Value) string { return fields[i](v) }) + "}"
+			return "{" + joinParts(value.([]types.Value), func(i int, v types.Value) string { return fields[i](v, i) }) + "}"
 		}
 	default:
 		return o.textWriter(t)
 	}
 }
 
-// csvPartWriter writes a part of a nested value with a space before it, and NULL as nothing unless it has a spelling.
-func (o *Options) csvPartWriter(t types.Type) func(types.Value) string {
+// csvPartWriter writes a part of a nested value, with the space before it. NULL is nothing unless it has a spelling.
+func (o *Options) csvPartWriter(t types.Type) func(value types.Value, position int) string {
 	write := o.csvFieldWriter(t)
 	null, spelled := o.lookup("nullValue")
-	return func(value types.Value) string {
+	return func(value types.Value, position int) string {
 		switch {
-		case value != nil:
-			return " " + write(value)
-		case spelled:
+		case value == nil && spelled:
 			return " " + null
-		default:
+		case value == nil:
 			return ""
+		case position == 0:
+			return write(value)
+		default:
+			return " " + write(value)
 		}
 	}
 }
@@ -100,5 +102,5 @@ func joinParts[T any](parts []T, write func(position int, part T) string) string
 	for i, part := range parts {
 		texts[i] = write(i, part)
 	}
-	return strings.TrimPrefix(strings.Join(texts, ","), " ")
+	return strings.Join(texts, ",")
 }

@@ -17,7 +17,9 @@ var anyKey = ast.PathStep{Kind: ast.StepIndex, Index: -1}
 
 // A step's groups are an index or a star, and then the spellings of a key.
 var (
-	jsonStep    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\[(\d+|\*)\]|\.\s*([^.\[]+)|\['\s*([^']+)'\])`) })
+	jsonStep = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:\[(\s*\d+|\*)\]|\.\s*([^.\[]+)|\['\s*([^']+)'\])`)
+	})
 	variantStep = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:\[(\d+)\]|\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\])`)
 	})
@@ -48,7 +50,7 @@ func parsePath(text string, step *regexp.Regexp) (path Path, ok bool) {
 		case match[1] == "*":
 			path = append(path, ast.PathStep{Kind: ast.StepAll})
 		default:
-			index, err := strconv.Atoi(match[1])
+			index, err := strconv.Atoi(strings.TrimSpace(match[1]))
 			path, ok = append(path, ast.PathStep{Kind: ast.StepIndex, Index: index}), err == nil
 		}
 		text = text[len(match[0]):]

@@ -176,7 +176,8 @@ func (s *scanner) skip() bool {
 
 // raw moves to the end of the current value and returns it as it is written.
 func (s *scanner) raw() (string, bool) {
-	start, ok := s.start, s.skip()
+	start := s.start
+	ok := s.skip()
 	if ok && s.unread {
 		_, ok = s.string()
 	}

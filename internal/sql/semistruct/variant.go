@@ -33,7 +33,7 @@ func (s *scanner) variant() (string, bool) {
 	switch s.token {
 	case beginObject, beginArray:
 		isObject := s.token == beginObject
-		var members []member
+		members := make([]member, 0, 8)
 		ok := s.each(func(name string) bool {
 			value, ok := s.variant()
 			members = append(members, member{name, value})
@@ -72,18 +72,21 @@ func variantObject(members []member) (string, bool) {
 }
 
 func variantArray(elements []member) string {
-	out := []byte{'['}
+	out := append(make([]byte, 0, 32*len(elements)+2), '[')
 	for _, element := range elements {
 		out = append(separate(out), element.value...)
 	}
 	return string(append(out, ']'))
 }
 
-// compareAsJava orders strings by their UTF-16 units, which differs from Go's order only beyond U+FFFF.
+// compareAsJava orders strings by their UTF-16 units, which differs from Go's order only from U+E000 on.
 func compareAsJava(a, b string) int {
-	beyond := func(r rune) bool { return r > math.MaxUint16 }
-	if strings.ContainsFunc(a, beyond) || strings.ContainsFunc(b, beyond) {
-		return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] && min(a[i], b[i]) >= 0xee {
+			return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
+		} else if a[i] != b[i] {
+			break
+		}
 	}
 	return strings.Compare(a, b)
 }
