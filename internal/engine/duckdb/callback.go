@@ -34,7 +34,7 @@ func (e *Engine) register(ctx context.Context, callbacks []*plan.Callback) error
 }
 
 func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error {
-	function := &scalarFunction{callback: callback}
+	function := &scalarFunction{callback: callback, toDriver: toDriver(callback.Result)}
 	function.config.SpecialNullHandling = true
 	var err error
 	if function.config.ResultTypeInfo, err = typeInfo(callback.Result); err != nil {
@@ -57,6 +57,7 @@ func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error
 type scalarFunction struct {
 	callback *plan.Callback
 	config   driver.ScalarFuncConfig
+	toDriver func(types.Value) any
 }
 
 func (f *scalarFunction) Config() driver.ScalarFuncConfig { return f.config }
@@ -84,7 +85,10 @@ func (f *scalarFunction) call(cells []sqldriver.Value) (result any, err error) {
 		// Only text survives the trip through DuckDB.
 		return nil, fmt.Errorf("[%s] %s", d.Code, d.Message)
 	}
-	return toDriver(value, f.callback.Result), err
+	if err != nil {
+		return nil, err
+	}
+	return f.toDriver(value), nil
 }
 
 var driverTypes = map[string]driver.Type{

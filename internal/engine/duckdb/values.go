@@ -56,39 +56,69 @@ func fromDriver(cell any, t types.Type) types.Value {
 	}
 }
 
-// toDriver converts a callback's result of type t.
-func toDriver(value types.Value, t types.Type) any {
-	switch v := value.(type) {
-	case int64:
-		switch {
-		case t.Kind == types.KindDate:
-			return time.Unix(v*secondsPerDay, 0).UTC()
-		case t.IsDatetime():
-			return time.UnixMicro(v).UTC()
+// toDriver returns the function that converts a callback's results of type t.
+func toDriver(t types.Type) func(types.Value) any {
+	convert := func(value types.Value) any { return value }
+	switch t.Kind {
+	case types.KindDate:
+		convert = func(value types.Value) any { return time.Unix(value.(int64)*secondsPerDay, 0).UTC() }
+	case types.KindTimestamp, types.KindTimestampNTZ:
+		convert = func(value types.Value) any { return time.UnixMicro(value.(int64)).UTC() }
+	case types.KindDecimal:
+		convert = func(value types.Value) any {
+			return driver.Decimal{Width: uint8(t.Precision), Scale: uint8(t.Scale), Value: value.(*big.Int)}
 		}
-	case *big.Int:
-		return driver.Decimal{Width: uint8(t.Precision), Scale: uint8(t.Scale), Value: v}
-	case types.Calendar:
-		return driver.Interval{Months: v.Months, Days: v.Days, Micros: v.Micros}
-	case []types.Entry:
-		var pairs driver.OrderedMap
-		for _, entry := range v {
-			pairs.Set(toDriver(entry.Key, *t.Key), toDriver(entry.Value, *t.Elem))
+	case types.KindCalendarInterval:
+		convert = func(value types.Value) any {
+			v := value.(types.Calendar)
+			return driver.Interval{Months: v.Months, Days: v.Days, Micros: v.Micros}
 		}
-		return pairs
-	case []types.Value:
-		if t.Kind == types.KindStruct {
-			fields := make(map[string]any, len(v))
-			for i, name := range ducksql.FieldNames(t) {
-				fields[name] = toDriver(v[i], t.Fields[i].Type)
-			}
-			return fields
+	case types.KindArray:
+		convert = arrayToDriver(toDriver(*t.Elem))
+	case types.KindMap:
+		convert = mapToDriver(toDriver(*t.Key), toDriver(*t.Elem))
+	case types.KindStruct:
+		convert = structToDriver(t)
+	}
+	return func(value types.Value) any {
+		if value == nil {
+			return nil
 		}
-		elements := make([]any, len(v))
-		for i, element := range v {
-			elements[i] = toDriver(element, *t.Elem)
+		return convert(value)
+	}
+}
+
+func arrayToDriver(element func(types.Value) any) func(types.Value) any {
+	return func(value types.Value) any {
+		values := value.([]types.Value)
+		elements := make([]any, len(values))
+		for i, v := range values {
+			elements[i] = element(v)
 		}
 		return elements
 	}
-	return value
+}
+
+func mapToDriver(key, element func(types.Value) any) func(types.Value) any {
+	return func(value types.Value) any {
+		var pairs driver.OrderedMap
+		for _, entry := range value.([]types.Entry) {
+			pairs.Set(key(entry.Key), element(entry.Value))
+		}
+		return pairs
+	}
+}
+
+func structToDriver(t types.Type) func(types.Value) any {
+	names, converters := ducksql.FieldNames(t), make([]func(types.Value) any, len(t.Fields))
+	for i, field := range t.Fields {
+		converters[i] = toDriver(field.Type)
+	}
+	return func(value types.Value) any {
+		fields := make(map[string]any, len(names))
+		for i, field := range value.([]types.Value) {
+			fields[names[i]] = converters[i](field)
+		}
+		return fields
+	}
 }
