@@ -15,6 +15,7 @@ func csvFamily() Family {
 	return Family{Title: "CSV", Entries: []function.Entry{
 		{Names: []string{"from_csv"}, Usage: "line, schema[, options]", Bind: bindFromCSV, Display: displayFirstArgument,
 			Doc: "One line of CSV as a struct; what does not fit is NULL, or an error with mode FAILFAST. " +
+				"A quoted field with a stray quote in it may keep other quotes and escape characters than in Spark. " +
 				"Here and in to_csv, the options comment, lineSep, charToEscapeQuoteEscaping and unescapedQuoteHandling are refused."},
 		{Names: []string{"to_csv"}, Usage: "struct[, options]", Doc: "A struct as one line of CSV.", Bind: bindToCSV, Display: displayFirstArgument},
 		{Names: []string{"schema_of_csv"}, Usage: "line[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfCSV), Display: displayFirstArgument,

@@ -52,7 +52,7 @@ func (d csvDialect) split(line string) (fields []string) {
 			line = strings.TrimLeftFunc(line, d.isPadding)
 		}
 		var field string
-		if rest, isQuoted := cut(line, d.quote); isQuoted {
+		if rest, isQuoted := cut(line, d.quote); isQuoted && rest != "" {
 			if field, line = d.readQuoted(rest); field == "" {
 				field = d.empty
 			}
@@ -83,7 +83,7 @@ func (d csvDialect) readBare(start, line string) (field, rest string) {
 // readQuoted starts after the opening quote. A stray quote makes the field an unquoted one after all.
 func (d csvDialect) readQuoted(line string) (field, rest string) {
 	var text strings.Builder
-	for line != "" {
+	for line != "" && line != d.escape {
 		if escaped, ok := cut(line, d.escape); ok && (strings.HasPrefix(escaped, d.quote) || strings.HasPrefix(escaped, d.escape)) {
 			_, size := utf8.DecodeRuneInString(escaped)
 			text.WriteString(escaped[:size])

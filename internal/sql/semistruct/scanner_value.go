@@ -70,6 +70,7 @@ func (s *scanner) number() token {
 			return malformed
 		}
 	} else if !s.digits() {
+		s.pos = min(s.pos+1, len(s.text))
 		return malformed
 	}
 	if s.peek() == '.' {

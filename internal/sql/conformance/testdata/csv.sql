@@ -2,7 +2,7 @@ SELECT j, to_json(from_csv(j, 'a STRING, b STRING, c INT')), from_csv(j, 'a STRI
   to_json(from_csv(j, 'a STRING, b STRING, c INT', map('ignoreLeadingWhiteSpace', 'true', 'ignoreTrailingWhiteSpace', 'true'))) AS trimmed FROM VALUES
   (NULL), (''), (' '), ('a'), ('a,b,1'), ('a,b,1,2'), (',,'), ('"",,'), ('"a""b",c'), (r'"a\"b",c'), ('"a"b,c,1'), (' "a,b",1'),
   ('"a" ,b, 1'), ('"a" b",c'), ('a\nb,c,1'), ('"a\nb",c,1'), ('"abc'), ('#a,b,1'), (r'a"b,c\"d,+1'), (r'"a\\b","a\b",1.0'),
-  ('"a"b"c,d",e'), ('"a""",b'), ('é,😀,x'), (' a , b ,1 ') t(j)
+  ('"a"b"c,d",e'), ('"a""",b'), ('é,😀,x'), (' a , b ,1 '), ('a,"'), ('"a\\') t(j)
 SELECT j, to_json(from_csv(j, 'a STRING, b STRING', map('escape', '"', 'sep', ';', 'nullValue', 'NA'))) AS v FROM VALUES
   ('"a""b";NA'), ('"";'), ('"NA";"x;y"'), ('"""";a,b') t(j)
 SELECT j, from_csv(j, 'a BOOLEAN').a, from_csv(j, 'a TINYINT').a, from_csv(j, 'a BIGINT').a, from_csv(j, 'a FLOAT').a,

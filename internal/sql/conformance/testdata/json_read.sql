@@ -47,7 +47,7 @@ SELECT j, from_json(j, 'a INT, s STRUCT<x: INT, y: INT>, l ARRAY<INT>, ls ARRAY<
   ('{"a":1,"l":[[1],{"z":9}],"z":2}'), ('{"a":1,"l":5,"z":2}'), ('{"a":1,"ls":[{"x":"bad"},{"x":2}],"z":2}'),
   ('{"a":1,"ls":[1,{"x":2}],"z":2}'), ('{"a":1,"ls":{"x":2},"z":2}'), ('{"a":1,"m":{"k":1,"l":null},"z":2}'),
   ('{"a":1,"m":{"k":1,"l":"x"},"z":2}'), ('{"a":1,"s":{"x":oops},"z":2}'), ('{"a":1,"l":[1,,2],"z":2}'), ('{"a":1,"s":{"x":1'),
-  ('{"a":1,"l":[1'), ('{"a":1,"a":"x"}') t(j)
+  ('{"a":1,"l":[1'), ('{"a":1,"a":"x"}'), ('{"l":[-"],"z":2}') t(j)
 
 -- Options and schemas.
 SELECT from_json(j, 'a STRING', map('allowComments', 'true')) FROM VALUES ('{"a":/* c */1} // d') t(j)
@@ -84,7 +84,7 @@ SELECT schema_of_json('[[{}]]')
 SELECT schema_of_json('null')
 SELECT schema_of_json('')
 SELECT schema_of_json('{"":1,"1a":2,"select":3}')
-SELECT schema_of_json('{"a":1,"a":"x"}')
+SELECT schema_of_json('{"a":1,"a":"x"}'), ('{"l":[-"],"z":2}')
 SELECT schema_of_json('"2024-01-01"')
 SELECT schema_of_json('{"a":1}', map('primitivesAsString', 'true'))
 SELECT schema_of_json(j) FROM VALUES ('1') t(j)
