@@ -60,6 +60,8 @@ type binder struct {
 	captured map[plan.Node][]*plan.Column
 	// shown holds how an expression appears in a result's name, where its syntax does not tell.
 	shown map[ast.Expr]string
+	// implied holds the defaults that a call shows after its own arguments.
+	implied map[*ast.Call][]*plan.Literal
 }
 
 // frame is what surrounds a query.
@@ -84,6 +86,7 @@ func newFrame(env Env) frame {
 	return frame{binder: &binder{
 		env: env, session: env.Session, shapes: newShapes(),
 		broken: map[*plan.Column]bool{}, captured: map[plan.Node][]*plan.Column{}, shown: map[ast.Expr]string{},
+		implied: map[*ast.Call][]*plan.Literal{},
 	}}
 }
 

@@ -75,7 +75,10 @@ func (s site) callEntry(e *ast.Call, entry *function.Entry) plan.Expr {
 	case entry.Kind == function.Aggregate:
 		return s.aggregateCall(e, entry)
 	default:
-		return s.invoke(entry, s.arguments(e))
+		c := s.arguments(e)
+		result := s.invoke(entry, c)
+		s.implied[e] = c.Implied
+		return result
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 func (b *binder) displayCall(e *ast.Call) string {
 	name, args := functionName(e.Name), mapped(e.Args, b.display)
+	args = append(args, mapped(b.implied[e], b.displayLiteral)...)
 	if e.Distinct && len(args) > 0 {
 		args[0] = "DISTINCT " + args[0]
 	}

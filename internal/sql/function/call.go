@@ -36,6 +36,9 @@ type Call struct {
 	IgnoreNulls bool
 	// Windowed is set if the call has an OVER clause.
 	Windowed bool
+
+	// Implied is set by an entry whose defaults depend on types, and show in the result's name after the given arguments.
+	Implied []*plan.Literal
 }
 
 // PendingLambda is a lambda whose body waits for the types of its parameters.

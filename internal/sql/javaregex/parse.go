@@ -138,7 +138,7 @@ func (p *parser) atom() (fragment, bool) {
 	case p.take("."):
 		return p.anyOf(oneOf(LineBreaks).complement()), true
 	case p.take(`\R`):
-		return p.anyOf(vertical).within(`(?:\r\n|`, ")"), true
+		return p.anyLineBreak(), true
 	case r == '\\' && (p.peekRaw(1) == 'k' || isDigit(p.peekRaw(1)) && p.peekRaw(1) != '0'):
 		return p.backReference(), true
 	case r == '{':
@@ -149,6 +149,15 @@ func (p *parser) atom() (fragment, bool) {
 	}
 	r := p.character()
 	return p.anyOf(p.cased(between(r, r))), true
+}
+
+// anyLineBreak follows Java, which gives back the \n of \r\n unless \R is repeated.
+func (p *parser) anyLineBreak() fragment {
+	opener := "(?:"
+	if strings.ContainsRune("?*+{", p.peek()) {
+		opener, p.backtracks = "(?>", true
+	}
+	return p.anyOf(vertical).within(opener+`\r\n|`, ")")
 }
 
 func (p *parser) anyOf(class set) fragment {

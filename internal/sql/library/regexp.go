@@ -15,7 +15,7 @@ import (
 const regexpNotes = "Regular expressions are Java 17's. A literal one runs in DuckDB; a computed one, or one with look-around, " +
 	"back-references or possessive quantifiers, runs in a slower matcher that fails after five seconds on one value. " +
 	"`\\X`, `\\N{…}`, `\\b{g}`, `(?d)`, `\\p{java…}`, rare Unicode blocks and forward references are refused. " +
-	"Unlike Spark, a faulty literal pattern is an error before the query runs, an empty match never cuts a character " +
+	"Unlike Spark, a faulty literal pattern is an error before the query runs, neither an empty match nor a position cuts a character " +
 	"such as an emoji in two, and classes such as `\\p{L}` know the characters added since Unicode 13."
 
 func patternFamily() Family {

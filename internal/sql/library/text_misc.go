@@ -1,6 +1,7 @@
 package library
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -36,31 +37,31 @@ func textMiscEntries() []function.Entry {
 	}
 }
 
-var exactMask = rowCallback("mask", function.Params(types.String, types.String, types.String, types.String, types.String), types.String,
-	func(r textRow) (types.Value, error) {
-		return javatext.Masks{Upper: r.text(1), Lower: r.text(2), Digit: r.text(3), Other: r.text(4)}.Mask(r.text(0)), nil
-	})
+// exactMask takes every row: DuckDB's translate is many times slower.
+var exactMask = &plan.Callback{
+	Name: "spark_mask", Params: slices.Repeat(oneText, 5), Result: types.String, TakesNulls: true,
+	Func: func(args []types.Value) (types.Value, error) {
+		if args[0] == nil {
+			return nil, nil
+		}
+		var texts [5]string
+		for i, arg := range args {
+			texts[i], _ = arg.(string)
+		}
+		return javatext.Masks{Upper: texts[1], Lower: texts[2], Digit: texts[3], Other: texts[4]}.Mask(texts[0]), nil
+	},
+}
 
 func bindMask(c *function.Call) (plan.Expr, error) {
-	var masks, quoted [4]string
-	for i := range masks {
-		if _, err := c.Constant(i + 1); err != nil {
+	for i := 1; i < len(c.Args); i++ {
+		if _, err := c.Constant(i); err != nil {
 			return nil, err
 		}
-		mask, known := knownText(c, i+1)
-		if known && len(utf16.Encode([]rune(mask))) != 1 {
-			return nil, c.Errorf(function.TypeMismatch, "needs one character as argument %d, and not '%s'", i+2, mask)
+		if mask, known := knownText(c, i); known && len(utf16.Encode([]rune(mask))) != 1 {
+			return nil, c.Errorf(function.TypeMismatch, "needs one character as argument %d, and not '%s'", i+1, mask)
 		}
-		masks[i], quoted[i] = mask, ducksql.String(mask)
 	}
-	var ascii strings.Builder
-	for code := range byte(0x80) {
-		ascii.WriteByte(code)
-	}
-	masked := javatext.Masks{Upper: masks[0], Lower: masks[1], Digit: masks[2], Other: masks[3]}.Mask(ascii.String())
-	quick := "translate(_text, " + ducksql.String(ascii.String()) + ", " + ducksql.String(masked) + ")"
-	exact := exactMask.Name + "(_text, " + strings.Join(quoted[:], ", ") + ")"
-	return c.Match(overload(exactMask.Params, types.String, onText(exceptWhen(quick, beyondASCII("_text"), exact)), exactMask))
+	return c.Match(overloadInGo(exactMask))
 }
 
 func bindRandomText(c *function.Call) (plan.Expr, error) {

@@ -97,15 +97,9 @@ func padEntry(name, side string, join func(content, padding []byte) []byte) func
 				if c.Args[0].Type().Kind == types.KindBinary {
 					pad = &plan.Literal{T: types.Binary, Value: []byte{0}}
 				}
-				c.Args = append(slices.Clip(c.Args), pad)
+				c.Args, c.Implied = append(slices.Clip(c.Args), pad), []*plan.Literal{pad}
 			}
 			return bind(c)
-		},
-		Display: func(name string, args []string) string {
-			if len(args) > 0 && strings.HasPrefix(args[0], "X'") {
-				return displayWithDefaults(2, "X'00'")(name, args)
-			}
-			return displayWithDefaults(2, " ")(name, args)
 		},
 	}
 }

@@ -12,7 +12,7 @@ SELECT s, s RLIKE '^a.c$', s REGEXP '^\\w+\\z', regexp(s, '\\s'), regexp_like(s,
   FROM VALUES ('abc'), ('abc\n'), ('abc\r\n'), ('abc\n\n'), ('a\rc'), ('a\u2028c'), ('\u000b'), ('é'), ('éc'), ('e\u0301c'), ('\u212a'), (''), (NULL) t(s)
 SELECT s, regexp_replace(s, 'a*', '-'), regexp_replace(s, 'a*', ''), regexp_replace(s, '^\\s+|\\s+$', ''), regexp_replace(s, '$', '!'), regexp_replace(s, '', '-'), regexp_replace(s, '\\b', '|'), regexp_replace(s, '^a', '')
   FROM VALUES ('baaac'), ('aa é\n'), (' a '), (''), (NULL) t(s)
-SELECT regexp_replace(s, '(\\d+)-(?<month>\\d+)(x)?', '$' '{month}/$1$3$10\\$\\\\'), regexp_replace(s, '-', '\\1'), regexp_replace(s, '\\.', '$0$0'), regexp_replace(s, '\\d', r), regexp_replace(s, '^\\d', 'x', 3), regexp_replace(s, '\\d', 'x', 99)
+SELECT regexp_replace(s, '(\\d+)-(?<month>\\d+)(x)?', '$' '{month}/$1$3$10\\$\\\\'), regexp_replace(s, '-', '\\1'), regexp_replace(s, '\\.', '$0$0'), regexp_replace(s, '\\d', r), regexp_replace(s, '^\\d', 'x', 4), regexp_replace(s, '\\d', 'x', 99)
   FROM VALUES ('2024-03.', '<$0>'), ('é😀1', 'r'), ('1', NULL), (NULL, 'r') t(s, r)
 SELECT regexp_replace(s, 'a', '$2') FROM VALUES ('b') t(s)
 SELECT regexp_replace(s, 'a', '$2') FROM VALUES ('a') t(s)
@@ -31,7 +31,7 @@ SELECT p, n, split('a,é,', p, n) FROM VALUES (','), (''), ('\\b'), (NULL) a(p),
 -- Syntax, with patterns that are not literals.
 SELECT p, regexp_extract_all('aB]-^ é_1\t&.aa\r\nΩ中{', p, 0)
   FROM VALUES ('[]a]'), ('[^]a]+'), ('[a-]'), ('[\\w-.]+'), ('[a-z&&[^b-y]]'), ('[a[0-9]]'), ('[^a[B]]+'), ('[&]'), ('\\Q.a\\E+'), ('[\\Q]-\\E]'), ('\\p{Punct}'), ('\\P{L}+'), ('\\p{IsGreek}'), ('\\p{IsHan}'), ('\\pL+'),
-  ('(?i)\\p{Lower}'), ('(?i)\\p{Lu}'), ('(?i)[^b]+'), ('\\p{IsAlphabetic}'), ('\\p{InGreek}'), ('\\h'), ('\\v'), ('\\R'), ('\\x61\\u0042'), ('\\0141'), ('\\cI'), ('\\x{e9}'), ('(a)\\1'), ('(?<n>a)\\k<n>'), ('(?i)(A)\\1'),
+  ('(?i)\\p{Lower}'), ('(?i)\\p{Lu}'), ('(?i)[^b]+'), ('\\p{IsAlphabetic}'), ('\\p{InGreek}'), ('\\h'), ('\\v'), ('\\R'), ('\\R{2}'), ('\\R\n'), ('\\x61\\u0042'), ('\\0141'), ('\\cI'), ('\\x{e9}'), ('(a)\\1'), ('(?<n>a)\\k<n>'), ('(?i)(A)\\1'),
   ('a++a'), ('(?>a|aB)]'), ('a{2}'), ('a{1,}?'), ('a{1}{2}'), ('(?x) a  B # note'), ('(?i:b)]|A'), ('(a(?i))b'), ('(a*)*'), ('(|a)+'), ('(?<!a)a(?!B)'), ('\\Ga'), ('\\B.'), ('(?m).$'), ('}|]'), ('\\é') t(p)
 SELECT 'a' RLIKE p FROM VALUES ('(') t(p)
 SELECT 'a' RLIKE p FROM VALUES ('*') t(p)

@@ -24,7 +24,7 @@ SELECT to_char(d, '99,999.99'), to_char(d, '00,000.00'), to_char(d, 'S$999G999D0
   to_char(d, '9999.99PR'), to_char(d, '9999S'), to_char(d, '9999.'), to_char(d, '9999.s'), to_char(d, '.99'), to_char(d, '0,999'), to_varchar(d, '9')
   FROM VALUES (1234.5), (-1234.5), (12), (-12), (0.5), (-0.5), (0), (1.234), (1234567), (NULL) t(d)
 SELECT to_char(12, '999'), to_char(1.5D, '9.9'), to_char('7', '09'), to_char(1, NULL), to_char(NULL, '9')
-SELECT to_char(b, 'hex'), to_char(b, 'base64'), to_char(b, 'utf-8'), to_char(d, 'yyyy/MM') FROM VALUES (X'C3A9', DATE '2024-02-29'), (NULL, NULL) t(b, d)
+SELECT to_char(b, 'hex'), to_char(b, 'base64'), to_char(b, 'utf-8'), to_varchar(b, 'hex'), to_char(d, 'yyyy/MM') FROM VALUES (X'C3A9', DATE '2024-02-29'), (NULL, NULL) t(b, d)
 SELECT to_char(X'61', 'octal')
 SELECT s, try_to_number(s, '9,999.99'), try_to_number(s, '0,000'), try_to_number(s, 'S$999'), try_to_number(s, '999.9MI'), try_to_number(s, '999PR'), try_to_number(s, 'S99999')
   FROM VALUES ('1,234.5'), ('0,012'), ('1234'), ('12'), (' 1 2 '), ('-$12'), ('$12'), ('+12'), ('12.5-'), ('<12>'), ('<12'), ('.5'), ('12.'), ('1.234'), (',1'), ('1,,2'), ('x'), (' '), (''), (NULL) t(s)
