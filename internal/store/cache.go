@@ -118,15 +118,15 @@ func (w *Workspace) fetch(ctx context.Context, b *bucket.Bucket, key, local stri
 	if err != nil {
 		return err
 	}
-	if err := Save(local, content); err != nil {
+	if err := save(local, content); err != nil {
 		return err
 	}
 	w.keep(local, entry, object.Size)
 	return nil
 }
 
-// Save copies content to a new local file, and closes it.
-func Save(local string, content io.ReadCloser) error {
+// save copies content to a new local file, and closes it.
+func save(local string, content io.ReadCloser) error {
 	defer content.Close()
 	file, err := os.Create(local)
 	if err != nil {

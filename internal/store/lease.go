@@ -18,8 +18,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -103,6 +105,7 @@ func (l *lease) write(ctx context.Context, record leaseRecord, condition bucket.
 func (l *lease) acquire(ctx context.Context) error {
 	var watched bucket.Condition
 	var since, sent time.Time
+	var notice sync.Once
 	for refusals := 0; ; {
 		record, unchanged, err := l.read(ctx)
 		switch {
@@ -124,6 +127,11 @@ func (l *lease) acquire(ctx context.Context) error {
 			} else if refusals++; refusals > 3 || !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
 				return err
 			}
+		}
+		if time.Since(since) > record.Term/5 && record.Token != "" {
+			notice.Do(func() {
+				slog.WarnContext(ctx, "waiting for the lock of a process that seems to have ended", "holder", record.Holder, "limit", record.Term)
+			})
 		}
 		select {
 		case <-ctx.Done():

@@ -18,6 +18,8 @@ const opList = "listing"
 // folder is a local base. It may also be a file.
 type folder string
 
+func (f folder) is(file File) bool { return file.Path == string(f) }
+
 func (f folder) list(ctx context.Context, take selection) ([]File, error) {
 	root := string(f)
 	if take.root != "" {

@@ -3,6 +3,7 @@ package location
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	storage "github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/internal/store/bucket"
 )
 
@@ -42,6 +44,8 @@ type File struct {
 type store interface {
 	// list returns the files that the selection takes, in any order.
 	list(ctx context.Context, take selection) ([]File, error)
+	// is reports whether the base is itself the file.
+	is(file File) bool
 	// open reads the listed version of a file from an offset to its end.
 	open(ctx context.Context, file File, offset int64) (io.ReadCloser, error)
 }
@@ -69,15 +73,25 @@ func New(base, pattern string) (*Location, error) {
 }
 
 func storeAt(base string) (store, error) {
-	scheme, _, isURL := strings.Cut(base, "://")
-	if !isURL || strings.Contains(scheme, "/") {
+	if !storage.IsRemote(base) {
 		return folder(base), nil
 	}
-	if strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https") {
+	if isWeb(base) {
 		return webAt(base)
 	}
 	b, key, err := bucket.At(base)
 	return objects{b, key}, err
+}
+
+// HasFolders reports whether a base is a local path or a bucket's well-formed URL.
+func HasFolders(base string) bool {
+	_, err := storeAt(base)
+	return err == nil && !isWeb(base)
+}
+
+func isWeb(address string) bool {
+	scheme, _, isURL := strings.Cut(address, "://")
+	return isURL && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }
 
 // IsLocal reports whether a File's Path can be opened by any program on this machine.
@@ -130,10 +144,7 @@ func (l *Location) Below(file File) string {
 
 // Name spells a file's path as the user would, given how they wrote the location's.
 func (l *Location) Name(written string, file File) string {
-	if !l.IsLocal() {
-		return file.Path
-	}
-	if folder, _ := l.store.(folder); file.Path == string(folder) {
+	if l.store.is(file) {
 		return written
 	}
 	root := strings.TrimSuffix(strings.TrimRight(written, "/"), l.rest)
@@ -145,17 +156,18 @@ func (l *Location) Name(written string, file File) string {
 	return written
 }
 
-// Redact removes the password and the query, which may hold a signature, from a URL.
+// Redact removes the password and the query, which may hold a signature, from a URL. The result
+// also identifies a source, so it keeps a digest of its query: ?id=1 and ?id=2 are different files.
 func Redact(address string) string {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	if !isURL {
 		return address
 	}
 	scheme = strings.ToLower(scheme)
-	web := scheme == "http" || scheme == "https"
-	// In a bucket's path a lone ? is a wildcard.
-	if before, query, _ := strings.Cut(rest, "?"); web || strings.Contains(query, "=") {
-		rest = before
+	web := isWeb(address)
+	// In a bucket's path a ? is a wildcard, unless what follows looks like a query.
+	if before, query, _ := strings.Cut(rest, "?"); web && query != "" || strings.Contains(query, "=") && !strings.Contains(query, "/") {
+		rest = fmt.Sprintf("%s#query-%.6x", before, sha256.Sum256([]byte(query)))
 	}
 	// Azure's container@account names no user, and a secret key may hold a slash.
 	if at := strings.LastIndex(rest, "@"); at >= 0 {

@@ -27,6 +27,8 @@ func (o objects) key(below string) string {
 	return strings.Trim(o.base+"/"+below, "/")
 }
 
+func (o objects) is(file File) bool { return file.Path == o.bucket.URL(o.base) }
+
 func (o objects) list(ctx context.Context, take selection) ([]File, error) {
 	files, err := o.walk(ctx, take)
 	// A reader of one object need not be allowed to list.

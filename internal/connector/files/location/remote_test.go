@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,13 +86,16 @@ func TestBucketsListAsFoldersDo(t *testing.T) {
 			{"/in", "202?"}, {"/in", "*/*/*.csv"}, {"", "in*/**/*.csv"}, {"/absent", "*"},
 		} {
 			for _, recursive := range []bool{false, true} {
-				_, want := listAt(t, folder+c[0], c[1], recursive)
+				local, want := listAt(t, folder+c[0], c[1], recursive)
 				l, got := listAt(t, server.URL+c[0], c[1], recursive)
 				if !slices.Equal(keysOf(got), keysOf(want)) {
 					t.Errorf("%q, recursive %v: got %q, want %q", c, recursive, keysOf(got), keysOf(want))
 				}
 				if len(got) > 0 {
-					last := got[len(got)-1]
+					last, written := got[len(got)-1], path.Join("/mounted", c[0], c[1])
+					if name, want := l.Name(written, last), local.Name(written, want[len(want)-1]); name != want {
+						t.Errorf("%q: a file is named %s, want %s", c, name, want)
+					}
 					expectContent(t, l, last, strings.TrimPrefix(last.Path, server.URL+"/"))
 				}
 			}
@@ -132,36 +136,6 @@ func TestListingFollowsPages(t *testing.T) {
 	}
 }
 
-func TestDownloadIsParallelAndBounded(t *testing.T) {
-	server := buckettest.S3(t)
-	for i := range 3 * parallelDownloads {
-		server.Put(t, fmt.Sprintf("in/%d.CSV", i), fmt.Sprint(i))
-	}
-	l, files := listAt(t, server.URL+"/in", "", false)
-	var running atomic.Int64
-	full := make(chan struct{})
-	fill := sync.OnceFunc(func() { close(full) })
-	server.Intercept(func(w http.ResponseWriter, r *http.Request, fake http.Handler) {
-		if n := running.Add(1); n > parallelDownloads {
-			t.Errorf("%d downloads at once", n)
-		} else if n == parallelDownloads {
-			time.AfterFunc(20*time.Millisecond, fill)
-		}
-		<-full
-		running.Add(-1)
-		fake.ServeHTTP(w, r)
-	})
-	paths, err := l.Download(t.Context(), files, filepath.Join(t.TempDir(), "scratch"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, path := range paths {
-		if data, _ := os.ReadFile(path); string(data)+".CSV" != files[i].Key || filepath.Ext(path) != ".csv" {
-			t.Errorf("%s, for %s, holds %q", path, files[i].Key, data)
-		}
-	}
-}
-
 const secret = buckettest.Secret
 
 func expectFault(t *testing.T, what string, err error, passing bool) {
@@ -195,7 +169,7 @@ func TestFaultsOfBuckets(t *testing.T) {
 				_, err := l.List(t.Context(), false)
 				expectFault(t, fault.name, err, fault.passing)
 			})
-			_, err := l.Download(t.Context(), files, t.TempDir())
+			_, err := contentOf(t, l, files[0], 0)
 			expectFault(t, fault.name, err, fault.passing)
 			group.Wait()
 		}
@@ -206,6 +180,20 @@ func TestCredentialsInAURLAreRefusedUnseen(t *testing.T) {
 	for _, base := range []string{"s3a://key:" + secret + "@bucket/a", "s3://key:a/" + secret + "@bucket", "gs://bucket?key=" + secret, "http://a:" + secret + "@/%zz"} {
 		_, err := New(base, "")
 		expectFault(t, base, err, false)
+	}
+}
+
+func TestRedactingKeepsSourcesApart(t *testing.T) {
+	seen := map[string]bool{}
+	for _, address := range []string{
+		"https://host/export", "https://host/export?id=1&sig=" + secret, "https://host/export?id=2&sig=" + secret,
+		"s3://bucket/month=0?/k=a", "s3://bucket/month=0?/k=b", "abfss://box@account/a?sig=" + secret,
+	} {
+		shown := Redact(address)
+		if seen[shown] || strings.Contains(shown, secret) || Redact(shown) != shown {
+			t.Errorf("%s is shown as %s", address, shown)
+		}
+		seen[shown] = true
 	}
 }
 

@@ -61,6 +61,8 @@ func (w web) get(ctx context.Context, offset int64) (response *http.Response, co
 	return response, content, nil
 }
 
+func (web) is(File) bool { return true }
+
 func versionOf(response *http.Response) string {
 	return response.Header.Get("ETag") + " " + response.Header.Get("Last-Modified")
 }
