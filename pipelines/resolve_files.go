@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -52,9 +53,11 @@ func (r *resolver) located(written string, place settings.Location, ref bind.Tab
 	}
 	written = r.Settings.Redact(written)
 	label := cleanPath(location.Redact(written))
-	if format == "delta" || format == "" && !place.Remote {
+	if format == "delta" || format == "" && location.HasFolders(place.Base) {
 		table, err := catalog.OpenOutside(r.ctx, place.Path())
 		switch {
+		case format == "" && place.Remote && errors.Is(err, fs.ErrPermission):
+			// One who may not list can still read a single object.
 		case err != nil:
 			return bind.Relation{}, failed(err)
 		case table.Exists():

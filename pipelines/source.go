@@ -95,11 +95,17 @@ func (s *FileSource) Signature() string {
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
 }
 
-// Unsettled returns the listed files that a ledger lacks, or knows with another size or time.
+// Unsettled returns the listed files that a ledger lacks, or knows with another size, time or store's checksum.
 func (s *FileSource) Unsettled(ledger catalog.Ledger) []files.File {
 	var unsettled []files.File
+	// A stream that ignores overwrites keeps the checksum of what it read, which would differ for ever.
+	overwrites := s.Reader.Streaming().AllowOverwrites
+	ignored := overwrites != nil && !*overwrites
 	for _, file := range s.Listing {
-		if seen, ok := ledger[s.NameOf(file)]; !ok || seen.Size != file.Size || seen.Modified != file.ModTime.UnixNano() {
+		seen, ok := ledger[s.NameOf(file)]
+		// An object's time may be only to the second.
+		rewritten := file.ETag != "" && file.ETag != seen.Checksum && !ignored
+		if !ok || rewritten || seen.Size != file.Size || seen.Modified != file.ModTime.UnixNano() {
 			unsettled = append(unsettled, file)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
@@ -41,7 +42,7 @@ func newRetryPolicy(config *settings.Settings) (retryPolicy, error) {
 
 // allows reports whether an attempt, counted from 0, that ended with err is to be followed by another.
 func (p retryPolicy) allows(err error, attempt int) bool {
-	if err == nil || attempt >= p.retries || errors.Is(err, context.Canceled) {
+	if err == nil || attempt >= p.retries || errors.Is(err, context.Canceled) || errors.Is(err, store.ErrLeaseLost) {
 		return false
 	}
 	fault, worded := errors.AsType[*diag.Diagnostic](err)

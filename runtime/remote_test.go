@@ -1,0 +1,101 @@
+package runtime_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store/bucket/buckettest"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// remotePipeline starts each command afresh and with an empty cache, as another machine would.
+type remotePipeline struct {
+	*testing.T
+	sql       string
+	overrides settings.Overrides
+}
+
+func (p remotePipeline) with(use func(*runtime.Runtime, *settings.Settings) error) error {
+	p.Setenv("MILLRACE_CACHE", p.TempDir())
+	folder := p.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "a.sql"), []byte(p.sql), 0o666); err != nil {
+		return err
+	}
+	config, err := settings.Load(folder, p.overrides)
+	if err != nil {
+		return err
+	}
+	r := runtime.New(config, runtime.Resources{})
+	defer r.Close()
+	return use(r, config)
+}
+
+func (p remotePipeline) update() error {
+	return p.with(func(r *runtime.Runtime, config *settings.Settings) error {
+		_, err := r.Update(p.Context(), pipelines.Load(config), runtime.Request{})
+		return err
+	})
+}
+
+func (p remotePipeline) expect(sql, want string) {
+	p.Helper()
+	var rows [][]types.Value
+	err := p.with(func(r *runtime.Runtime, _ *settings.Settings) error {
+		query, err := r.Prepare(p.Context(), sql)
+		if err != nil {
+			return err
+		}
+		return query.Each(p.Context(), func(row []types.Value) error {
+			rows = append(rows, row)
+			return nil
+		})
+	})
+	if got := fmt.Sprint(rows); err != nil || got != want {
+		p.Errorf("%s\n got %s, %v\nwant %s", sql, got, err, want)
+	}
+}
+
+func TestPipelineOnObjectStorage(t *testing.T) {
+	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
+		p := remotePipeline{t, `
+			CREATE STREAMING TABLE raw (CONSTRAINT positive EXPECT (id > 0) ON VIOLATION DROP ROW) PARTITIONED BY (city)
+			AS SELECT id, city FROM STREAM read_files('/landing', format => 'csv');
+			CREATE MATERIALIZED VIEW cities AS SELECT city, count(*) AS n FROM raw GROUP BY city`,
+			settings.Overrides{Storage: server.URL + "/tables", Mounts: map[string]string{
+				"/landing": server.URL + "/in", "outside.db.cities": server.URL + "/tables/main/default/cities",
+			}},
+		}
+		for _, file := range [][2]string{{"a", "1,Oslo\n2,São Paulo\n-1,Lima"}, {"b", "3,Oslo"}, {"b", "3,Oslo"}} {
+			server.Put(t, "in/"+file[0]+".csv", "id,city\n"+file[1])
+			if err := p.update(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		p.expect("SELECT * FROM cities ORDER BY city", "[[Oslo 2] [São Paulo 1]]")
+		p.expect("SELECT * FROM outside.db.cities ORDER BY city", "[[Oslo 2] [São Paulo 1]]")
+		p.expect("SELECT city FROM quarantine(raw)", "[[Lima]]")
+		p.expect("SELECT max(update_number) FROM system.flow_runs", "[[3]]")
+
+		server.Put(t, "in/b.csv", "id,city\n4,Oslo")
+		if err := p.update(); err == nil || !strings.Contains(err.Error(), "/landing/b.csv has changed") {
+			t.Errorf("an overwritten file gave %v", err)
+		}
+	})
+}
+
+func TestWebAddressesDifferByTheirQuery(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "n\n%d\n", len(r.URL.RawQuery))
+	}))
+	defer server.Close()
+	remotePipeline{T: t}.expect(fmt.Sprintf(
+		"SELECT n FROM read_files('%s/rows.csv?id=1') UNION ALL SELECT n FROM read_files('%[1]s/rows.csv?id=22') ORDER BY n", server.URL), "[[4] [5]]")
+}
