@@ -38,6 +38,10 @@ tasks:
     desc: Run the benchmarks, one package at a time
     cmd: go test -p 1 -run '^$' -bench . -benchmem {{.CLI_ARGS | default "./..."}}
 
+  retail:next-day:
+    desc: Land the next day's orders for samples/retail
+    cmd: sh samples/retail/land-next-day
+
   ci:
     desc: Run everything that a change must pass
     cmd: bash .ci/run

@@ -17,8 +17,8 @@ import (
 func (p *Pipeline) link() {
 	for _, dataset := range p.Datasets {
 		for _, flow := range dataset.Flows {
-			visitTableNames(flow.CreateFlow, nil, func(parts []string) {
-				if read := p.find(parts, flow.Session); read != nil {
+			visitSources(flow.CreateFlow, nil, func(source ast.Relation) {
+				if read := p.find(currentTableOf(source), flow.Session); read != nil {
 					flow.Reads = append(flow.Reads, read)
 				}
 			})
@@ -54,8 +54,9 @@ func rank(f *Flow) int {
 	}
 }
 
-// visitTableNames calls visit with every name under node that might be a dataset's. ctes are the names that hide one.
-func visitTableNames(node ast.Node, ctes map[string]bool, visit func(parts []string)) {
+// visitSources calls visit with each table and table function under node that a resolver would be asked for.
+// ctes are the names that hide a table.
+func visitSources(node ast.Node, ctes map[string]bool, visit func(ast.Relation)) {
 	children := ast.Children(node)
 	switch n := node.(type) {
 	case *ast.Query:
@@ -67,25 +68,37 @@ func visitTableNames(node ast.Node, ctes map[string]bool, visit func(parts []str
 		for _, cte := range n.With {
 			name := strings.ToLower(cte.Name.Text)
 			ctes[name] = ctes[name] || n.Recursive
-			visitTableNames(cte, ctes, visit)
+			visitSources(cte, ctes, visit)
 			ctes[name] = true
 		}
 		children = children[len(n.With):]
 	case *ast.Table:
-		hidden := len(n.Name) == 1 && ctes[strings.ToLower(n.Name[0].Text)]
-		if !hidden && n.Version == nil && n.Timestamp == nil {
-			visit(n.Name.Parts())
+		if len(n.Name) > 1 || !ctes[strings.ToLower(n.Name[0].Text)] {
+			visit(n)
 		}
 	case *ast.TableFunction:
-		if tableFunctions[strings.ToLower(n.Name.String())].readsTable && len(n.Args) > 0 {
-			if parts, ok := tableArgument(n.Args[0]); ok {
-				visit(parts)
-			}
+		if _, ok := tableFunctions[strings.ToLower(n.Name.String())]; ok {
+			visit(n)
 		}
 	}
 	for _, child := range children {
-		visitTableNames(child, ctes, visit)
+		visitSources(child, ctes, visit)
 	}
+}
+
+// currentTableOf returns the name of the table whose latest version a source reads, or nil.
+func currentTableOf(source ast.Relation) (parts []string) {
+	switch n := source.(type) {
+	case *ast.Table:
+		if n.Version == nil && n.Timestamp == nil {
+			parts = n.Name.Parts()
+		}
+	case *ast.TableFunction:
+		if tableFunctions[strings.ToLower(n.Name.String())].readsTable && len(n.Args) > 0 {
+			parts, _ = tableArgument(n.Args[0])
+		}
+	}
+	return parts
 }
 
 func (p *Pipeline) linkDependsOn(flow *Flow) error {

@@ -26,11 +26,12 @@ type flowScope struct {
 	// The binder's interface has no context to pass.
 	ctx context.Context
 	// reader is nil outside a flow.
-	reader    *reader
-	views     map[catalog.Name]plan.Node
-	viewsRead []*Flow
-	files     map[string]bind.Relation
-	comments  map[*plan.Column]string
+	reader      *reader
+	views       map[catalog.Name]plan.Node
+	failedViews map[catalog.Name]error
+	viewsRead   []*Flow
+	files       map[string]bind.Relation
+	comments    map[*plan.Column]string
 }
 
 // reader is the stored flow whose query is being bound.
@@ -41,7 +42,10 @@ type reader struct {
 }
 
 func (b *binding) newResolver(ctx context.Context, session *function.Session) *resolver {
-	scope := &flowScope{binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, files: map[string]bind.Relation{}, comments: map[*plan.Column]string{}}
+	scope := &flowScope{
+		binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, failedViews: map[catalog.Name]error{},
+		files: map[string]bind.Relation{}, comments: map[*plan.Column]string{},
+	}
 	return &resolver{scope, session}
 }
 

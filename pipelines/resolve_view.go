@@ -14,16 +14,20 @@ import (
 
 // view returns the rows of a view, guarded by its expectations.
 func (r *resolver) view(view *Dataset) (plan.Node, error) {
-	if rows, started := r.views[view.Name]; rows != nil {
-		return rows, nil
+	if rows, started := r.views[view.Name]; rows != nil || r.failedViews[view.Name] != nil {
+		return rows, r.failedViews[view.Name]
 	} else if started {
 		return nil, diag.Errorf(view.Span(), Cycle, "the view `%s` is part of a cycle", r.Short(view.Name))
 	}
 	r.views[view.Name], r.boundViews[view] = nil, true
-	rows, err := (&resolver{r.flowScope, view.Session}).bindView(view)
+	inner := &resolver{r.flowScope, view.Session}
+	rows, err := inner.bindView(view)
 	if err != nil {
-		delete(r.views, view.Name)
-		return nil, r.viewFault(view, err)
+		for _, flow := range view.Flows {
+			err = inner.checkSources(flow, err)
+		}
+		r.failedViews[view.Name] = r.viewFault(view, err)
+		return nil, r.failedViews[view.Name]
 	}
 	r.views[view.Name], r.viewsRead = rows, append(r.viewsRead, view.Flows...)
 	return rows, nil

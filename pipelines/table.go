@@ -3,6 +3,7 @@ package pipelines
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -84,7 +85,7 @@ func (b *binding) bindQueries(ctx context.Context, table *Table, stored *catalog
 		bound := &BoundFlow{Flow: flow, Table: table}
 		err := r.bindFlow(bound)
 		if err != nil && !isOwnFault(err) {
-			stopped = err
+			stopped = r.checkSources(flow, err)
 			continue
 		}
 		faults.Add(flow.Span(), err)
@@ -105,6 +106,20 @@ func (r *resolver) bindFlow(flow *BoundFlow) (err error) {
 		return err
 	}
 	return checkStreaming(flow)
+}
+
+// checkSources resolves one by one the sources of a query that cannot be bound for another's fault,
+// so that every missing mount is listed at once. It returns what stopped the query.
+func (r *resolver) checkSources(flow *Flow, stopped error) error {
+	if errors.Is(stopped, errReported) {
+		visitSources(flow.CreateFlow, nil, func(source ast.Relation) {
+			all := &ast.Query{Body: &ast.Select{Items: []ast.Expr{&ast.Star{}}, From: source}}
+			if _, err := bind.Query(all, r.env()); isOwnFault(err) {
+				r.faults.Add(source.Pos(), err)
+			}
+		})
+	}
+	return stopped
 }
 
 // checkStreaming makes sure that the query is of the kind that its table needs.

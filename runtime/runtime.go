@@ -47,7 +47,7 @@ func (r *Runtime) catalog() *catalog.Catalog {
 }
 
 func environment(tables *catalog.Catalog, engine *duckdb.Engine) pipelines.Environment {
-	return pipelines.Environment{Catalog: tables, Engine: engine}
+	return pipelines.Environment{Catalog: tables, Engine: engine, Native: engine}
 }
 
 // InvalidError says that a definition, a query or a request is wrong, so that nothing was run.
