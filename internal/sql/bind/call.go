@@ -102,7 +102,10 @@ func (b *binder) lookup(name ast.Name) *function.Entry {
 	return entry
 }
 
-var skipsNulls = []string{"first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"}
+var (
+	skipsNulls       = []string{"first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"}
+	takesWithinGroup = []string{"listagg", "string_agg", "mode", "percentile_cont", "percentile_disc"}
+)
 
 // checkModifiers reports the clauses of a call that its function does not take.
 func (b *binder) checkModifiers(e *ast.Call, kind function.Kind) bool {
@@ -115,7 +118,7 @@ func (b *binder) checkModifiers(e *ast.Call, kind function.Kind) bool {
 		word = "DISTINCT"
 	case e.Filter != nil && !aggregate:
 		word = "FILTER"
-	case e.WithinGroup != nil && !aggregate:
+	case e.WithinGroup != nil && !slices.Contains(takesWithinGroup, functionName(e.Name)):
 		word = "WITHIN GROUP"
 	case e.Nulls == ast.IgnoreNulls && !slices.Contains(skipsNulls, functionName(e.Name)):
 		word = "IGNORE NULLS"

@@ -50,7 +50,8 @@ func (b *binder) displayWithinGroup(name string, orders []ast.Order) string {
 	if name == "listagg" || name == "string_agg" {
 		return b.displayOrders(orders)
 	}
-	if orders[0].Descending {
+	// Spark names mode by the opposite order.
+	if orders[0].Descending != (name == "mode") {
 		return b.display(orders[0].Expr) + " DESC"
 	}
 	return b.display(orders[0].Expr)

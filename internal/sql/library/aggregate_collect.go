@@ -64,9 +64,10 @@ func bindListagg(c *function.Call) (plan.Expr, error) {
 	}
 	var delimiter plan.Expr = plan.Null(t)
 	if len(args) == 2 {
-		if delimiter = args[1]; !isFoldable(delimiter) {
-			return nil, c.Errorf(function.TypeMismatch, "needs a constant delimiter")
+		if _, err := c.Constant(1); err != nil {
+			return nil, err
 		}
+		delimiter = args[1]
 	}
 	// DuckDB joins only text, so binaries travel in hex.
 	x, encoded, decoded := args[0], "$1", "$1"
@@ -101,11 +102,6 @@ func listaggOrder(c *function.Call, x plan.Expr) ([]plan.SortKey, error) {
 }
 
 func isTextual(t types.Type) bool { return t.Kind == types.KindString || t.Kind == types.KindBinary }
-
-// isFoldable reports whether e has one value, which DuckDB can compute before it reads a row.
-func isFoldable(e plan.Expr) bool {
-	return len(plan.References(e)) == 0 && len(plan.SubqueryPlans(e)) == 0 && plan.VolatilityOf(e) != plan.Random
-}
 
 func sameExpr(a, b plan.Expr) bool {
 	fingerprint := func(e plan.Expr) string { return plan.Fingerprint(&plan.Filter{Input: plan.OneRow(), Predicate: e}) }

@@ -2,7 +2,7 @@ package library
 
 import (
 	"fmt"
-	"strings"
+	"math"
 
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
@@ -31,38 +31,34 @@ type quantiles struct {
 	*function.Call
 	x          plan.Expr
 	descending bool
-	// fractions are DOUBLE constants. Unless many is set there is one, and the result is no array.
-	fractions []plan.Expr
+	// Unless many is set there is one fraction, and the result is no array.
+	fractions []float64
 	many      bool
 }
 
 func newQuantiles(c *function.Call, x, fractions plan.Expr) (quantiles, error) {
 	q := quantiles{Call: c, x: x, many: fractions.Type().Kind == types.KindArray}
-	written := writtenElements(fractions)
-	refusal := c.Errorf(function.TypeMismatch, "needs a constant fraction from 0 to 1, or array(…) of them")
-	for _, e := range written {
-		fraction, ok := c.Session.Implicit(e, types.Double)
-		if !ok || !isFoldable(fraction) {
+	refusal := c.Errorf(function.TypeMismatch, "needs a constant fraction from 0 to 1, or an array of them")
+	for _, element := range constantElements(fractions) {
+		converted, _ := c.Session.Implicit(element, types.Double)
+		literal, ok := converted.(*plan.Literal)
+		if !ok {
 			return q, refusal
 		}
-		if literal, ok := fraction.(*plan.Literal); !ok {
-			fraction = c.Emit(types.Double, "CASE WHEN $1 BETWEEN 0 AND 1 THEN $1 ELSE "+function.Raise(refusal.Code, refusal.Message)+" END", fraction)
-		} else if value, ok := literal.Value.(float64); !ok || !(value >= 0 && value <= 1) {
+		fraction, ok := literal.Value.(float64)
+		if !ok || math.IsNaN(fraction) || fraction < 0 || fraction > 1 {
 			return q, refusal
 		}
 		q.fractions = append(q.fractions, fraction)
 	}
-	if len(written) == 0 {
+	if len(q.fractions) == 0 {
 		return q, refusal
 	}
 	return q, nil
 }
 
-// writtenElements returns the elements of an array that is spelt out, or else e alone.
-func writtenElements(e plan.Expr) []plan.Expr {
-	if array, ok := e.(*plan.Call); ok && array.Name == "array" {
-		return array.Args
-	}
+// constantElements returns the elements of a constant array, or else e alone.
+func constantElements(e plan.Expr) []plan.Expr {
 	array, ok := e.(*plan.Literal)
 	if !ok || array.T.Kind != types.KindArray {
 		return []plan.Expr{e}
@@ -75,16 +71,21 @@ func writtenElements(e plan.Expr) []plan.Expr {
 	return elements
 }
 
-// native returns DuckDB's quantiles of x at the fractions. To DuckDB, a negative fraction counts from the top.
-func (q quantiles) native(name string, x plan.Expr, fractions []plan.Expr) plan.Expr {
-	slots := argumentSlots(len(fractions))
-	for i, slot := range slots {
+func fractionLiteral(fraction float64) plan.Expr {
+	return &plan.Literal{T: types.Double, Value: fraction}
+}
+
+// native returns DuckDB's quantiles of x at the fractions.
+func (q quantiles) native(name string, x plan.Expr, fractions []float64) plan.Expr {
+	values := make([]types.Value, len(fractions))
+	for i, fraction := range fractions {
 		if q.descending {
-			slots[i] = "-greatest(" + slot + ", 1e-300)"
+			// DuckDB counts a negative fraction from the top, but not a negative zero.
+			fraction = -max(fraction, 1e-300)
 		}
+		values[i] = fraction
 	}
-	list := q.Emit(types.Array(types.Double), "["+strings.Join(slots, ", ")+"]", fractions...)
-	return aggregatePrimitive(q.Call, name, types.Array(x.Type()), x, list)
+	return aggregatePrimitive(q.Call, name, types.Array(x.Type()), x, &plan.Literal{T: types.Array(types.Double), Value: values})
 }
 
 // gathered returns the result, given each quantile and a value that is NULL if there were no rows.
@@ -131,15 +132,15 @@ func (q quantiles) nearest() (plan.Expr, error) {
 // ranked picks the value of rank ceil(n * fraction). DuckDB takes n - floor(n - n * fraction), which
 // is one less if the product is a rounding error above a whole number, so the next value is fetched too.
 func (q quantiles) ranked(x plan.Expr, result func(plan.Expr) plan.Expr) plan.Expr {
-	var fractions []plan.Expr
+	var fractions []float64
 	for _, fraction := range q.fractions {
-		fractions = append(fractions, fraction, q.Emit(types.Double, "least($1 + 1e-13, 1)", fraction))
+		fractions = append(fractions, fraction, min(fraction+1e-13, 1))
 	}
 	all, count := q.native("quantile_disc", x, fractions), countOf(q.Call, x)
 	values := make([]plan.Expr, len(q.fractions))
 	for i, fraction := range q.fractions {
 		pick := fmt.Sprintf("$1[%d + CAST(ceil($2 * $3) > $2 - floor($2 - $2 * $3) AS INTEGER)]", 2*i+1)
-		values[i] = result(q.Emit(x.Type(), pick, all, count, fraction))
+		values[i] = result(q.Emit(x.Type(), pick, all, count, fractionLiteral(fraction)))
 	}
 	return q.gathered(values, all)
 }
@@ -161,7 +162,7 @@ func (q quantiles) weighted(frequency plan.Expr) (plan.Expr, error) {
 	quantile := function.Let("sorted, place", "list_sort($1), (list_sum(list_transform($1, lambda e: e.n)) - 1) * $2", between)
 	values := make([]plan.Expr, len(q.fractions))
 	for i, fraction := range q.fractions {
-		values[i] = result(q.Emit(types.Double, quantile, rows, fraction))
+		values[i] = result(q.Emit(types.Double, quantile, rows, fractionLiteral(fraction)))
 	}
 	return q.gathered(values, rows), nil
 }
@@ -170,7 +171,7 @@ func bindMedian(c *function.Call) (plan.Expr, error) {
 	if err := c.Arity(1, 1); err != nil {
 		return nil, err
 	}
-	return quantiles{Call: c, x: c.Args[0], fractions: []plan.Expr{&plan.Literal{T: types.Double, Value: 0.5}}}.interpolated()
+	return quantiles{Call: c, x: c.Args[0], fractions: []float64{0.5}}.interpolated()
 }
 
 func bindPercentile(c *function.Call) (plan.Expr, error) {

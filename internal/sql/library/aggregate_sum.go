@@ -92,8 +92,10 @@ func sumOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) 
 	t, sum := x.Type(), partialSum(c, x)
 	switch {
 	case t.Kind == types.KindBigInt && mode == convert.Lenient:
-		return c.Emit(t, function.Wrap("$1", t), sum), nil
-	case t.Kind == types.KindBigInt || isCountedInterval(t):
+		return c.Emit(t, quickBigInt(function.Wrap("$1", t)), sum), nil
+	case t.Kind == types.KindBigInt:
+		return fitting(c, t, quickBigInt("TRY_CAST($1 AS BIGINT)"), mode == convert.Try, sum), nil
+	case isCountedInterval(t):
 		return fitting(c, t, "TRY_CAST($1 AS "+ducksql.Type(t)+")", mode == convert.Try, sum), nil
 	case t.Kind != types.KindDecimal || t.Precision+sumHeadroom <= types.MaxPrecision:
 		return sum, nil
@@ -105,6 +107,11 @@ func sumOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) 
 	default:
 		return splitSum(c, x, sum.T), nil
 	}
+}
+
+// quickBigInt narrows the total $1 by way of DOUBLE where that is exact, since DuckDB's own cast divides 128 bits.
+func quickBigInt(otherwise string) string {
+	return function.Let("total", "CAST($1 AS DOUBLE)", "CASE WHEN abs(total) < 9e15 THEN CAST(total AS BIGINT) ELSE "+otherwise+" END")
 }
 
 // fitting returns attempt, SQL over args that is NULL if it overflows. Unless that is tolerated, it is an error.

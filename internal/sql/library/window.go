@@ -35,15 +35,12 @@ func bindRanking(result types.Type) func(*function.Call) (plan.Expr, error) {
 
 // positiveConstant checks the last argument, an INT known before the query runs.
 func positiveConstant(c *function.Call, n plan.Expr) error {
-	valid := isFoldable(n) && n.Type().Kind == types.KindInt
-	if literal, ok := n.(*plan.Literal); ok && valid {
-		value, _ := literal.Value.(int64)
-		valid = value > 0
+	if literal, ok := n.(*plan.Literal); ok && literal.T.Kind == types.KindInt {
+		if value, _ := literal.Value.(int64); value > 0 {
+			return nil
+		}
 	}
-	if !valid {
-		return c.Errorf(function.TypeMismatch, "needs a positive INT constant as argument %d", len(c.Args))
-	}
-	return nil
+	return c.Errorf(function.TypeMismatch, "needs a positive INT constant as argument %d", len(c.Args))
 }
 
 func bindNtile(c *function.Call) (plan.Expr, error) {
@@ -66,10 +63,10 @@ func bindShift(c *function.Call) (plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(args) > 1 && !isFoldable(args[1]) {
-		return nil, c.Errorf(function.TypeMismatch, "needs a constant offset")
+	if len(args) > 1 {
+		_, err = c.Constant(1)
 	}
-	return offsetValue(c, args), nil
+	return offsetValue(c, args), err
 }
 
 func bindNthValue(c *function.Call) (plan.Expr, error) {
