@@ -10,6 +10,9 @@ import (
 )
 
 func (s site) aggregateCall(e *ast.Call, entry *function.Entry) plan.Expr {
+	if len(e.Args) == 0 && functionName(e.Name) == "count" {
+		return s.reject(diag.Errorf(e.Span, function.WrongArgumentCount, "`count` needs an argument").WithHint("write count(*)"))
+	}
 	if s.inAggregate {
 		return s.reject(diag.Errorf(e.Span, "NESTED_AGGREGATE_FUNCTION", "an aggregate cannot be inside another").WithHint("compute the inner one in a subquery"))
 	}

@@ -194,7 +194,7 @@ func (s site) pendingLambda(e *ast.Lambda) function.PendingLambda {
 		}
 		for i, name := range e.Params {
 			if len(body.lambda.named(name.Text)) > 0 {
-				return nil, diag.Errorf(name.Span, invalidLambda, "the lambda has two parameters named `%s`", name.Text)
+				return nil, diag.Errorf(name.Span, function.InvalidLambda, "the lambda has two parameters named `%s`", name.Text)
 			}
 			param := plan.NewColumn(name.Text, params[i])
 			s.shapes.declare(param, body.lambda.depth, i)

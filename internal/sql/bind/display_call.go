@@ -16,6 +16,9 @@ func (b *binder) displayCall(e *ast.Call) string {
 	if e.Distinct && len(args) > 0 {
 		args[0] = "DISTINCT " + args[0]
 	}
+	if name == "string_agg" && e.WithinGroup != nil {
+		name = "listagg"
+	}
 	text := b.displayApplied(name, args)
 	if isRow(e) {
 		text = b.displayRow(e)
@@ -47,7 +50,7 @@ func (b *binder) displayRow(e *ast.Call) string {
 }
 
 func (b *binder) displayWithinGroup(name string, orders []ast.Order) string {
-	if name == "listagg" || name == "string_agg" {
+	if name == "listagg" {
 		return b.displayOrders(orders)
 	}
 	// Spark names mode by the opposite order.

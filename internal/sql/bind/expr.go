@@ -67,7 +67,7 @@ func (s site) misplaced(e ast.Expr) plan.Expr {
 	case *ast.Star:
 		return s.failf(e, invalidStar, "`*` cannot be used here")
 	case *ast.Lambda:
-		return s.failf(e, invalidLambda, "a lambda can only be an argument of a function such as transform")
+		return s.failf(e, function.InvalidLambda, "a lambda can only be an argument of a function such as transform")
 	case *ast.NamedArg:
 		return s.reject(diag.Errorf(e.Name.Span, "NAMED_PARAMETERS_NOT_SUPPORTED", "this function takes no named arguments").
 			WithHint("pass `%s` by position", e.Name.Text))

@@ -19,7 +19,6 @@ const (
 	notConstant      diag.Code = "NON_FOLDABLE_ARGUMENT"
 	invalidStar      diag.Code = "INVALID_USAGE_OF_STAR_OR_REGEX"
 	invalidGenerator diag.Code = "UNSUPPORTED_GENERATOR"
-	invalidLambda    diag.Code = "INVALID_LAMBDA_FUNCTION_CALL"
 	invalidSyntax    diag.Code = "INVALID_SQL_SYNTAX"
 )
 

@@ -78,7 +78,9 @@ func TestLiveExamples(t *testing.T) {
 }
 
 func (e example) difference(got, want *answer) string {
-	if !got.failed() && !want.failed() && (got.volatile || strings.Contains(e.of.Text, "non-deterministic")) {
+	// Of values that tie, mode may give any when it is told not to be deterministic.
+	arbitrary := strings.Contains(e.of.Text, "non-deterministic") || e.of.Name == "mode" && strings.Contains(e.SQL, "false")
+	if !got.failed() && !want.failed() && (got.volatile || arbitrary) {
 		got, want = &answer{Columns: got.Columns}, &answer{Columns: want.Columns}
 	}
 	return got.difference(want)

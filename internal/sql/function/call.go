@@ -13,6 +13,7 @@ import (
 const (
 	WrongArgumentCount diag.Code = "WRONG_NUM_ARGS"
 	TypeMismatch       diag.Code = "DATATYPE_MISMATCH"
+	InvalidLambda      diag.Code = "INVALID_LAMBDA_FUNCTION_CALL"
 )
 
 // Call is a call being bound: its arguments are typed, but not yet converted.

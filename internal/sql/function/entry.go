@@ -36,6 +36,8 @@ type Entry struct {
 	Kind       Kind
 	Volatility plan.Volatility
 	TakesFrame bool
+	// LambdasFrom is the position of the first argument that may be a lambda, or 0 if none may.
+	LambdasFrom int
 	// OnlyText is set where every argument must be a STRING, since Spark converts none.
 	OnlyText bool
 
@@ -78,6 +80,11 @@ func (e *Entry) Apply(c *Call) (plan.Expr, error) {
 	for _, arg := range c.Args {
 		if kind := arg.Type().Kind; e.OnlyText && kind != types.KindString && kind != types.KindNull {
 			return nil, c.Mismatch().WithHint("cast the argument to STRING")
+		}
+	}
+	for position := range c.Lambdas {
+		if e.LambdasFrom == 0 || position < e.LambdasFrom {
+			return nil, c.withUsage(c.Errorf(InvalidLambda, "does not take a lambda there"))
 		}
 	}
 	if e.Bind != nil {

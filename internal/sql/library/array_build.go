@@ -97,6 +97,9 @@ func bindArrayRepeat(c *function.Call) (plan.Expr, error) {
 	if err := c.Arity(2, 2); err != nil {
 		return nil, err
 	}
+	if !isIntIndex(c.Args[1].Type()) {
+		return nil, c.Mismatch()
+	}
 	elem := c.Args[0].Type()
 	return emitCoerced(c, types.Array(elem), "repeat([$1], $2)", elem, types.Int)
 }

@@ -13,7 +13,7 @@ func arraySortEntries() []function.Entry {
 	return []function.Entry{
 		{Names: []string{"sort_array"}, Usage: "array[, ascending]", Bind: onArray(bindSortArray), Display: displayWithDefaults(1, "true"),
 			Doc: "The array in order, with NULL as the least value."},
-		{Names: []string{"array_sort"}, Usage: "array[, (a, b) -> order]", Bind: onArray(bindArraySort), Display: displayArraySort,
+		{Names: []string{"array_sort"}, LambdasFrom: 1, Usage: "array[, (a, b) -> order]", Bind: onArray(bindArraySort), Display: displayArraySort,
 			Doc: "The array in ascending order with NULLs last, or by a comparator, which is applied to every pair and must be consistent."},
 		{Names: []string{"array_min"}, Usage: "array", Doc: "The least element that is not NULL.", Bind: bindArrayExtreme("min", "ASC")},
 		{Names: []string{"array_max"}, Usage: "array", Doc: "The greatest element that is not NULL.", Bind: bindArrayExtreme("max", "DESC")},

@@ -11,25 +11,22 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-const (
-	invalidLambda diag.Code = "INVALID_LAMBDA_FUNCTION_CALL"
-
-	// displayedParameter is how any parameter of a lambda appears in the name of a result.
-	displayedParameter = "namedlambdavariable()"
-)
+// displayedParameter is how any parameter of a lambda appears in the name of a result.
+const displayedParameter = "namedlambdavariable()"
 
 func lambdaFamily() Family {
 	return Family{Title: "Functions that take lambdas", Entries: slices.Concat([]function.Entry{
-		{Names: []string{"transform"}, Usage: "array, (element[, index]) -> value", Doc: "The lambda's value for each element. The index counts from 0.", Bind: onArray(bindTransform)},
-		{Names: []string{"filter"}, Usage: "array, (element[, index]) -> condition", Doc: "The elements that meet the condition.", Bind: onArray(bindFilter)},
-		{Names: []string{"exists"}, Usage: "array, element -> condition", Doc: "The conditions of all elements joined by OR.",
+		{Names: []string{"transform"}, LambdasFrom: 1, Usage: "array, (element[, index]) -> value", Bind: onArray(bindTransform),
+			Doc: "The lambda's value for each element. The index counts from 0."},
+		{Names: []string{"filter"}, LambdasFrom: 1, Usage: "array, (element[, index]) -> condition", Doc: "The elements that meet the condition.", Bind: onArray(bindFilter)},
+		{Names: []string{"exists"}, LambdasFrom: 1, Usage: "array, element -> condition", Doc: "The conditions of all elements joined by OR.",
 			Bind: bindQuantifier("list_reduce($1, lambda met, x: CASE WHEN met THEN true ELSE met OR invoke($2, x) END, false)")},
-		{Names: []string{"forall"}, Usage: "array, element -> condition", Doc: "The conditions of all elements joined by AND.",
+		{Names: []string{"forall"}, LambdasFrom: 1, Usage: "array, element -> condition", Doc: "The conditions of all elements joined by AND.",
 			Bind: bindQuantifier("list_reduce($1, lambda met, x: CASE WHEN NOT met THEN false ELSE met AND invoke($2, x) END, true)")},
-		{Names: []string{"aggregate", "reduce"}, Usage: "array, start, (state, element) -> state[, state -> result]", Bind: onArray(bindReduce),
+		{Names: []string{"aggregate", "reduce"}, LambdasFrom: 2, Usage: "array, start, (state, element) -> state[, state -> result]", Bind: onArray(bindReduce),
 			Doc:     "The elements folded into one value, from the left.",
 			Display: displayWithDefaults(3, "lambdafunction("+displayedParameter+", "+displayedParameter+")")},
-		{Names: []string{"zip_with"}, Usage: "a, b, (x, y) -> value", Bind: onArray(bindZipWith),
+		{Names: []string{"zip_with"}, LambdasFrom: 2, Usage: "a, b, (x, y) -> value", Bind: onArray(bindZipWith),
 			Doc: "The lambda's value for the elements at each position. The shorter array is padded with NULLs."},
 	}, mapLambdaEntries())}
 }
@@ -41,7 +38,7 @@ func lambdaArgument(c *function.Call, position int, params ...types.Type) (*plan
 		return constantLambda(c.Args[position], params), nil
 	}
 	if pending.Arity != len(params) {
-		return nil, c.Errorf(invalidLambda, "needs a lambda of %d parameter(s), not %d", len(params), pending.Arity).
+		return nil, c.Errorf(function.InvalidLambda, "needs a lambda of %d parameter(s), not %d", len(params), pending.Arity).
 			WithHint("write %s(%s)", c.Name, c.Entry.Usage)
 	}
 	return pending.Bind(params...)

@@ -10,11 +10,11 @@ import (
 
 func windowFamily() Family {
 	return Family{Title: "Window functions", Entries: entriesOfKind(function.Window, []function.Entry{
-		{Names: []string{"row_number"}, Doc: "The row's position in its partition, from 1.", Bind: bindRanking(types.Int)},
-		{Names: []string{"rank"}, Doc: "The position of the row's first peer, from 1.", Bind: bindRanking(types.Int), Display: displayRank},
-		{Names: []string{"dense_rank"}, Doc: "The row's rank, with no gaps after ties.", Bind: bindRanking(types.Int), Display: displayRank},
-		{Names: []string{"percent_rank"}, Doc: "The row's rank, scaled to run from 0 to 1.", Bind: bindRanking(types.Double), Display: displayRank},
-		{Names: []string{"cume_dist"}, Doc: "The share of the partition up to the row's last peer.", Bind: bindRanking(types.Double)},
+		{Names: []string{"row_number"}, Doc: "The row's position in its partition, from 1.", Bind: bindPosition(types.Int)},
+		{Names: []string{"rank"}, Doc: "The position of the row's first peer, from 1.", Bind: bindRank(types.Int), Display: displayRank},
+		{Names: []string{"dense_rank"}, Doc: "The row's rank, with no gaps after ties.", Bind: bindRank(types.Int), Display: displayRank},
+		{Names: []string{"percent_rank"}, Doc: "The row's rank, scaled to run from 0 to 1.", Bind: bindRank(types.Double), Display: displayRank},
+		{Names: []string{"cume_dist"}, Doc: "The share of the partition up to the row's last peer.", Bind: bindPosition(types.Double)},
 		{Names: []string{"ntile"}, Usage: "[n]", Bind: bindNtile, Display: displayWithDefaults(0, "1"),
 			Doc: "Which of n nearly equal parts of the partition holds the row, from 1."},
 		{Names: []string{"lag"}, Usage: "expr[, offset[, default]]", Bind: bindShift, Display: displayWithDefaults(1, "1", "NULL"),
@@ -27,10 +27,15 @@ func windowFamily() Family {
 
 func displayRank(name string, _ []string) string { return strings.ToUpper(name) + "()" }
 
-func bindRanking(result types.Type) func(*function.Call) (plan.Expr, error) {
+func bindPosition(result types.Type) func(*function.Call) (plan.Expr, error) {
 	return func(c *function.Call) (plan.Expr, error) {
 		return aggregatePrimitive(c, c.Name, result), c.Arity(0, 0)
 	}
+}
+
+// bindRank ignores any arguments, as Spark does.
+func bindRank(result types.Type) func(*function.Call) (plan.Expr, error) {
+	return func(c *function.Call) (plan.Expr, error) { return aggregatePrimitive(c, c.Name, result), nil }
 }
 
 // positiveConstant checks the last argument, an INT known before the query runs.

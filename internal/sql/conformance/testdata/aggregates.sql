@@ -71,6 +71,7 @@ SELECT listagg(x), string_agg(x, '; '), listagg(x, NULL), listagg(n, '-'), lista
 SELECT listagg(DISTINCT x, '|') WITHIN GROUP (ORDER BY x DESC) FROM VALUES ('b'), (NULL), (''), ('é'), ('b') t(x)
 SELECT listagg(DISTINCT upper(x)) WITHIN GROUP (ORDER BY upper(x)) v FROM VALUES ('b'), ('B'), ('a') t(x)
 SELECT listagg(x), listagg(x, X'2C') v FROM VALUES (X'00FF'), (NULL), (X'') t(x)
+SELECT string_agg(x) WITHIN GROUP (ORDER BY x) FROM VALUES ('a') t(x)
 SELECT listagg(x, x) FROM VALUES ('a') t(x)
 SELECT listagg(DISTINCT x) WITHIN GROUP (ORDER BY n) FROM VALUES ('a', 1) t(x, n)
 REFUSED SELECT hll_sketch_agg(x) FROM VALUES (1) t(x)

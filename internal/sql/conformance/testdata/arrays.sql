@@ -89,4 +89,6 @@ SELECT array_union(a, a) u, array_distinct(b) d, array_contains(b, named_struct(
   FROM VALUES (array(X'00', X'', X'00'), array(named_struct('x', 1, 'y', NULL), NULL, named_struct('x', 1, 'y', NULL), named_struct('x', NULL, 'y', 'a'))) t(a, b)
 SELECT a[0][1] v, m['k'].f w, s[0].f x FROM VALUES (array(array(1, 2)), map('k', named_struct('f', 1)), array(named_struct('f', 2))) t(a, m, s)
 SELECT array(1, 2, 3)[0.9] v
-SELECT slice(a, 1L, '2') v, get(a, 1L) w, array_repeat(1, 2L) x FROM VALUES (array(1, 2, 3)) t(a)
+SELECT slice(a, 1L, '2') v, get(a, 1L) w FROM VALUES (array(1, 2, 3)) t(a)
+SELECT array_repeat(1, 2L)
+SELECT array_append(CAST(NULL AS ARRAY<INT>), 2)

@@ -1,4 +1,4 @@
-SELECT k, x, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w
+SELECT k, x, rank() OVER w, rank(x) OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w
   FROM VALUES (1, 1D), (1, 1), (1, NULL), (1, double('NaN')), (1, 3), (2, 5) t(k, x) WINDOW w AS (PARTITION BY k ORDER BY x)
 SELECT id, row_number() OVER w, ntile(3) OVER w, ntile(10) OVER w a, ntile() OVER w b, ntile(1 + 1) OVER w c FROM range(7) WINDOW w AS (ORDER BY id DESC)
 SELECT ntile(0) OVER (ORDER BY id) FROM range(2)
