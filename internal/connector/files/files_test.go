@@ -3,6 +3,8 @@ package files_test
 import (
 	"bytes"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,5 +134,20 @@ func TestMisfitDeepInAFile(t *testing.T) {
 	_, err := call{dir: dir, path: "in.csv", options: []string{"schema=n INT, day DATE", "mode=FAILFAST"}}.run(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "in.csv:40002:") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRemoteFiles(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/in.csv", []byte("id\n1\n"))
+	write(t, dir+"/in.avro", save(t, []byte("\"long\"\n1"), "avro"))
+	exec(t, fmt.Sprintf("COPY (SELECT 1 AS id) TO '%s/in.parquet'", dir))
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
+	for _, name := range []string{"in.csv", "in.avro", "in.parquet"} {
+		got, err := call{dir: dir, spec: files.Spec{Base: server.URL + "/" + name}}.runBothWays(t)
+		if err != nil || !slices.Equal(got.rows, []string{"[1, null]"}) {
+			t.Errorf("%s gave %+v, %v", name, got, err)
+		}
 	}
 }

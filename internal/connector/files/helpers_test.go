@@ -1,6 +1,7 @@
 package files_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ type result struct {
 
 func (c call) source() (*files.Source, error) {
 	spec := c.spec
-	spec.Base, spec.Pattern, spec.Written = c.dir, c.path, c.path
+	spec.Base, spec.Pattern, spec.Written = cmp.Or(spec.Base, c.dir), c.path, c.path
 	for _, option := range c.options {
 		name, value, _ := strings.Cut(option, "=")
 		spec.Options = append(spec.Options, files.Option{Name: name, Value: value})
