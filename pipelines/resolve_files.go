@@ -73,7 +73,7 @@ func (r *resolver) located(written string, place settings.Location, ref bind.Tab
 	}
 	spec := files.Spec{
 		Base: place.Base, Pattern: place.Pattern, Written: written,
-		CloudFiles: cloudFiles, Stream: ref.Stream, Zone: r.session.Zone, Span: ref.Span,
+		CloudFiles: cloudFiles, Table: len(ref.Name) > 0, Stream: ref.Stream, Zone: r.session.Zone, Span: ref.Span,
 	}
 	for _, option := range ref.Options {
 		spec.Options = append(spec.Options, files.Option{Name: option.Key, Value: option.Value, Span: option.Span})
