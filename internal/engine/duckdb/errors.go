@@ -27,6 +27,7 @@ var nativeFaults = []struct {
 	phrase string
 	code   diag.Code
 }{
+	{"of DECIMAL(", "NUMERIC_VALUE_OUT_OF_RANGE"},
 	{"Overflow", "ARITHMETIC_OVERFLOW"},
 	{"Date out of range", "DATETIME_OVERFLOW"},
 	{"not in timestamp range", "DATETIME_OVERFLOW"},

@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -38,6 +39,15 @@ func (p *printer) expr(e plan.Expr) string {
 	default:
 		panic(fmt.Sprintf("duckdb: cannot print %T", e))
 	}
+}
+
+// condition prints each term of a filter or a join apart, so that DuckDB can push it down or hash by it.
+func (p *printer) condition(e plan.Expr) string {
+	var terms []string
+	for _, term := range plan.Conjuncts(e) {
+		terms = append(terms, p.expr(term))
+	}
+	return cmp.Or(strings.Join(terms, " AND "), "true")
 }
 
 func (p *printer) exprs(exprs []plan.Expr) string { return list(exprs, p.expr) }

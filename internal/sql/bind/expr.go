@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -32,7 +33,7 @@ func (s site) expr(e ast.Expr) plan.Expr {
 	case *ast.Unary:
 		return s.apply(e, unaryName(e.Op), s.expr(e.Operand))
 	case *ast.Binary:
-		return s.apply(e, operatorName(e.Op), s.expr(e.Left), s.expr(e.Right))
+		return s.binary(e)
 	case *ast.Logical:
 		return s.apply(e, operatorName(e.Op), s.exprs(e.Operands)...)
 	case *ast.Is:
@@ -101,6 +102,14 @@ func operatorName(op ast.Operator) string {
 		return "!="
 	}
 	return strings.ToLower(string(op))
+}
+
+func (s site) binary(e *ast.Binary) plan.Expr {
+	left, right := s.expr(e.Left), s.expr(e.Right)
+	if spell := library.DisplayTemporal(string(e.Op), left.Type(), right.Type()); spell != nil {
+		s.shown[e] = spell(s.display(e.Left), s.display(e.Right))
+	}
+	return s.apply(e, operatorName(e.Op), left, right)
 }
 
 func unaryName(op ast.Operator) string {

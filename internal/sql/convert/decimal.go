@@ -47,13 +47,13 @@ type Decimal struct {
 }
 
 // DecimalOf returns the value of a number of type t. A floating number, which
-// must be finite, counts as the shortest decimal that reads back as its DOUBLE.
+// must be finite, counts as the digits that its DOUBLE prints with.
 func DecimalOf(value types.Value, t types.Type) Decimal {
 	switch v := value.(type) {
 	case *big.Int:
 		return Decimal{v, t.Scale}
 	case float64:
-		d, _ := parseDecimal(strconv.FormatFloat(v, 'e', -1, 64))
+		d, _ := parseDecimal(javaDigits(v, 64))
 		return d
 	default:
 		return Decimal{big.NewInt(value.(int64)), 0}

@@ -46,6 +46,8 @@ func (c Cast) asNumber(value types.Value) any {
 		return one
 	case from.Kind == types.KindTimestamp && c.To.IsIntegral():
 		return DecimalOf(floorDiv(value.(int64), second), types.BigInt)
+	case from.Kind == types.KindTimestamp && c.To.Kind == types.KindDecimal:
+		return Decimal{big.NewInt(value.(int64)), 6}
 	case from.Kind == types.KindTimestamp:
 		return float64(value.(int64)) / second
 	case from.IsInterval() && from.To == types.Second:
@@ -150,7 +152,7 @@ func parseFloat(text string, bits int) (float64, bool) {
 	return f, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.Contains(text, "_")
 }
 
-// formatFloat writes the shortest digits that read back as f, laid out as Java does.
+// formatFloat writes a number as Java does.
 func formatFloat(f float64, bits int) string {
 	switch magnitude := math.Abs(f); {
 	case math.IsNaN(f):
@@ -164,10 +166,7 @@ func formatFloat(f float64, bits int) string {
 	case magnitude >= 1e-3 && magnitude < 1e7:
 		return strconv.FormatFloat(f, 'f', -1, bits)
 	}
-	if f == math.Trunc(f) && math.Abs(f) < 1<<63 {
-		return formatWholeFloat(f, bits)
-	}
-	text := strconv.FormatFloat(f, 'e', -1, bits)
+	text := javaDigits(f, bits)
 	if !strings.Contains(text, ".") {
 		text = strconv.FormatFloat(f, 'e', 1, bits)
 	}
@@ -175,20 +174,20 @@ func formatFloat(f float64, bits int) string {
 	return mantissa + "E" + strconv.Itoa(int(atoi(exponent, 0)))
 }
 
-// formatWholeFloat follows Java 17, which for a whole number prints more than the shortest
-// digits: it rounds off only those that a quarter of the gap to the next value spans.
-func formatWholeFloat(f float64, bits int) string {
-	precision := map[int]int{32: 24, 64: 53}[bits]
-	whole, step := uint64(math.Abs(f)), uint64(1)
-	for spare := math.Ilogb(f) - precision - 1; spare > 0 && step*10 <= 1<<spare; {
-		step *= 10
+// javaDigits writes a finite number with an exponent. The digits are the fewest that read back as f, except
+// that of a whole number that fits a long, Java 17 drops only those below a quarter of the spacing of its neighbours.
+func javaDigits(f float64, bits int) string {
+	significant := 53
+	if bits == 32 {
+		significant = 24
 	}
-	digits := strconv.FormatUint((whole+step/2)/step*step, 10)
-	text := digits[:1] + "." + digits[1:2] + strings.TrimRight(digits[2:], "0") + "E" + strconv.Itoa(len(digits)-1)
-	if f < 0 {
-		return "-" + text
+	_, width := math.Frexp(f)
+	if width <= significant || width > 63 {
+		return strconv.FormatFloat(f, 'e', -1, bits)
 	}
-	return text
+	dropped := len(strconv.Itoa(1<<max(width-significant-2, 0))) - 1
+	kept := Decimal{big.NewInt(int64(f)), 0}.Rescale(-dropped, HalfUp).Rescale(0, HalfUp)
+	return new(big.Float).SetInt(kept.Unscaled).Text('e', len(strings.Trim(kept.String(), "-0"))-1)
 }
 
 // atoi reads digits that a pattern has matched, or returns absent if there were none.

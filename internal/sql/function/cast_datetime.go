@@ -21,6 +21,8 @@ func (c *caster) datetime(v string, from, to types.Type) string {
 		return FloorDiv(micros, 1e6)
 	case from.Kind == types.KindTimestamp && to.IsIntegral():
 		return c.checked(TryCastSQL(FloorDiv(micros, 1e6), to), v, from, to)
+	case from.Kind == types.KindTimestamp && to.Kind == types.KindDecimal:
+		return c.sql("(CAST("+micros+" AS DECIMAL(19,0)) * 0.000001)", types.Decimal(26, 6), to)
 	case from.Kind == types.KindTimestamp:
 		return c.sql("("+micros+" / 1e6)", types.Double, to)
 	case from.IsIntegral():

@@ -12,7 +12,9 @@ import (
 )
 
 func conversionFamily() Family {
-	family := Family{Title: "Conversions", Entries: []function.Entry{{
+	const notes = "A FLOAT or DOUBLE from 2^63 up becomes text, or a DECIMAL, by the fewest digits that identify it; Spark on Java 17 writes a few of them, " +
+		"such as 1e23, with more. Bytes that are not UTF-8 become U+FFFD in a STRING. Timestamps end in the year 294246."
+	family := Family{Title: "Conversions", Notes: notes, Entries: []function.Entry{{
 		Names: []string{"typeof"}, Usage: "x", Doc: "The name of x's type.",
 		Bind: withArity(1, 1, func(c *function.Call) (plan.Expr, error) { return plan.String(c.Args[0].Type().String()), nil }),
 	}}}

@@ -31,6 +31,36 @@ func (c calculation) temporal(a, b plan.Expr) (plan.Expr, error) {
 	}
 }
 
+// DisplayTemporal returns how Spark names an operation on a moment or an interval, or nil if it is simply (a op b).
+func DisplayTemporal(op string, left, right types.Type) func(a, b string) string {
+	isMoment := func(t types.Type) bool { return t.IsDatetime() || t.Kind == types.KindString }
+	as := func(layout string) func(a, b string) string {
+		return func(a, b string) string { return fmt.Sprintf(layout, a, b) }
+	}
+	switch {
+	case op == "*" && right.IsInterval() && right.Kind != types.KindCalendarInterval:
+		return as("(%[2]s * %[1]s)")
+	case op == "*" && left.Kind == types.KindCalendarInterval:
+		return as("multiply_interval(%s, %s)")
+	case op == "/" && left.Kind == types.KindCalendarInterval:
+		return as("divide_interval(%s, %s)")
+	case op == "*" && right.IsInterval():
+		return as("multiply_interval(%[2]s, %[1]s)")
+	case op == "+" && isMoment(right) && !isMoment(left):
+		if spell := DisplayTemporal(op, right, left); spell != nil {
+			return func(a, b string) string { return spell(b, a) }
+		}
+	case op != "+" && op != "-" || !isMoment(left):
+	case left.Kind == types.KindDate && right.IsIntegral():
+		return as(map[string]string{"+": "date_add(%s, %s)", "-": "date_sub(%s, %s)"}[op])
+	case left.Kind == types.KindDate && right.To == types.Day:
+		return as(map[string]string{"+": "date_add(%s, extractansiintervaldays(%s))", "-": "date_add(%s, (- extractansiintervaldays(%s)))"}[op])
+	case right.IsInterval(), op == "+" && left.IsDatetime():
+		return as("%s " + op + " %s")
+	}
+	return nil
+}
+
 // move adds an interval or a number of days to a moment, or subtracts it.
 func (c calculation) move(moment, amount plan.Expr) (plan.Expr, error) {
 	from, by := moment.Type(), amount.Type()

@@ -70,8 +70,32 @@ func connectBy(op string) func(*function.Call) (plan.Expr, error) {
 		if len(args) == 1 {
 			return args[0], nil
 		}
-		return c.Emit(types.Boolean, strings.Join(argumentSlots(len(args)), " "+op+" "), args...), nil
+		return c.Emit(types.Boolean, connected(op, argumentSlots(len(args)), args), args...), nil
 	}
+}
+
+// connected joins conditions by AND or OR. Spark stops at the first that decides, so that
+// b <> 0 AND a / b > 1 is safe. Outside a filter DuckDB evaluates them all, unless a CASE is in the way.
+func connected(op string, slots []string, conditions []plan.Expr) string {
+	if !slices.ContainsFunc(conditions[1:], mayFail) {
+		return strings.Join(slots, " "+op+" ")
+	}
+	half, decided := len(slots)/2, "_first"
+	if op == "AND" {
+		decided = "NOT _first"
+	}
+	rest := connected(op, slots[half:], conditions[half:])
+	return function.Let("_first", connected(op, slots[:half], conditions[:half]), "CASE WHEN "+decided+" THEN _first ELSE _first "+op+" "+rest+" END")
+}
+
+// mayFail reports whether an expression checks its values in SQL or hands them to Go.
+func mayFail(e plan.Expr) bool {
+	for part := range plan.Subexprs(e) {
+		if call, ok := part.(*plan.Call); ok && (len(call.Callbacks) > 0 || strings.Contains(call.DuckDB, "error(")) {
+			return true
+		}
+	}
+	return false
 }
 
 func compareBy(op string) func(*function.Call) (plan.Expr, error) {
