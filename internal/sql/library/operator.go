@@ -76,13 +76,17 @@ func (c calculation) bind() (plan.Expr, error) {
 	}
 }
 
-// operands casts both sides.
+// operands casts both sides. A try_ function also forgives text that is no number.
 func (c calculation) operands(a plan.Expr, left types.Type, b plan.Expr, right types.Type) ([]plan.Expr, error) {
-	a, err := c.Session.Cast(a, left, c.Span)
+	mode := c.Session.Mode()
+	if c.mode == convert.Try && c.Session.ANSI {
+		mode = c.mode
+	}
+	a, err := c.Session.CastIn(mode, a, left, c.Span)
 	if err != nil {
 		return nil, err
 	}
-	b, err = c.Session.Cast(b, right, c.Span)
+	b, err = c.Session.CastIn(mode, b, right, c.Span)
 	return []plan.Expr{a, b}, err
 }
 
@@ -106,7 +110,7 @@ func (c calculation) operandTypes(a, b types.Type) (left, right types.Type, ok b
 		return a, b, false
 	case common.Kind == types.KindDecimal && a.Kind != types.KindNull && b.Kind != types.KindNull:
 		return function.AsDecimal(a), function.AsDecimal(b), true
-	case common.Kind == types.KindDecimal:
+	case common.Kind == types.KindDecimal && (c.op != "/" || a.Kind != types.KindNull):
 		return common, common, true
 	case c.op == "div":
 		return types.BigInt, types.BigInt, common.IsIntegral() || common.Kind == types.KindNull

@@ -77,10 +77,10 @@ func (c calculation) decimalSQL(a, b, result types.Type) (sql string, limits [2]
 	case "div":
 		// What is left without the remainder divides exactly.
 		whole := min(narrowDigits-b.Scale, room)
-		dividend := ducksql.Cast("$1 - $1 % $2", types.Decimal(max(whole, 0)+scale, scale))
-		if max(function.WholeDigits(a), function.WholeDigits(b)) > room {
+		if whole < 1 || max(function.WholeDigits(a), function.WholeDigits(b)) > room {
 			return "", limits
 		}
+		dividend := ducksql.Cast("$1 - $1 % $2", types.Decimal(whole+scale, scale))
 		return "CAST(decimal_division(" + dividend + ", $2, 0) AS BIGINT)", [2]int{whole, room}
 	case "+", "-":
 		if c.mode == convert.Strict && a.Scale == b.Scale && result.Scale == scale {
@@ -137,20 +137,20 @@ var operationNames = map[string]string{
 }
 
 func (c calculation) exactDecimal(a, b, result types.Type) *plan.Callback {
-	op, mode := c.op, c.mode
+	op, mode, held := c.op, c.mode, result
+	if op == "div" {
+		held = types.Decimal(types.MaxPrecision, 0)
+	}
 	return &plan.Callback{
 		Name: function.CallbackName(mode, operationNames[op], a, b), Params: function.Params(a, b), Result: result,
 		Func: func(args []types.Value) (types.Value, error) {
 			x, y := convert.DecimalOf(args[0], a), convert.DecimalOf(args[1], b)
-			exact := calculateDecimals(op, x, y, result.Scale)
-			if op == "div" {
-				// Spark keeps the low bits in every mode.
-				return convert.Cast{From: types.Decimal(types.MaxPrecision, 0), To: result, Mode: convert.Lenient}.Apply(exact.Unscaled)
-			}
-			if unscaled, fits := exact.As(result); fits {
-				return unscaled, nil
-			}
-			if mode != convert.Strict {
+			unscaled, fits := calculateDecimals(op, x, y, held.Scale).As(held)
+			switch {
+			case fits:
+				// Of a whole quotient, Spark keeps the low bits in every mode.
+				return convert.Cast{From: held, To: result, Mode: convert.Lenient}.Apply(unscaled)
+			case mode != convert.Strict:
 				return nil, nil
 			}
 			return nil, diag.Errorf(diag.Span{}, convert.OutOfRange, "the %s of %s and %s does not fit %s", operationNames[op], x, y, strings.ToUpper(result.String()))

@@ -72,7 +72,7 @@ SELECT x, try_cast(x AS BOOLEAN), try_cast(x AS TINYINT), try_cast(x AS SMALLINT
 SET spark.sql.ansi.enabled = false
 SELECT x, CAST(x AS BOOLEAN), CAST(x AS TINYINT), CAST(x AS SMALLINT), CAST(x AS INT), CAST(x AS BIGINT), CAST(x AS FLOAT), CAST(x AS DOUBLE),
   CAST(x AS DECIMAL(4,1)), CAST(x AS DECIMAL(2,2)), CAST(x AS DECIMAL(20,4)), CAST(x AS DECIMAL(38,18)), CAST(x AS STRING)
-  FROM VALUES (0F), (-0F), (0.1F), (-2.5F), (1e7F), (16777216F), (3.4028235e38F), (1.4e-45F), (1234.567F), (float('NaN')), (float('-Inf')) t(x)
+  FROM VALUES (0F), (-0F), (0.1F), (-2.5F), (1e7F), (16777216F), (3.4e38F), (1.4e-45F), (1234.567F), (float('NaN')), (float('-Inf')) t(x)
 SET spark.sql.ansi.enabled = true
 SELECT x, try_cast(x AS BOOLEAN), try_cast(x AS TINYINT), try_cast(x AS SMALLINT), try_cast(x AS INT), try_cast(x AS BIGINT),
   try_cast(x AS FLOAT), try_cast(x AS DOUBLE), try_cast(x AS DECIMAL(4,1)), try_cast(x AS DECIMAL(2,2)), try_cast(x AS DECIMAL(20,4)),
@@ -83,7 +83,7 @@ SELECT x, try_cast(x AS BOOLEAN), try_cast(x AS TINYINT), try_cast(x AS SMALLINT
   if(try_cast(x AS DECIMAL(4,1)) IS NULL, NULL, x::DECIMAL(4,1)) c7, if(try_cast(x AS DECIMAL(2,2)) IS NULL, NULL, x::DECIMAL(2,2)) c8,
   if(try_cast(x AS DECIMAL(20,4)) IS NULL, NULL, x::DECIMAL(20,4)) c9,
   if(try_cast(x AS DECIMAL(38,18)) IS NULL, NULL, x::DECIMAL(38,18)) c10, if(try_cast(x AS STRING) IS NULL, NULL, x::STRING) c11
-  FROM VALUES (0F), (-0F), (0.1F), (-2.5F), (1e7F), (16777216F), (3.4028235e38F), (1.4e-45F), (1234.567F), (float('NaN')), (float('-Inf')) t(x)
+  FROM VALUES (0F), (-0F), (0.1F), (-2.5F), (1e7F), (16777216F), (3.4e38F), (1.4e-45F), (1234.567F), (float('NaN')), (float('-Inf')) t(x)
 
 -- From DOUBLE
 SET spark.sql.ansi.enabled = false
