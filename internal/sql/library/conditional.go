@@ -1,6 +1,7 @@
 package library
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -120,7 +121,12 @@ func bindExtremeArgument(c *function.Call) (plan.Expr, error) {
 	}
 	keyed := argumentSlots(len(args))
 	for i, slot := range keyed {
-		keyed[i] = "CASE WHEN " + slot + " IS NOT NULL THEN struct_pack(rank := " + function.OrderKey(slot, t) + ", content := " + slot + ") END"
+		// Of equal values, such as [0.0] and [-0.0], the first wins.
+		tie := i
+		if c.Name == "greatest" {
+			tie = -i
+		}
+		keyed[i] = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN struct_pack(rank := %s, tie := %d, content := %[1]s) END", slot, function.OrderKey(slot, t), tie)
 	}
 	return c.Emit(t, "struct_extract("+c.Name+"("+strings.Join(keyed, ", ")+"), 'content')", args...), err
 }

@@ -1,6 +1,7 @@
 package library
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,12 +81,16 @@ func connected(op string, slots []string, conditions []plan.Expr) string {
 	if !slices.ContainsFunc(conditions[1:], mayFail) {
 		return strings.Join(slots, " "+op+" ")
 	}
-	half, decided := len(slots)/2, "_first"
-	if op == "AND" {
-		decided = "NOT _first"
+	half := len(slots) / 2
+	first, rest := connected(op, slots[:half], conditions[:half]), connected(op, slots[half:], conditions[half:])
+	guarded := func(first string) string {
+		return fmt.Sprintf("CASE WHEN %s = %t THEN %[2]t ELSE %[1]s %[3]s %s END", first, op == "OR", op, rest)
 	}
-	rest := connected(op, slots[half:], conditions[half:])
-	return function.Let("_first", connected(op, slots[:half], conditions[:half]), "CASE WHEN "+decided+" THEN _first ELSE _first "+op+" "+rest+" END")
+	if len(plan.SubqueryPlans(conditions...)) > 0 {
+		// A lambda cannot hold a subquery, so the printer would evaluate it ahead of the guard.
+		return guarded("(" + first + ")")
+	}
+	return function.Let("_first", first, guarded("_first"))
 }
 
 // mayFail reports whether an expression checks its values in SQL or hands them to Go.
