@@ -145,7 +145,7 @@ func (p *printer) source(n plan.Node) string {
 }
 
 func (p *printer) filtered(n *plan.Filter) string {
-	return " FROM " + p.joinable(n.Input) + " WHERE " + p.condition(n.Predicate)
+	return " FROM " + p.joinable(n.Input) + " WHERE " + p.condition(n.Predicate, n)
 }
 
 func (p *printer) joinable(n plan.Node) string {
@@ -249,7 +249,7 @@ func (p *printer) join(n *plan.Join) string {
 	}
 	switch {
 	case n.On != nil:
-		return left + joinWords[n.Kind] + right + " ON " + p.condition(n.On)
+		return left + joinWords[n.Kind] + right + " ON " + p.condition(n.On, n)
 	case n.Kind == plan.InnerJoin:
 		return left + " CROSS JOIN " + right
 	default:

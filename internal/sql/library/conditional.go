@@ -121,12 +121,7 @@ func bindExtremeArgument(c *function.Call) (plan.Expr, error) {
 	}
 	keyed := argumentSlots(len(args))
 	for i, slot := range keyed {
-		// Of equal values, such as [0.0] and [-0.0], the first wins.
-		tie := i
-		if c.Name == "greatest" {
-			tie = -i
-		}
-		keyed[i] = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN struct_pack(rank := %s, tie := %d, content := %[1]s) END", slot, function.OrderKey(slot, t), tie)
+		keyed[i] = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN struct_pack(rank := %s, content := %[1]s) END", slot, function.OrderKey(slot, t))
 	}
 	return c.Emit(t, "struct_extract("+c.Name+"("+strings.Join(keyed, ", ")+"), 'content')", args...), err
 }

@@ -78,7 +78,7 @@ func connectBy(op string) func(*function.Call) (plan.Expr, error) {
 // connected joins conditions by AND or OR. Spark stops at the first that decides, so that
 // b <> 0 AND a / b > 1 is safe. Outside a filter DuckDB evaluates them all, unless a CASE is in the way.
 func connected(op string, slots []string, conditions []plan.Expr) string {
-	if !slices.ContainsFunc(conditions[1:], mayFail) {
+	if !slices.ContainsFunc(conditions[1:], plan.MayFail) {
 		return strings.Join(slots, " "+op+" ")
 	}
 	half := len(slots) / 2
@@ -91,16 +91,6 @@ func connected(op string, slots []string, conditions []plan.Expr) string {
 		return guarded("(" + first + ")")
 	}
 	return function.Let("_first", first, guarded("_first"))
-}
-
-// mayFail reports whether an expression checks its values in SQL or hands them to Go.
-func mayFail(e plan.Expr) bool {
-	for part := range plan.Subexprs(e) {
-		if call, ok := part.(*plan.Call); ok && (len(call.Callbacks) > 0 || strings.Contains(call.DuckDB, "error(")) {
-			return true
-		}
-	}
-	return false
 }
 
 func compareBy(op string) func(*function.Call) (plan.Expr, error) {

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Scans returns the plan's scans, each once.
 func Scans(root Node) []*Scan {
@@ -100,6 +103,16 @@ func Without(columns []*Column, excluded ...*Column) []*Column {
 		}
 	}
 	return kept
+}
+
+// MayFail reports whether an expression checks its values in SQL or hands them to Go.
+func MayFail(e Expr) bool {
+	for part := range Subexprs(e) {
+		if call, ok := part.(*Call); ok && (len(call.Callbacks) > 0 || strings.Contains(call.DuckDB, "error(")) {
+			return true
+		}
+	}
+	return false
 }
 
 // Conjuncts splits a predicate at its ANDs. A nil predicate has none.

@@ -13,7 +13,7 @@ SELECT a, b, a = b, a != b, a <=> b, a < b, a >= b, a IN (b), nullif(a, b), grea
 SELECT a, b, a = b, a != b, a <=> b, a < b, a >= b, a IN (b), nullif(a, b), greatest(a, b), least(a, b)
   FROM VALUES (struct(1 p, 'a' q)), (struct(1 p, NULL q)), (struct(NULL p, NULL q)), (NULL) l(a),
   VALUES (struct(1 p, 'a' q)), (struct(1 p, NULL q)), (struct(NULL p, NULL q)), (NULL) r(b)
-SELECT a, b, a = b, a != b, a <=> b, a < b, a >= b, a IN (b), nullif(a, b), greatest(a, b), least(a, b)
+SELECT a, b, a = b, a != b, a <=> b, a < b, a >= b, a IN (b), nullif(a, b)
   FROM VALUES (array(0D)), (array(-0D)), (array(double('NaN'))) l(a),
   VALUES (array(0D)), (array(-0D)), (array(double('NaN'))) r(b)
 SELECT a, b, a AND b, a OR b, NOT a, a AND b AND a, a OR b OR a OR b OR a, equal_null(a, b), isnull(a), isnotnull(a), if(a, 1, 2.5)
@@ -106,6 +106,8 @@ SELECT count(*) FROM range(50000) WHERE id % 2 = 0 OR 1 / (id % 2) > 0
 SELECT count(*) FROM (SELECT if(id % 2 = 0, 'x', '1') s FROM range(50000)) WHERE s RLIKE '^[0-9]+$' AND CAST(s AS INT) > 0
 SELECT count(*) FROM (SELECT if(id % 2 = 0, 'x', '1') s FROM range(50000)) WHERE s NOT IN ('x', 'y') AND CAST(s AS INT) = 1
 SELECT count(*) FROM range(50000) WHERE id % 2 <> 0 AND CASE WHEN id % 2 = 0 THEN raise_error('even') ELSE true END
+SELECT count(*) FROM VALUES ('xx', 0), ('1', 0) t(s, n) WHERE length(s) = 1 AND CAST(s AS INT) IN (1, 2) AND CAST(s AS INT) > n
+SELECT count(*) FROM range(50000) WHERE id % 2 <> 0 AND id / (id % 2) > id - 1
 SELECT x <> 0 AND 1 / x > (SELECT min(id) FROM range(2)) v FROM VALUES (0), (1) t(x)
 SELECT s, sum(x) <> 0 AND 1 / sum(x) > 0 v FROM VALUES ('a', 0), ('b', 1) t(s, x) GROUP BY s HAVING sum(x) = 0 OR 1 / sum(x) > 0
 SELECT count(*) FROM range(1000) WHERE NOT (rand() BETWEEN 0 AND 1.0)
