@@ -161,8 +161,8 @@ func (p *printer) recursive(n *plan.Recursive) string {
 	loop, columns := p.nameOf(n.Loop, "r"), p.columns(n.Cols)
 	tooDeep := ducksql.String(fmt.Sprintf(
 		"[RECURSION_LEVEL_LIMIT_EXCEEDED] the recursion of `%s` went past %d levels", n.Loop.Name, n.MaxLevels))
-	level := fmt.Sprintf("(SELECT max(level) FROM %s)", loop)
-	return fmt.Sprintf("WITH RECURSIVE %[1]s(%[2]s, level) AS (SELECT *, 1 FROM %[3]s UNION ALL "+
-		"SELECT *, %[5]s + 1 FROM %[4]s) SELECT %[2]s FROM %[1]s WHERE CASE WHEN level > %[6]d THEN error(%[7]s) ELSE true END",
-		loop, columns, p.from(n.Anchor), p.from(n.Step)+fmt.Sprintf(" WHERE %s <= %d", level, n.MaxLevels), level, n.MaxLevels, tooDeep)
+	// The check is in the step itself, where no filter from above can get past it.
+	next := fmt.Sprintf("invoke(lambda done: CASE WHEN done < %d THEN done + 1 ELSE error(%s) END, (SELECT max(level) FROM %s))", n.MaxLevels, tooDeep, loop)
+	return fmt.Sprintf("WITH RECURSIVE %[1]s(%[2]s, level) AS (SELECT *, 1 FROM %[3]s UNION ALL SELECT *, %[5]s FROM %[4]s) SELECT %[2]s FROM %[1]s",
+		loop, columns, p.from(n.Anchor), p.from(n.Step), next)
 }

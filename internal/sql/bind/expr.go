@@ -18,6 +18,23 @@ func (s site) expr(e ast.Expr) plan.Expr {
 		return key
 	}
 	switch e := e.(type) {
+	case *ast.Unary:
+		s.negated = s.negated != (e.Op == ast.Not)
+		return s.apply(e, unaryName(e.Op), s.expr(e.Operand))
+	case *ast.Logical:
+		return s.apply(e, operatorName(e.Op), s.exprs(e.Operands)...)
+	case *ast.In:
+		if e.Query != nil {
+			return s.inSubquery(e)
+		}
+	}
+	s.filtering, s.negated = false, false
+	return s.value(e)
+}
+
+// value binds the expressions that do not pass on whether they are part of a condition.
+func (s site) value(e ast.Expr) plan.Expr {
+	switch e := e.(type) {
 	case *ast.Literal:
 		return &plan.Literal{T: e.Type, Value: e.Value}
 	case *ast.DatetimeLiteral:
@@ -30,18 +47,14 @@ func (s site) expr(e ast.Expr) plan.Expr {
 		return s.index(e)
 	case *ast.JSONPath:
 		return s.apply(e, ":", s.expr(e.Base), plan.String(syntax.FormatJSONPath(e.Steps)))
-	case *ast.Unary:
-		return s.apply(e, unaryName(e.Op), s.expr(e.Operand))
 	case *ast.Binary:
 		return s.binary(e)
-	case *ast.Logical:
-		return s.apply(e, operatorName(e.Op), s.exprs(e.Operands)...)
 	case *ast.Is:
 		return s.is(e)
 	case *ast.Between:
 		return s.apply(e, "between", s.expr(e.Operand), s.expr(e.Low), s.expr(e.High))
 	case *ast.In:
-		return s.membership(e)
+		return s.apply(e, "in", append([]plan.Expr{s.expr(e.Operand)}, s.exprs(e.List)...)...)
 	case *ast.Like:
 		return s.like(e)
 	case *ast.Case:
@@ -78,7 +91,10 @@ func (s site) misplaced(e ast.Expr) plan.Expr {
 }
 
 // condition binds an expression that must be a BOOLEAN.
-func (s site) condition(e ast.Expr) plan.Expr { return s.boolean(e, s.expr(e)) }
+func (s site) condition(e ast.Expr) plan.Expr {
+	s.filtering = true
+	return s.boolean(e, s.expr(e))
+}
 
 func (b *binder) boolean(at ast.Node, e plan.Expr) plan.Expr {
 	if kind := e.Type().Kind; kind != types.KindBoolean && kind != types.KindNull {
@@ -160,13 +176,6 @@ func (s site) is(e *ast.Is) plan.Expr {
 	default:
 		return s.apply(e, "isnull", operand)
 	}
-}
-
-func (s site) membership(e *ast.In) plan.Expr {
-	if e.Query != nil {
-		return s.inSubquery(e)
-	}
-	return s.apply(e, "in", append([]plan.Expr{s.expr(e.Operand)}, s.exprs(e.List)...)...)
 }
 
 func (s site) like(e *ast.Like) plan.Expr {

@@ -45,6 +45,8 @@ type site struct {
 	clause                clause
 	lambda                *lambdaScope
 	inAggregate, inWindow bool
+	// filtering is set if only AND, OR and NOT lie between a clause's condition and here; negated, if an odd number of NOTs do.
+	filtering, negated bool
 	// only narrows the rows of every aggregate, for one column of a PIVOT.
 	only plan.Expr
 }

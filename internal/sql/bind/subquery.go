@@ -52,7 +52,18 @@ func (s site) scalarSubquery(e *ast.Subquery) plan.Expr {
 	return &plan.Subquery{Kind: plan.Scalar, Plan: node, Span: e.Span}
 }
 
+// inSubquery is never NULL in Spark, and nor is NOT IN: both are false where the standard
+// says NULL. A filter cannot tell the difference, and an engine joins best with the standard's.
 func (s site) inSubquery(e *ast.In) plan.Expr {
+	operand := s
+	operand.filtering, operand.negated = false, false
+	if s.filtering {
+		return operand.standardIn(e)
+	}
+	return s.apply(e, "coalesce", operand.standardIn(e), plan.Bool(s.negated))
+}
+
+func (s site) standardIn(e *ast.In) plan.Expr {
 	operands := []ast.Expr{e.Operand}
 	if row, ok := e.Operand.(*ast.Call); ok && functionName(row.Name) == "struct" {
 		operands = row.Args
