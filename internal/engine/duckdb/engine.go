@@ -41,6 +41,8 @@ type Engine struct {
 	options Options
 	cache   func() (*store.Cache, error)
 	natives func() (nativeCatalog, error)
+	// layouts holds the []fileColumn of each Parquet schema that has been met.
+	layouts sync.Map
 
 	start    sync.Once
 	db       *sql.DB
@@ -105,7 +107,7 @@ const idleConnections = 16
 // query is Query for local files.
 func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
 	columns := job.Plan.Columns()
-	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
+	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
 	return e.run(ctx, query, func(cells []any) error {
 		row := make([]types.Value, len(columns))
 		for i, column := range columns {
@@ -117,7 +119,7 @@ func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []type
 
 // PhysicalTypes returns the DuckDB types that a plan's translation yields, and those that it should.
 func (e *Engine) PhysicalTypes(ctx context.Context, job engine.Job) (got, want []string, err error) {
-	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string {
+	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string {
 		return name + ", " + ducksql.Literal(column.T, nil)
 	})
 	query.sql = "DESCRIBE " + query.sql

@@ -1,12 +1,14 @@
 package duckdb
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
@@ -25,6 +27,8 @@ type printer struct {
 	loops     map[plan.Node][]*plan.Loop
 	ctes      []string
 	callbacks []*plan.Callback
+	// groupFiles returns nil for files that are to be read with a stated schema.
+	groupFiles func([]plan.ParquetFile) []fileGroup
 }
 
 // statement is SQL with the Go functions that it calls.
@@ -34,9 +38,16 @@ type statement struct {
 }
 
 // printPlan prints a query whose select list is output of each column's generated name.
-func printPlan(root plan.Node, now time.Time, output func(name string, column *plan.Column) string) statement {
-	p := &printer{now: now, names: map[any]string{}, uses: map[plan.Node]int{}, free: plan.FreeColumns{}, loops: map[plan.Node][]*plan.Loop{}}
-	root = plan.Prune(root)
+func (e *Engine) printPlan(ctx context.Context, job engine.Job, output func(name string, column *plan.Column) string) statement {
+	p := &printer{now: job.Now, names: map[any]string{}, uses: map[plan.Node]int{}, free: plan.FreeColumns{}, loops: map[plan.Node][]*plan.Loop{}}
+	root := plan.Prune(job.Plan)
+	inspect := needsStatistics(root)
+	p.groupFiles = func(files []plan.ParquetFile) []fileGroup {
+		if !inspect {
+			return nil
+		}
+		return e.groupByLayout(ctx, files)
+	}
 	for n := range plan.Nodes(root) {
 		for _, input := range below(n) {
 			p.uses[input]++

@@ -10,39 +10,63 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// readParquet always states the schema and turns partition folders off: left to
-// itself DuckDB takes the first file's types and lets a folder's name override stored values.
 func (p *printer) readParquet(n *plan.ReadParquet) string {
 	if len(n.Files) == 0 {
 		return p.values(&plan.Values{Cols: n.Columns()})
 	}
-	var selected, schema []string
+	groups := p.groupFiles(n.Files)
+	if groups == nil {
+		groups = []fileGroup{{files: n.Files}}
+	}
+	reads := make([]string, len(groups))
+	for i, group := range groups {
+		reads[i] = p.readGroup(n, group)
+	}
+	return strings.Join(reads, " UNION ALL ")
+}
+
+// readGroup always turns partition folders off: left to itself DuckDB lets a folder's name override stored values.
+func (p *printer) readGroup(n *plan.ReadParquet, group fileGroup) string {
+	options := "hive_partitioning = false"
+	stored, plain := group.values(n.Stored)
+	if !plain {
+		var schema string
+		stored, schema = p.statedSchema(n.Stored)
+		options += ", schema = " + schema
+	}
+	var selected []string
 	for i, column := range n.Cols {
 		var value string
 		if i < len(n.Stored) {
-			stored, name := n.Stored[i], p.fresh("f")
-			schema = append(schema, fmt.Sprintf("%s: {name: '%s', type: %s, default_value: NULL}",
-				ducksql.String(stored.Name), name, ducksql.String(ducksql.StoredType(stored.Type))))
-			value = p.fromStored(name, stored.Type, column.T)
+			value = p.fromStored(stored[i], n.Stored[i].Type, column.T)
 		} else {
-			value = perFile(n.Files, column.T, func(file plan.ParquetFile) types.Value { return file.Constants[i-len(n.Stored)] })
+			value = perFile(group.files, column.T, func(file plan.ParquetFile) types.Value { return file.Constants[i-len(n.Stored)] })
 		}
 		selected = append(selected, value+" AS "+p.name(column))
 	}
 	if n.Path != nil {
-		path := perFile(n.Files, types.String, func(file plan.ParquetFile) types.Value { return file.Path })
+		path := perFile(group.files, types.String, func(file plan.ParquetFile) types.Value { return file.Path })
 		selected = append(selected, path+" AS "+p.name(n.Path))
 	}
 	if n.RowIndex != nil {
 		selected = append(selected, "file_row_number AS "+p.name(n.RowIndex))
 	}
-	if len(schema) == 0 {
+	paths := list(group.files, func(file plan.ParquetFile) string { return literalPath(file.Path) })
+	return selectList(strings.Join(selected, ", ")) + " FROM read_parquet([" + paths + "], " + options + ") AS parquet"
+}
+
+// statedSchema returns the option that reads columns by name from files of any layout, and the names that it gives them.
+func (p *printer) statedSchema(stored types.Schema) (names []string, option string) {
+	if len(stored) == 0 {
 		// An absent column keeps the files' own, whatever their names, out of the way.
-		schema = []string{"'millrace:no column': {name: 'absent', type: 'BOOLEAN', default_value: NULL}"}
+		return nil, "MAP {'millrace:no column': {name: 'absent', type: 'BOOLEAN', default_value: NULL}}"
 	}
-	paths := list(n.Files, func(file plan.ParquetFile) string { return literalPath(file.Path) })
-	return selectList(strings.Join(selected, ", ")) +
-		" FROM read_parquet([" + paths + "], hive_partitioning = false, schema = MAP {" + strings.Join(schema, ", ") + "})"
+	entries := list(stored, func(field types.Field) string {
+		name := p.fresh("f")
+		names = append(names, name)
+		return fmt.Sprintf("%s: {name: '%s', type: %s, default_value: NULL}", ducksql.String(field.Name), name, ducksql.String(ducksql.StoredType(field.Type)))
+	})
+	return names, "MAP {" + entries + "}"
 }
 
 func perFile(files []plan.ParquetFile, t types.Type, value func(plan.ParquetFile) types.Value) string {

@@ -21,7 +21,7 @@ import (
 // write is Write for local files.
 func (e *Engine) write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
 	columns := job.Plan.Columns()
-	query := printPlan(job.Plan, job.Now, func(name string, column *plan.Column) string {
+	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string {
 		return toStored(name, column.T) + " AS " + ducksql.Name(column.Name)
 	})
 	// The driver cannot scan one of the columns that COPY returns, hence the WITH.

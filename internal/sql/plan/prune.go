@@ -128,6 +128,16 @@ func (p pruner) narrow(n Node) Node {
 	switch n := n.(type) {
 	case *Scan:
 		return &Scan{n.Source, p.wanted(n, n.Cols), n.Stream, n.Span}
+	case *ReadParquet:
+		narrowed := *n
+		narrowed.Stored, narrowed.Cols = nil, nil
+		for i, field := range n.Stored {
+			if p.needed[n][n.Cols[i]] {
+				narrowed.Stored, narrowed.Cols = append(narrowed.Stored, field), append(narrowed.Cols, n.Cols[i])
+			}
+		}
+		narrowed.Cols = append(narrowed.Cols, n.Cols[len(n.Stored):]...)
+		return &narrowed
 	case *SetOp:
 		if n.Kind == Union && n.All {
 			return &SetOp{n.Kind, n.All, n.Inputs, p.wanted(n, n.Cols), n.Span}
