@@ -110,7 +110,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,tpc}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/engine, desc: *down}
         delta:
@@ -134,7 +134,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,delta,store,sql}/**'
+            - '!${config-path}/internal/{cli,web,service,catalog,event,connector,engine,delta,store,sql,tpc}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/sql, desc: *down}
   exclusions:
