@@ -20,9 +20,7 @@ func BenchmarkDates(b *testing.B) {
 		day     = "date_format(" + instant + ", 'dd/MM/yyyy')"
 		clock   = "date_format(" + instant + ", 'yyyy-MM-dd HH:mm:ss')"
 	)
-	e := duckdb.Open(duckdb.Options{Threads: 1})
-	b.Cleanup(func() { must(b, e.Close()) })
-	for _, c := range []struct{ name, input, call, byHand string }{
+	compareSpeed(b, []speedCase{
 		{"year", instant, "year(v)", "year($1)"},
 		{"month", date, "month(v)", "month($1)"},
 		{"datediff", date, "datediff(v, '2000-01-01')", "$1 - DATE '2000-01-01'"},
@@ -32,7 +30,43 @@ func BenchmarkDates(b *testing.B) {
 		{"to_date", day, "to_date(v, 'dd/MM/yyyy')", "CAST(strptime($1, '%d/%m/%Y') AS DATE)"},
 		{"to_timestamp", clock, "to_timestamp(v, 'yyyy-MM-dd HH:mm:ss')", "strptime($1, '%Y-%m-%d %H:%M:%S')"},
 		{"try_to_date_failing", clock, "try_to_date(v, 'dd/MM/yyyy')", "CAST(try_strptime($1, '%d/%m/%Y') AS DATE)"},
-	} {
+	})
+}
+
+// BenchmarkScalars does the same for arithmetic and casts.
+func BenchmarkScalars(b *testing.B) {
+	const (
+		whole   = "CAST(id AS INT)"
+		double  = "id * 0.37D"
+		money   = "CAST(" + whole + " AS DECIMAL(12,0)) * 0.01"
+		wide    = "CAST(id AS DECIMAL(38,18))"
+		instant = "timestamp_seconds(id * 997)"
+	)
+	compareSpeed(b, []speedCase{
+		{"integer", whole, "v * 3 + v % 7", "$1 * 3 + $1 % 7"},
+		{"double", double, "v / (v + 1)", "$1 / ($1 + 1)"},
+		{"decimal_product", money, "v * (1 - v)", "$1 * (1 - $1)"},
+		{"decimal_quotient", money, "v / (v + 1)", "$1 / ($1 + 1)"},
+		{"wide_product", wide, "v * 1.5", "$1 * 1.5"},
+		{"round_double", double, "round(v, 1)", "round($1, 1)"},
+		{"round_decimal", money, "round(v, 1)", "round($1, 1)"},
+		{"double_to_decimal", double, "CAST(v AS DECIMAL(12,2))", "CAST($1 AS DECIMAL(12,2))"},
+		{"decimal_to_double", money, "double(v)", "CAST($1 AS DOUBLE)"},
+		{"double_to_text", double, "string(v)", "CAST($1 AS VARCHAR)"},
+		{"text_to_int", "string(id)", "int(v)", "CAST($1 AS INTEGER)"},
+		{"text_to_double", "string(" + money + ")", "double(v)", "CAST($1 AS DOUBLE)"},
+		{"text_to_timestamp", "string(" + instant + ")", "timestamp(v)", "CAST($1 AS TIMESTAMP)"},
+		{"try_cast_failing", "concat('n', id)", "try_cast(v AS INT)", "TRY_CAST($1 AS INTEGER)"},
+	})
+}
+
+// speedCase is a call over v, whose value is input, and its plainest spelling in DuckDB.
+type speedCase struct{ name, input, call, byHand string }
+
+func compareSpeed(b *testing.B, cases []speedCase) {
+	e := duckdb.Open(duckdb.Options{Threads: 1})
+	b.Cleanup(func() { must(b, e.Close()) })
+	for _, c := range cases {
 		query, err := parse("SELECT " + c.input + " AS v FROM range(1000000)")
 		must(b, err)
 		input, err := bind.Query(query, bind.Env{})

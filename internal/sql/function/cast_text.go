@@ -38,7 +38,25 @@ func (c *caster) fromText(v string, to types.Type) string {
 	default:
 		return c.exact(v, types.String, to)
 	}
-	return c.quickly(quick, v, types.String, to)
+	if c.mode == convert.Strict {
+		return c.quickly(quick, v, types.String, to)
+	}
+	// Dirty data may be mostly text such as N/A, which need not trouble Go.
+	return "coalesce(" + quick + ", " + when("regexp_matches("+v+", '"+plausibleText(to)+"')", c.exact(v, types.String, to)) + ")"
+}
+
+// plausibleText returns a pattern that occurs in all text that can be read as a value of t.
+func plausibleText(t types.Type) string {
+	switch {
+	case t.Kind == types.KindBoolean:
+		return `(?i)^\W*[tfyn01][a-z]{0,4}\W*$`
+	case t.IsFloating():
+		return `(?i)^\W*(?:\d|inf|nan)`
+	case t.IsNumeric():
+		return `^\W*[\d.]`
+	default:
+		return `^\W*(?:\d{4}|\d\d?:|T\d)`
+	}
 }
 
 func (c *caster) readTimestamp(v string, to types.Type) string {

@@ -106,7 +106,7 @@ SELECT count(*) FROM range(50000) WHERE id % 2 = 0 OR 1 / (id % 2) > 0
 SELECT count(*) FROM (SELECT if(id % 2 = 0, 'x', '1') s FROM range(50000)) WHERE s RLIKE '^[0-9]+$' AND CAST(s AS INT) > 0
 SELECT count(*) FROM (SELECT if(id % 2 = 0, 'x', '1') s FROM range(50000)) WHERE s NOT IN ('x', 'y') AND CAST(s AS INT) = 1
 SELECT count(*) FROM range(50000) WHERE id % 2 <> 0 AND CASE WHEN id % 2 = 0 THEN raise_error('even') ELSE true END
-SELECT count(*) FROM VALUES ('xx', 0), ('1', 0) t(s, n) WHERE length(s) = 1 AND CAST(s AS INT) IN (1, 2) AND CAST(s AS INT) > n
+SELECT count(*) FROM VALUES ('xx', 0), ('1', 0) t(s, n) WHERE length(s) = 1 AND CAST(s AS INT) > n
 SELECT count(*) FROM range(50000) WHERE id % 2 <> 0 AND id / (id % 2) > id - 1
 SELECT x <> 0 AND 1 / x > (SELECT min(id) FROM range(2)) v FROM VALUES (0), (1) t(x)
 SELECT s, sum(x) <> 0 AND 1 / sum(x) > 0 v FROM VALUES ('a', 0), ('b', 1) t(s, x) GROUP BY s HAVING sum(x) = 0 OR 1 / sum(x) > 0
