@@ -20,9 +20,11 @@ const (
 	introduction   = `# Functions
 
 These functions and operators give the values, types, column names and errors of Apache Spark 4.1, except where this page
-says otherwise. Names ignore letter case, and brackets mark optional arguments. Any other function is an error before
-anything runs. ` + "`duckdb.name(…)`" + ` calls one of DuckDB's own.
-`
+says otherwise. Names ignore letter case, and brackets mark optional arguments.
+
+` + "Some calls belong to the query around them and have no line below: `cast`, `try_cast`, `grouping`, `grouping_id`, `window`,\n" +
+		"`session_window`, `window_time`, `secret`, `try_secret`, `input_file_name`, `monotonically_increasing_id` and table functions.\n" +
+		"`duckdb.name(…)` calls one of DuckDB's own functions. Any other name is an error before anything runs.\n"
 )
 
 func TestReferenceIsCurrent(t *testing.T) {

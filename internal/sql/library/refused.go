@@ -18,6 +18,9 @@ func refusedFamily() Family {
 		refusedEntry("needs a Java virtual machine", "use a built-in function", "java_method", "reflect", "try_reflect"),
 		refusedEntry("describes Spark's own workings", "use _metadata for facts about a file", "version", "input_file_block_start", "input_file_block_length"),
 		refusedEntry("needs Java's rules for words and sentences", "use split or regexp_extract_all", "sentences"),
+		refusedEntry("handles Avro or XML within a value", "read whole files with read_files, or XML text with xpath",
+			"from_avro", "to_avro", "schema_of_avro", "from_xml", "to_xml", "schema_of_xml"),
+		refusedEntry("needs Protocol Buffers", "convert the values to JSON first", "from_protobuf", "to_protobuf"),
 	}}
 }
 
