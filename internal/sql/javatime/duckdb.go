@@ -78,11 +78,37 @@ func (p *Parser) DuckDB(text string) (sql string, zoned, ok bool) {
 		subject = "replace(" + text + ", 'Z', '+00')"
 	}
 	sql = fmt.Sprintf("CAST(try_strptime(%s, %s) AS TIMESTAMP)", subject, ducksql.String(format))
+	switch format {
+	case "%Y-%m-%d":
+		// DuckDB's casts are quicker than strptime.
+		sql = "CAST(TRY_CAST(" + text + " AS DATE) AS TIMESTAMP)"
+	case "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S":
+		sql = fmt.Sprintf("CASE WHEN NOT suffix(%s, '24:00:00') THEN TRY_CAST(%[1]s AS TIMESTAMP) END", text)
+	}
 	if p.has("yy") {
 		// strptime takes 69 to 99 for the last century.
 		sql = "invoke(lambda t: t + to_years(CASE WHEN year(t) < 2000 THEN 100 ELSE 0 END), " + sql + ")"
 	}
-	return fmt.Sprintf("CASE WHEN regexp_full_match(%s, %s) THEN %s END", text, ducksql.String(guard), sql), zoned, true
+	condition := fmt.Sprintf("regexp_full_match(%s, %s)", text, ducksql.String(guard))
+	if glob, fixed := p.glob(); fixed {
+		condition = text + " GLOB " + ducksql.String(glob)
+	}
+	return "CASE WHEN " + condition + " THEN " + sql + " END", zoned, true
+}
+
+// glob returns a guard that is quicker than a regular expression, for the patterns whose numbers have fixed widths.
+func (p *Parser) glob() (glob string, ok bool) {
+	for _, e := range p.elements {
+		switch {
+		case e.letter == literal && strings.Trim(e.text, " -/.:,_T") == "":
+			glob += e.text
+		case guards[e.run()] == `\d\d` || e.run() == "yyyy":
+			glob += strings.Repeat("[0-9]", e.count)
+		default:
+			return "", false
+		}
+	}
+	return glob, true
 }
 
 func (s offsetStyle) guard() string {

@@ -136,7 +136,7 @@ func (f datetimeField) isPartOf(interval types.Type) bool {
 // readMoment reads the field from the call's last argument.
 func (f datetimeField) readMoment(c *function.Call, result types.Type) (plan.Expr, error) {
 	last, param := len(c.Args)-1, types.Date
-	if f.unit >= types.Hour {
+	if given := c.Args[last].Type(); f.unit >= types.Hour || given.IsDatetime() && given.Kind != types.KindDate {
 		param = timestampTypeOf(c.Args[last])
 	}
 	source, ok := c.Session.Implicit(c.Args[last], param)
