@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/millrace-data/millrace/internal/diag"
 )
 
 var (
@@ -201,35 +199,3 @@ func (a *answer) project(first, second int) *answer {
 	return narrow
 }
 
-// knownDifference names the kind of a difference in which one side fails, if it is one that we accept.
-// No difference between two values is accepted.
-func knownDifference(tried trial, want *answer) string {
-	ours := tried.ours
-	switch {
-	case want.Phase == analysis:
-		return "Spark refuses a call that we take"
-	case want.failed() && slices.Contains([]string{"INTERNAL_ERROR", "ArrayIndexOutOfBoundsException"}, want.Class):
-		return "Spark breaks"
-	case ours.Phase != running || want.failed():
-		return ""
-	case ours.Class == string(diag.Unsupported) || ours.Class == string(diag.Limit):
-		return "we refuse the value"
-	case ours.Class == "DATETIME_OVERFLOW":
-		return "the date is beyond our range"
-	case !slices.ContainsFunc(want.Rows, func(cells row) bool { return cells[1] != nil }) && ours.Class == "CAST_INVALID_INPUT" && tried.meetsNull():
-		return "Spark skips the argument that fails, as another is NULL"
-	default:
-		return ""
-	}
-}
-
-// meetsNull reports whether a NULL is among the operands on the one row that the trial runs on.
-func (t trial) meetsNull() bool {
-	var id int
-	if _, err := fmt.Sscanf(t.sql, "CASE WHEN id IN (%d)", &id); err != nil {
-		return false
-	}
-	return strings.Contains(t.sql, "NULL") || slices.ContainsFunc(sampleColumns, func(column sampleColumn) bool {
-		return column.values[id] == "NULL" && slices.Contains(sampleColumnName.FindAllString(t.sql, -1), column.name)
-	})
-}

@@ -38,7 +38,7 @@ func arrayAccessEntries() []function.Entry {
 				return emitCoerced(c, types.Int, "CAST(len($1) AS INTEGER)", t)
 			})},
 		{Names: []string{"[]"}, Usage: "collection, index", Bind: bindSubscript,
-			Doc:     "An array's element, counted from 0, or a map's value. In ANSI mode an index out of bounds is an error.",
+			Doc:     "An array's element, counted from 0, or a map's value. In ANSI mode an index out of bounds is an error. A BIGINT index does not wrap around, as Spark's does.",
 			Display: func(_ string, args []string) string { return args[0] + "[" + args[1] + "]" }},
 		{Names: []string{"get"}, Usage: "array, index", Doc: "The element counted from 0, or NULL if there is none.",
 			Bind: onArray(func(c *function.Call, t types.Type) (plan.Expr, error) {

@@ -39,7 +39,7 @@ func datetimeTextFamily() Family {
 		},
 		{Names: []string{"to_timestamp_ntz"}, Usage: usage, Doc: "The wall clock that text spells, whatever its zone." + badText, Bind: bindToDatetime(types.TimestampNTZ)},
 		{Names: []string{"try_to_date"}, Usage: usage, Doc: "to_date, or NULL for bad text.", Bind: bindToDatetime(types.Date)},
-		{Names: []string{"try_to_timestamp"}, Usage: usage, Doc: "to_timestamp, or NULL for bad text.", Bind: bindToDatetime(types.Timestamp)},
+		{Names: []string{"try_to_timestamp"}, Usage: usage, Doc: "to_timestamp, or NULL for bad text, and for a number beyond the range of timestamps, which Spark wraps or clamps.", Bind: bindToDatetime(types.Timestamp)},
 		{
 			Names: []string{"to_unix_timestamp"}, Usage: usage, Bind: bindToUnixTimestamp, Display: displayWithDefaults(1, defaultDatePattern),
 			Doc: "The seconds from 1970 to a date, a timestamp, or text in a pattern, by default " + defaultDatePattern + "." + badText,

@@ -29,7 +29,7 @@ func textSliceEntries() []function.Entry {
 			Signatures: onlyOverload(textAndInt, types.String, "right($1, "+notNegative("$2")+")")},
 		withOptional(3, []types.Value{-1}, function.Entry{
 			Names: []string{"overlay"}, Usage: "expr, replacement, pos[, len]",
-			Doc:  "Puts the replacement in the place of len characters or bytes from pos; by default, of as many as it has.",
+			Doc:  "Puts the replacement in the place of len characters or bytes from pos; by default, of as many as it has. Positions do not wrap around at the ends of INT, as Spark's do.",
 			Bind: textOrBytes(overlaid(types.String, textSlice, "length"), overlaid(types.Binary, byteSlice, "octet_length")),
 		}),
 		trimEntry("trim", "BOTH", "both ends", "prefix(_text, ' ') OR suffix(_text, ' ')"),

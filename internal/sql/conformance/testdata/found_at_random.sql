@@ -4,3 +4,4 @@ SELECT string(float(n)), string(double(n)) FROM VALUES (1583694000L), (10000000L
 SELECT mask(true)
 SELECT get_json_object('{}', 16)
 SELECT parse_json(1.5)
+SELECT acosh(x) FROM VALUES (1e308), (-2147483648), (1), (0.5), (double('NaN')) t(x)

@@ -1,0 +1,55 @@
+package conformance_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// sparkFaults are the expressions on whose extreme values Spark is wrong, and we do not follow it.
+var sparkFaults = []struct{ expression, reason string }{
+	{`overlay\(.*c_(int|long|float|double|wide)`, "Spark's position wraps around"},
+	{`\[[^]]*c_long`, "Spark's position wraps around"},
+	{`(timestamp\w*\(.*c_(long|float|double|wide)|c_(long|float|double|wide).* AS TIMESTAMP\))`, "Spark clamps or wraps a number beyond the range of timestamps"},
+	{`levenshtein\(.*,.*,`, "Spark's interpreter, unlike its generated code, takes a NULL threshold for 0"},
+}
+
+// knownDifference names the kind of a difference, if it is one that we accept.
+func knownDifference(tried trial, want *answer) string {
+	for _, fault := range sparkFaults {
+		if regexp.MustCompile(fault.expression).MatchString(tried.sql) {
+			return fault.reason
+		}
+	}
+	ours := tried.ours
+	switch {
+	case want.Phase == analysis:
+		return "Spark refuses a call that we take"
+	case want.failed() && slices.Contains([]string{"INTERNAL_ERROR", "ArrayIndexOutOfBoundsException", "UnknownException"}, want.Class):
+		return "Spark breaks"
+	case ours.Phase != running || want.failed():
+		return ""
+	case ours.Class == string(diag.Unsupported) || ours.Class == string(diag.Limit):
+		return "we refuse the value"
+	case ours.Class == "DATETIME_OVERFLOW":
+		return "the date is beyond our range"
+	case !slices.ContainsFunc(want.Rows, func(cells row) bool { return cells[1] != nil }) && ours.Class == "CAST_INVALID_INPUT" && tried.meetsNull():
+		return "Spark skips the argument that fails, as another is NULL"
+	default:
+		return ""
+	}
+}
+
+// meetsNull reports whether a NULL is among the operands on the one row that the trial runs on.
+func (t trial) meetsNull() bool {
+	var id int
+	if _, err := fmt.Sscanf(t.sql, "CASE WHEN id IN (%d)", &id); err != nil {
+		return false
+	}
+	return strings.Contains(t.sql, "NULL") || slices.ContainsFunc(sampleColumns, func(column sampleColumn) bool {
+		return column.values[id] == "NULL" && slices.Contains(sampleColumnName.FindAllString(t.sql, -1), column.name)
+	})
+}
