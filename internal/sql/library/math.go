@@ -56,7 +56,7 @@ func mathFamily() Family {
 		of("cosh", "cosh($1)", "The hyperbolic cosine."),
 		of("tanh", "tanh($1)", "The hyperbolic tangent."),
 		of("asinh", "CASE WHEN abs($1) >= 1.3407807929942596e154 THEN sign($1) * (ln(abs($1)) + ln(2)) ELSE ln($1 + sqrt($1 * $1 + 1)) END", "The inverse of sinh."),
-		of("acosh", "CASE WHEN $1 < 1 THEN CAST('NaN' AS DOUBLE) WHEN $1 >= 1.3407807929942596e154 THEN ln($1) + ln(2) ELSE ln($1 + sqrt($1 * $1 - 1)) END", "The inverse of cosh."),
+		of("acosh", "acosh($1)", "The inverse of cosh."),
 		of("atanh", "atanh($1)", "The inverse of tanh."),
 		of("degrees", "$1 * 57.29577951308232e0", "Radians as degrees."),
 		of("radians", "$1 * 0.017453292519943295e0", "Degrees as radians."),
