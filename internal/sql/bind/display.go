@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
@@ -114,6 +115,24 @@ func (b *binder) displayOperator(e ast.Expr) string {
 	default:
 		return syntax.Format(e)
 	}
+}
+
+// showWholeBound names a decimal literal that an integer is ordered against by the whole number that Spark puts in its place.
+func (b *binder) showWholeBound(e *ast.Binary, left, right types.Type) {
+	roundsUp, orders := map[ast.Operator]bool{">": false, "<=": false, "<": true, ">=": true}[e.Op]
+	bound := e.Right
+	if !left.IsIntegral() {
+		bound, roundsUp = e.Left, !roundsUp
+	}
+	literal, written := bound.(*ast.Literal)
+	if !orders || !written || literal.Type.Kind != types.KindDecimal || !left.IsIntegral() && !right.IsIntegral() {
+		return
+	}
+	rounding := convert.Floor
+	if roundsUp {
+		rounding = convert.Ceiling
+	}
+	b.shown[bound] = convert.DecimalOf(literal.Value, literal.Type).Rescale(0, rounding).String()
 }
 
 func (b *binder) displayAs(name string, args ...ast.Expr) string {

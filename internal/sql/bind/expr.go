@@ -125,6 +125,7 @@ func (s site) binary(e *ast.Binary) plan.Expr {
 	if spell := library.DisplayTemporal(string(e.Op), left.Type(), right.Type()); spell != nil {
 		s.shown[e] = spell(s.display(e.Left), s.display(e.Right))
 	}
+	s.showWholeBound(e, left.Type(), right.Type())
 	return s.apply(e, operatorName(e.Op), left, right)
 }
 
