@@ -91,9 +91,9 @@ func fill(form string, random *rand.Rand, inner []string) (sql string, nested bo
 	parts := strings.Split(form, "?")
 	for i := range parts[1:] {
 		choice, pick := random.IntN(6), random.Int()
-		switch column := sampleColumns[pick%len(sampleColumns)]; {
-		case choice < 2:
-			parts[i] += sampleLiterals[pick%len(sampleLiterals)]
+		switch column, literal := sampleColumns[pick%len(sampleColumns)], sampleLiterals[pick%len(sampleLiterals)]; {
+		case choice < 2 && (i > 0 || literal != "NULL"):
+			parts[i] += literal
 		case choice < 5 && !sized && len(inner) > 0 && inner[pick%len(inner)] != "":
 			parts[i] += inner[pick%len(inner)]
 			nested = true

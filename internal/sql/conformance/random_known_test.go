@@ -13,7 +13,7 @@ import (
 var sparkFaults = []struct{ expression, reason string }{
 	{`overlay\(.*c_(int|long|float|double|wide)`, "Spark's position wraps around"},
 	{`\[[^]]*c_long`, "Spark's position wraps around"},
-	{`(timestamp\w*\(.*c_(long|float|double|wide)|c_(long|float|double|wide).* AS TIMESTAMP\))`, "Spark clamps or wraps a number beyond the range of timestamps"},
+	{`((to_timestamp\w*|\btimestamp)\(.*c_(long|float|double|wide)|c_(long|float|double|wide).* AS TIMESTAMP\))`, "Spark clamps or wraps a number beyond the range of timestamps"},
 	{`levenshtein\(.*,.*,`, "Spark's interpreter, unlike its generated code, takes a NULL threshold for 0"},
 }
 
@@ -30,17 +30,23 @@ func knownDifference(tried trial, want *answer) string {
 		return "Spark refuses a call that we take"
 	case want.failed() && slices.Contains([]string{"INTERNAL_ERROR", "ArrayIndexOutOfBoundsException", "UnknownException"}, want.Class):
 		return "Spark breaks"
+	case !ours.failed() && strings.HasPrefix(want.Class, "CAST_") && ours.allNull() && strings.Contains(tried.sql, "NULL"):
+		return "we skip a cast that fails, as another argument is NULL"
 	case ours.Phase != running || want.failed():
 		return ""
 	case ours.Class == string(diag.Unsupported) || ours.Class == string(diag.Limit):
 		return "we refuse the value"
 	case ours.Class == "DATETIME_OVERFLOW":
 		return "the date is beyond our range"
-	case !slices.ContainsFunc(want.Rows, func(cells row) bool { return cells[1] != nil }) && ours.Class == "CAST_INVALID_INPUT" && tried.meetsNull():
-		return "Spark skips the argument that fails, as another is NULL"
+	case strings.HasPrefix(ours.Class, "CAST_") && want.allNull() && (tried.meetsNull() || strings.Contains(tried.sql, "trunc(")):
+		return "Spark skips a cast that fails, as another argument is NULL or no unit"
 	default:
 		return ""
 	}
+}
+
+func (a *answer) allNull() bool {
+	return !slices.ContainsFunc(a.Rows, func(cells row) bool { return cells[1] != nil })
 }
 
 // meetsNull reports whether a NULL is among the operands on the one row that the trial runs on.
