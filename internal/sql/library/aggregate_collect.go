@@ -42,8 +42,12 @@ func bindCollect(c *function.Call) (plan.Expr, error) {
 		}
 		list.Distinct = true
 	}
-	if list.Distinct {
-		// Sorted, a set does not depend on the order in which rows arrive.
+	// Sorted, a set does not depend on the order in which rows arrive.
+	switch {
+	case list.Distinct && c.Windowed:
+		// This sorts once for a whole partition, where list_sort would for each of its rows.
+		list.OrderBy = []plan.SortKey{{Expr: x}}
+	case list.Distinct:
 		values = "list_sort($1)"
 	}
 	list.Unordered = !list.Distinct

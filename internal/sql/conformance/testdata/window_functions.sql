@@ -19,3 +19,5 @@ SELECT k, x, median(x) OVER w a, mode(x) OVER w b, percentile_disc(0.5) WITHIN G
   FROM VALUES (1, 4), (1, 1), (1, 1), (2, NULL) t(k, x) WINDOW w AS (PARTITION BY k)
 SELECT id, collect_list(id) OVER (ORDER BY id DESC) a, collect_list(id) OVER (ORDER BY id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) b,
   listagg(id, ',') OVER (ORDER BY id DESC) c FROM range(20)
+SELECT id, sort_array(collect_set(nullif(id * 7 % 5, 3)) OVER (PARTITION BY id % 2)) a, sort_array(collect_set(id * 7 % 11) OVER (ORDER BY id ROWS 3 PRECEDING)) b,
+  size(collect_set(struct(id % 3)) OVER (ORDER BY id)) c FROM range(40)
