@@ -29,19 +29,19 @@ func BenchmarkRead(b *testing.B) {
 	for _, load := range []struct {
 		name, format string
 		files, rows  int
-		options      []string
-		careful      bool
+		call         call
 	}{
-		{"csv-stated", "csv", 2, 500_000, []string{ordersSchema}, false},
-		{"csv-inferred", "csv", 2, 500_000, nil, false},
-		{"csv-staged", "csv", 2, 500_000, []string{ordersSchema}, true},
-		{"json-stated", "json", 2, 500_000, []string{ordersSchema}, false},
-		{"json-inferred", "json", 2, 500_000, nil, false},
-		{"csv-tiny-files", "csv", 2000, 10, nil, false},
-		{"csv-small-files", "csv", 2000, 200, nil, false},
-		{"json-tiny-files", "json", 2000, 10, nil, false},
-		{"json-small-files", "json", 2000, 200, nil, false},
-		{"parquet-tiny-files", "parquet", 2000, 10, nil, false},
+		{"csv-stated", "csv", 20, 500_000, call{options: []string{ordersSchema}}},
+		{"csv-inferred", "csv", 2, 500_000, call{}},
+		{"csv-staged", "csv", 2, 500_000, call{options: []string{ordersSchema}, careful: true}},
+		{"json-stated", "json", 2, 500_000, call{options: []string{ordersSchema}}},
+		{"json-inferred", "json", 2, 500_000, call{}},
+		{"csv-tiny-files", "csv", 2000, 10, call{}},
+		{"csv-small-files", "csv", 2000, 200, call{}},
+		{"csv-metadata", "csv", 2000, 200, call{columns: []string{"order_id", "_metadata"}}},
+		{"json-tiny-files", "json", 2000, 10, call{}},
+		{"json-small-files", "json", 2000, 200, call{}},
+		{"parquet-tiny-files", "parquet", 2000, 10, call{}},
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			dir := b.TempDir()
@@ -51,10 +51,11 @@ func BenchmarkRead(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
+			load.call.dir, load.call.path = dir, "*."+load.format
 			var ours, engines time.Duration
 			for b.Loop() {
 				start := cpuTime()
-				_, reading, err := call{dir: dir, path: "*." + load.format, options: load.options, careful: load.careful}.plan(b.Context(), b.TempDir())
+				_, reading, err := load.call.plan(b.Context(), b.TempDir())
 				planned := cpuTime()
 				if err == nil {
 					_, err = duck.Write(b.Context(), engine.Job{Plan: reading.Plan}, engine.Output{Dir: b.TempDir(), Prefix: "out"})

@@ -243,7 +243,8 @@ func csvRecords(in *input, each func(*record.Record) error) error {
 			if err != nil {
 				return nil, err
 			}
-			tree := append(result.Tree[:0], record.Node{Kind: record.Object})
+			tree := result.Tree[:0]
+			tree = append(tree, record.Node{Kind: record.Object})
 			for i, cell := range row.Cells[:min(len(row.Cells), len(names))] {
 				node := record.Node{Kind: record.Cell, Name: names[i], Text: cell}
 				if len(cell) == 0 {

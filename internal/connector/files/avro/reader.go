@@ -108,7 +108,7 @@ func (r *Reader) define(node *avro.SchemaNode, depth int) (types.Type, error) {
 		} else if node.LogicalType == "decimal" && node.Precision <= types.MaxPrecision {
 			return types.Decimal(node.Precision, node.Scale), nil
 		}
-		return types.Type{}, fmt.Errorf("Avro's type %s is not supported, or has too many digits", node.LogicalType)
+		return types.Type{}, fmt.Errorf("the Avro type %s is not supported, or has too many digits", node.LogicalType)
 	}
 	switch node.Type {
 	case "record", "error":

@@ -138,11 +138,12 @@ func (r *Reader) noteNewline(b []byte) int {
 // isBlank reports whether a row has only separators and spaces, as a spreadsheet's empty row does.
 func (r *Reader) isBlank(raw []byte) bool {
 	for len(raw) > 0 {
-		if raw[0] == ' ' || raw[0] == '\t' {
+		switch {
+		case raw[0] == ' ' || raw[0] == '\t':
 			raw = raw[1:]
-		} else if r.atSeparator(raw, 0) {
+		case r.atSeparator(raw, 0):
 			raw = raw[len(r.Separator):]
-		} else {
+		default:
 			return false
 		}
 	}
@@ -214,13 +215,14 @@ func (r *Reader) quoted(b []byte, start int, escape byte) (content []byte, after
 		}
 		pair := i+1 < len(b) && (b[i+1] == r.Quote || b[i+1] == c)
 		r.Irregular = r.Irregular || escape != r.Quote && (pair || c != r.Quote)
-		if pair {
+		switch {
+		case pair:
 			r.unescaped = append(append(r.unescaped, b[start:i]...), b[i+1])
 			i++
 			start = i + 1
-		} else if c == r.Quote && len(r.unescaped) == mark {
+		case c == r.Quote && len(r.unescaped) == mark:
 			return b[start:i], i + 1
-		} else if c == r.Quote {
+		case c == r.Quote:
 			r.unescaped = append(r.unescaped, b[start:i]...)
 			return r.unescaped[mark:], i + 1
 		}

@@ -98,11 +98,12 @@ func (r *Reader) value() error {
 	} else if err == nil && after != '\n' && after != '{' {
 		err = errSyntax
 	}
-	if errors.Is(err, errSyntax) || errors.Is(err, errCutOff) {
+	switch {
+	case errors.Is(err, errSyntax) || errors.Is(err, errCutOff):
 		return r.skipLine(err)
-	} else if errors.Is(err, record.ErrTooDeep) {
+	case errors.Is(err, record.ErrTooDeep):
 		return r.fail(0, err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	r.record.Raw, r.pending = rest[:r.parser.at], r.parser.tree

@@ -23,9 +23,10 @@ type moment struct {
 
 func (s *Spelling) parseTime(text []byte, t types.Type) (types.Value, Outcome) {
 	pattern, zone := s.Timestamp, time.UTC
-	if t.Kind == types.KindDate {
+	switch t.Kind {
+	case types.KindDate:
 		pattern = s.Date
-	} else if t.Kind == types.KindTimestamp {
+	case types.KindTimestamp:
 		zone = s.zone()
 	}
 	if pattern != nil {

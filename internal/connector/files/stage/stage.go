@@ -37,7 +37,7 @@ func Stored(t types.Type) types.Type {
 // Writer writes one file.
 type Writer struct {
 	file           *os.File
-	writer         *parquet.Writer
+	writer         *parquet.GenericWriter[any]
 	columns        []*column
 	leaves         [][]parquet.Value
 	batch, grouped int
@@ -69,7 +69,7 @@ func Create(path string, row types.Type) (*Writer, error) {
 	for _, leaf := range schema.Columns() {
 		options = append(options, parquet.SkipPageBounds(leaf...))
 	}
-	w.columns, w.writer = root.children, parquet.NewWriter(file, options...)
+	w.columns, w.writer = root.children, parquet.NewGenericWriter[any](file, options...)
 	return w, nil
 }
 
@@ -207,11 +207,12 @@ func (w *Writer) leafValue(value types.Value, t *types.Type) parquet.Value {
 		}
 		return parquet.DoubleValue(value)
 	case *big.Int:
-		if t.Precision <= int32Digits {
+		switch {
+		case t.Precision <= int32Digits:
 			return parquet.Int32Value(int32(value.Int64()))
-		} else if t.Precision <= int64Digits {
+		case t.Precision <= int64Digits:
 			return parquet.Int64Value(value.Int64())
-		} else if value.Sign() < 0 {
+		case value.Sign() < 0:
 			value = new(big.Int).Add(value, new(big.Int).Lsh(big.NewInt(1), 128))
 		}
 		return parquet.FixedLenByteArrayValue(value.FillBytes(make([]byte, 16)))
