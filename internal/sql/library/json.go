@@ -16,7 +16,8 @@ func jsonFamily() Family {
 			Doc: "The part of JSON text, as a STRING, or of a VARIANT at a path such as a.b[0]['c']. In text, a key outside brackets ignores letter case " +
 				"(the exact spelling wins, where Databricks fails if there are several), [*] takes every element, and null or bad JSON is NULL."},
 		{Names: []string{"get_json_object"}, OnlyText: true, Usage: "json, path", Bind: bindGetJSONObject,
-			Doc: "The part of JSON text at a path such as $.a[0]['b'] or $.a[*].b; NULL if there is none or the text is not JSON."},
+			Doc: "The part of JSON text at a path such as $.a[0]['b'] or $.a[*].b; NULL if there is none or the text is not JSON. " +
+				"Unlike in Spark, text nested more than 1000 deep may still give a value."},
 		{Names: []string{"json_tuple"}, Usage: "json, key, ...", Kind: function.Generator, Generate: generateJSONTuple,
 			Doc: "One row with the object's value for each key, as columns c0, c1 and so on."},
 		{Names: []string{"from_json"}, Usage: "json, schema[, options]", Bind: bindFromJSON, Display: displayFromJSON,

@@ -56,6 +56,9 @@ func schemaArgument(c *function.Call, position int) (types.Type, error) {
 	if !ok {
 		return types.Null, c.Errorf(invalidSchema, "needs a string as argument %d, such as 'id INT, tags ARRAY<STRING>'", position+1)
 	}
+	if strings.HasPrefix(ddl, "{") {
+		return types.Null, c.Errorf(diag.Unsupported, "takes its schema as DDL, not as JSON").WithHint("write it like 'id INT, tags ARRAY<STRING>'")
+	}
 	t, err := syntax.ParseType(ddl)
 	if err != nil {
 		var fields types.Schema

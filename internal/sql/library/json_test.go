@@ -151,6 +151,18 @@ func TestJSONShortcutsAgreeWithTheExactRules(t *testing.T) {
 	}
 }
 
+func TestWideSchemasHaveNoShortcut(t *testing.T) {
+	for width, want := range map[int]bool{40: true, 41: false} {
+		var fields types.Schema
+		for i := range width {
+			fields = append(fields, types.Field{Name: fmt.Sprint("field", i), Type: types.BigInt})
+		}
+		if _, got := semistruct.NewOptions(nil, time.UTC).CleanPattern(types.Struct(fields...)); got != want {
+			t.Errorf("%d fields: got %t, want %t", width, got, want)
+		}
+	}
+}
+
 // BenchmarkJSON reads messages of about 200 bytes on one thread. The case "build" only makes them.
 func BenchmarkJSON(b *testing.B) {
 	const (

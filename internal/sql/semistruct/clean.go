@@ -11,11 +11,16 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// longestPattern keeps a pattern within what the engine's matcher runs quickly.
-const longestPattern = 40_000
+// A larger pattern may outgrow the memory of DuckDB's matcher, which then
+// becomes a hundred times slower than reading the text in Go.
+const (
+	longestPattern = 10_000
+	mostMembers    = 40
+)
 
 const (
 	blanks = `[ \t\r\n]*`
+	colon  = blanks + `:` + blanks
 	// cleanString leaves out the escapes of surrogates, since DuckDB refuses one that has no partner.
 	cleanString = `"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?:[0-9a-cA-CefEF][[:xdigit:]]|[dD][0-7])[[:xdigit:]]{2})*"`
 	// cleanDate leaves out February 29, the one day that depends on its year.
@@ -34,7 +39,7 @@ func (o *Options) CleanPattern(t types.Type) (string, bool) {
 		return "", false
 	}
 	value, ok := o.cleanValue(t)
-	return blanks + value + blanks, ok && len(value) <= longestPattern
+	return blanks + value + blanks, ok && len(value) <= longestPattern && strings.Count(value, colon) <= mostMembers
 }
 
 func (o *Options) cleanValue(t types.Type) (string, bool) {
@@ -85,7 +90,7 @@ func (o *Options) cleanObject(t types.Type) (string, bool) {
 		if !ok {
 			return "", false
 		}
-		member := regexp.QuoteMeta(Quote(field.Name)) + blanks + `:` + blanks + `(?:null|` + value + `)` + blanks
+		member := regexp.QuoteMeta(Quote(field.Name)) + colon + `(?:null|` + value + `)` + blanks
 		if i > 0 {
 			member = `(?:,` + blanks + member + `)?`
 		}
