@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// ChangeFeedProperty, set to "true", tells readers that the table has a change data feed.
+	// ChangeFeedProperty is "true" on a table that has a change data feed.
 	ChangeFeedProperty = "delta.enableChangeDataFeed"
 
 	appendOnlyProperty    = "delta.appendOnly"
@@ -92,7 +92,7 @@ func parseDuration(text string) (total time.Duration, ok bool) {
 		if err != nil || !known {
 			return 0, false
 		}
-		total += min(time.Duration(n), (math.MaxInt64-total)/unit) * unit
+		total += time.Duration(min(n, uint64((math.MaxInt64-total)/unit))) * unit
 	}
 	return total, true
 }
