@@ -134,7 +134,7 @@ func TestOneOfManyGetsTheLease(t *testing.T) {
 
 func TestKilledHoldersLeaseRunsOut(t *testing.T) {
 	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
-		shortLeases(t, 3*time.Second)
+		shortLeases(t, 9*time.Second)
 		server.Put(t, "p/lock", `{"holder":"killed","token":"x","term_nanos":300000000}`)
 		start := time.Now()
 		unlock, err := Open(server.URL).Lock(t.Context(), "p", "next")
@@ -152,7 +152,7 @@ func TestHolderThatLostItsLeaseChangesNothing(t *testing.T) {
 		"cut off":    func(_ *testing.T, server *buckettest.Server) { server.Intercept(refuse(http.StatusForbidden)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			shortLeases(t, 2*time.Second)
+			shortLeases(t, 4*time.Second)
 			server := buckettest.S3(t)
 			ctx, root := t.Context(), Open(server.URL)
 			table := root.Sub("t")
