@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/semistruct"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -126,7 +127,7 @@ func (o *output) csvHeader() string {
 func (o *output) csvRow(row []types.Value) string {
 	cells := make([]string, len(row))
 	for i, value := range row {
-		if value != nil {
+		if value = semistruct.Shown(value, o.schema[i].Type); value != nil {
 			cells[i] = csvCell(o.text(value, o.schema[i].Type))
 		}
 	}
@@ -169,7 +170,7 @@ func (o *output) json(value types.Value, t types.Type) string {
 	default:
 		float, _ := value.(float64)
 		if t.Kind == types.KindVariant {
-			return o.text(value, t)
+			return o.redact(semistruct.VariantJSON(value.(string)))
 		}
 		if t.Kind == types.KindBoolean || t.IsNumeric() && !math.IsNaN(float) && !math.IsInf(float, 0) {
 			return convert.Text(value, t, o.zone)
@@ -187,6 +188,7 @@ var oneLine = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 func (o *output) tableRow(row []types.Value) string {
 	cells := make([]string, len(row))
 	for i, value := range row {
+		value = semistruct.Shown(value, o.schema[i].Type)
 		if cells[i] = "NULL"; value != nil {
 			cells[i] = o.safe(oneLine.Replace(o.text(value, o.schema[i].Type)))
 		}

@@ -140,3 +140,39 @@ func (c VariantCast) fromNested(value types.Value, t types.Type) (_ string, err 
 	}
 	return object, err
 }
+
+// Shown returns a value of t with each variant in it spelled as a cast to STRING spells it.
+func Shown(value types.Value, t types.Type) types.Value {
+	switch {
+	case value == nil || !t.Contains(types.KindVariant):
+		return value
+	case t.Kind == types.KindVariant:
+		// Every variant can be cast to STRING.
+		text, _ := VariantCast{}.To(value.(string), types.String)
+		return text
+	default:
+		return shownWithin(value, t)
+	}
+}
+
+func shownWithin(value types.Value, t types.Type) types.Value {
+	switch value := value.(type) {
+	case []types.Value:
+		parts := make([]types.Value, len(value))
+		for i, part := range value {
+			parts[i] = shownWithin(part, partType(t, i))
+		}
+		return parts
+	case []types.Entry:
+		entries := make([]types.Entry, len(value))
+		for i, entry := range value {
+			entries[i] = types.Entry{Key: entry.Key, Value: shownWithin(entry.Value, *t.Elem)}
+		}
+		return entries
+	case string:
+		if t.Kind == types.KindVariant {
+			return VariantJSON(value)
+		}
+	}
+	return value
+}
