@@ -13,16 +13,13 @@ func broken(predicate plan.Expr) plan.Expr {
 
 // keeps is TRUE for the rows that no rule drops.
 func (s Set) keeps() plan.Expr {
-	conditions := []plan.Expr{plan.Bool(true)}
+	var conditions []plan.Expr
 	for _, rule := range s.Rules {
 		if rule.Action == Drop {
 			conditions = append(conditions, rule.Predicate)
 		}
 	}
-	if len(conditions) == 1 {
-		return conditions[0]
-	}
-	return library.Must("and", conditions...)
+	return library.All(conditions...)
 }
 
 // Kept returns the rows that no rule drops.
@@ -42,7 +39,7 @@ func (s Set) Dropped(rows plan.Node, columns []*plan.Column) plan.Node {
 			verdicts = append(verdicts, broken(rule.Predicate))
 		}
 	}
-	dropped := &plan.Filter{Input: rows, Predicate: library.Must("or", append(verdicts, plan.Bool(false))...)}
+	dropped := &plan.Filter{Input: rows, Predicate: library.Any(verdicts...)}
 	return WithFailedRules(dropped, columns, library.Must("array_compact", library.Must("array", names...)))
 }
 
@@ -51,17 +48,11 @@ func (s Set) Offenders(rows plan.Node, rule Rule) plan.Node {
 	return &plan.Filter{Input: rows, Predicate: broken(rule.Predicate)}
 }
 
-func countWhere(condition plan.Expr) plan.Item {
-	count := library.Must("count", plan.Int(1)).(*plan.AggregateCall)
-	count.Filter = condition
-	return plan.As(count, "count")
-}
-
 // Count returns a plan of one row, for Tally to read, that judges all the rules in one pass.
 func (s Set) Count(rows plan.Node) plan.Node {
-	counts := []plan.Item{countWhere(nil), countWhere(broken(s.keeps()))}
+	counts := []plan.Item{library.CountWhere(nil), library.CountWhere(broken(s.keeps()))}
 	for _, rule := range s.Rules {
-		counts = append(counts, countWhere(broken(rule.Predicate)))
+		counts = append(counts, library.CountWhere(broken(rule.Predicate)))
 	}
 	return &plan.Aggregate{Input: rows, Aggregates: counts}
 }
@@ -96,14 +87,14 @@ func (s Set) Tally(row []types.Value) Tally {
 
 // Duplicates returns each repeated key of rows, which has the rule's columns alone, followed by how often it occurs.
 func (u Unique) Duplicates(rows plan.Node) plan.Node {
-	complete := []plan.Expr{plan.Bool(true)}
+	var complete []plan.Expr
 	for _, column := range rows.Columns() {
 		complete = append(complete, library.Must("isnotnull", column))
 	}
-	count := countWhere(nil)
+	count := library.CountWhere(nil)
 	count.Column.Name = "rows"
 	groups := &plan.Aggregate{
-		Input:      &plan.Filter{Input: rows, Predicate: library.Must("and", complete...)},
+		Input:      &plan.Filter{Input: rows, Predicate: library.All(complete...)},
 		Keys:       plan.Keep(rows.Columns()...),
 		Aggregates: []plan.Item{count},
 	}

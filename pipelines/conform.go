@@ -80,10 +80,15 @@ func (t *Table) Identities() map[string]*ast.Identity {
 	return identities
 }
 
-// Conform gives rows the table's columns, taking them by name: converted, generated, or filled
-// with their defaults. An identity column that rows lack is left out, for the writer to number.
-func (t *Table) Conform(rows plan.Node) (plan.Node, error) {
-	given := rows.Columns()
+// Generates reports whether a column is computed from the others.
+func (t *Table) Generates(name string) bool {
+	declared := t.column(name)
+	return declared != nil && declared.Generated != nil
+}
+
+// Conform makes the table's columns of the given ones, taken by name: converted, generated, or
+// filled with their defaults. An identity column that is not given is left out, for the writer to number.
+func (t *Table) Conform(given []*plan.Column) ([]plan.Item, error) {
 	schema := plan.SchemaOf(given)
 	var faults diag.List
 	var items []plan.Item
@@ -112,7 +117,7 @@ func (t *Table) Conform(rows plan.Node) (plan.Node, error) {
 		}
 		items = append(items, plan.As(value, column.template.Name))
 	}
-	return &plan.Project{Input: rows, Items: items}, nil
+	return items, nil
 }
 
 func (t *Table) assign(given *plan.Column, column *tableColumn) (plan.Expr, error) {

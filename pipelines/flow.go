@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
@@ -15,18 +16,38 @@ type BoundFlow struct {
 	Plan plan.Node
 	// Rules are over the columns of Plan.
 	Rules expectations.Set
+	// Changes is set for a CDC flow.
+	Changes *Changes
 	// Definition changes with whatever decides the flow's rows, and Text only with its SQL or that of its views.
 	Definition, Text string
 }
 
 // Plans returns every plan that the flow runs.
-func (f *BoundFlow) Plans() []plan.Node { return []plan.Node{f.Plan} }
+func (f *BoundFlow) Plans() []plan.Node {
+	if snapshots := f.Snapshots(); snapshots != nil && snapshots.Next != nil {
+		return []plan.Node{f.Plan, snapshots.Next}
+	}
+	return []plan.Node{f.Plan}
+}
+
+// Snapshots returns nil unless the flow is FROM SNAPSHOT.
+func (f *BoundFlow) Snapshots() *Snapshots {
+	if f.Changes == nil {
+		return nil
+	}
+	return f.Changes.Snapshot
+}
+
+// ReadsWhole reports whether the flow follows all of its sources, as a view does, and not only its streams.
+func (f *BoundFlow) ReadsWhole() bool {
+	return f.Table.Kind == ast.MaterializedView || f.Snapshots() != nil
+}
 
 // Consumes returns the keys of the sources whose rows the flow must take only once.
 func (f *BoundFlow) Consumes() []string {
 	var keys []string
 	for _, scan := range plan.Scans(f.Plan) {
-		if scan.Stream || f.Once {
+		if scan.Stream || f.Once || f.Snapshots() != nil {
 			keys = append(keys, scan.Source.(Source).Key())
 		}
 	}
@@ -39,5 +60,5 @@ func (f *BoundFlow) Consumes() []string {
 
 // Keeps reports whether the values of a scan's column reach the table.
 func (f *BoundFlow) Keeps(column *plan.Column) bool {
-	return plan.Origins(f.Plan, f.Plan.Columns()...)[column]
+	return plan.Origins(f.Plan, f.supplied()...)[column]
 }

@@ -18,6 +18,9 @@ import (
 type resolver struct {
 	*flowScope
 	session *function.Session
+	// versionFunction is the one function, if any, by which the query may ask for a snapshot's version.
+	versionFunction string
+	version         *plan.Column
 }
 
 // flowScope is what a flow shares with the views that it reads.
@@ -46,7 +49,7 @@ func (b *binding) newResolver(ctx context.Context, session *function.Session) *r
 		binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, failedViews: map[catalog.Name]error{},
 		files: map[string]bind.Relation{}, comments: map[*plan.Column]string{},
 	}
-	return &resolver{scope, session}
+	return &resolver{flowScope: scope, session: session}
 }
 
 func (b *binding) envWithoutTables(session *function.Session) bind.Env {

@@ -30,10 +30,13 @@ var tableFunctions map[string]tableFunction
 // The functions resolve names, and resolving looks them up, so Go cannot initialise the table directly.
 func init() {
 	tableFunctions = map[string]tableFunction{
-		"read_files":  {resolve: (*resolver).readFiles},
-		"cloud_files": {resolve: (*resolver).cloudFiles},
-		"event_log":   {resolve: (*resolver).eventLog},
-		"quarantine":  {resolve: (*resolver).quarantine, readsTable: true},
+		"read_files":           {resolve: (*resolver).readFiles},
+		"cloud_files":          {resolve: (*resolver).cloudFiles},
+		"event_log":            {resolve: (*resolver).eventLog},
+		"quarantine":           {resolve: (*resolver).quarantine, readsTable: true},
+		"table_changes":        {resolve: (*resolver).tableChanges, readsTable: true},
+		lastVersionFunction:    {resolve: (*resolver).snapshotVersion},
+		currentVersionFunction: {resolve: (*resolver).snapshotVersion},
 	}
 }
 

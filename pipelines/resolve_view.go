@@ -20,7 +20,7 @@ func (r *resolver) view(view *Dataset) (plan.Node, error) {
 		return nil, diag.Errorf(view.Span(), Cycle, "the view `%s` is part of a cycle", r.Short(view.Name))
 	}
 	r.views[view.Name], r.boundViews[view] = nil, true
-	inner := &resolver{r.flowScope, view.Session}
+	inner := &resolver{flowScope: r.flowScope, session: view.Session}
 	rows, err := inner.bindView(view)
 	if err != nil {
 		for _, flow := range view.Flows {

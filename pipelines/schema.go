@@ -37,6 +37,7 @@ func (b *binding) describe(t *Table, kept types.Schema) error {
 	}
 	faults.Add(t.Span(), b.bindColumns(t))
 	faults.Add(t.Span(), t.bindLayout())
+	faults.Add(t.Span(), t.describeTarget())
 	if len(faults) > 0 {
 		return faults
 	}
@@ -50,6 +51,10 @@ func (f *BoundFlow) label() (err error) {
 			return err
 		}
 	}
+	return checkDistinctNames(f)
+}
+
+func checkDistinctNames(f *BoundFlow) error {
 	seen := map[string]bool{}
 	for _, column := range f.Plan.Columns() {
 		if seen[strings.ToLower(column.Name)] {
@@ -114,7 +119,7 @@ func (t *Table) schema(kept types.Schema) (types.Schema, error) {
 		}
 	} else {
 		for _, flow := range t.Bound {
-			if err := merge(flow.Span(), plan.SchemaOf(flow.Plan.Columns())); err != nil {
+			if err := merge(flow.Span(), plan.SchemaOf(flow.supplied())); err != nil {
 				return nil, err
 			}
 		}
@@ -142,7 +147,7 @@ func (t *Table) checkDeclared() error {
 	var faults diag.List
 	faults.Add(t.Span(), delta.CheckSchema(declared))
 	for _, flow := range t.Bound {
-		given := plan.SchemaOf(flow.Plan.Columns())
+		given := plan.SchemaOf(flow.supplied())
 		for _, field := range given {
 			if declared.Index(field.Name) < 0 {
 				faults = append(faults, diag.Errorf(flow.Span(), SchemaMismatch, "the query has a column `%s`, which `%s` does not declare", field.Name, t.Name.Table).

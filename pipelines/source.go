@@ -3,7 +3,9 @@ package pipelines
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -33,6 +35,8 @@ type TableSource struct {
 	Travels bool
 	// SkipChangeCommits lets a stream pass over commits that change or remove rows.
 	SkipChangeCommits bool
+	// Changes, if set, says to read the change data feed of these versions in place of the rows.
+	Changes *Versions
 }
 
 // Key implements Source.
@@ -41,13 +45,29 @@ func (s *TableSource) Key() string {
 	if s.Name == (catalog.Name{}) {
 		key = "delta " + s.Label
 	}
+	if s.Changes != nil {
+		key = changesKeyPrefix + key
+	}
 	if s.Travels {
 		key += fmt.Sprint("@", s.Fixed.Snapshot.Version)
 	}
 	return key
 }
 
-func (s *TableSource) String() string { return s.Key() }
+func (s *TableSource) String() string { return s.Key() + s.Changes.String() }
+
+// KeyIn returns the key under which a flow has its position in the source, or "". A table that was renamed is known by its id.
+func (s *TableSource) KeyIn(progress *catalog.Progress, table *catalog.Table) string {
+	if _, ok := progress.Tables[s.Key()]; ok {
+		return s.Key()
+	}
+	for _, key := range slices.Sorted(maps.Keys(progress.Tables)) {
+		if table.Exists() && progress.Tables[key].Table == table.Snapshot.ID && strings.HasPrefix(key, changesKeyPrefix) == (s.Changes != nil) {
+			return key
+		}
+	}
+	return ""
+}
 
 // Open returns the table as it is to be read now.
 func (s *TableSource) Open(ctx context.Context, tables *catalog.Catalog) (*catalog.Table, error) {
@@ -65,7 +85,10 @@ type FileSource struct {
 	Stream  bool
 }
 
-const fileKeyPrefix = "files "
+const (
+	fileKeyPrefix    = "files "
+	changesKeyPrefix = "changes of "
+)
 
 // Key implements Source.
 func (s *FileSource) Key() string { return fileKeyPrefix + cleanPath(s.Reader.String()) }

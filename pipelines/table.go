@@ -100,7 +100,7 @@ func (b *binding) bindQueries(ctx context.Context, table *Table, stored *catalog
 
 func (r *resolver) bindFlow(flow *BoundFlow) (err error) {
 	if flow.CDC != nil {
-		return diag.Errorf(flow.CDC.Span, diag.Unsupported, "APPLY CHANGES and AUTO CDC cannot run yet")
+		return r.bindChanges(flow)
 	}
 	if flow.Plan, err = bind.Query(flow.Query, r.env()); err != nil {
 		return err
@@ -111,7 +111,7 @@ func (r *resolver) bindFlow(flow *BoundFlow) (err error) {
 // checkSources resolves one by one the sources of a query that cannot be bound for another's fault,
 // so that every missing mount is listed at once. It returns what stopped the query.
 func (r *resolver) checkSources(flow *Flow, stopped error) error {
-	if errors.Is(stopped, errReported) {
+	if errors.Is(stopped, errReported) && (flow.CDC == nil || flow.CDC.Version == nil) {
 		visitSources(flow.CreateFlow, nil, func(source ast.Relation) {
 			all := &ast.Query{Body: &ast.Select{Items: []ast.Expr{&ast.Star{}}, From: source}}
 			if _, err := bind.Query(all, r.env()); isOwnFault(err) {
@@ -161,15 +161,21 @@ func (r *resolver) textOf(flow *Flow) string {
 // finishFlow fits a flow to its table, whose schema is now known.
 func (b *binding) finishFlow(flow *BoundFlow) error {
 	table := flow.Table
-	rows, err := table.Conform(flow.Plan)
+	items, err := table.Conform(flow.supplied())
 	if err != nil {
 		return err
 	}
-	flow.Plan = plan.Prune(rows)
+	if flow.Changes == nil {
+		flow.Plan = &plan.Project{Input: flow.Plan, Items: items}
+	}
+	flow.Plan = plan.Prune(flow.Plan)
 	if flow.Rules, err = bindRules(table.Dataset, flow.Plan.Columns(), b.envWithoutTables(table.Session)); err != nil {
 		return err
 	}
 	layout := plan.String(fmt.Sprint(table.Metadata.PartitionColumns, table.Cluster, table.Unique, table.Disables(QuarantineProperty)))
+	if flow.Changes != nil {
+		layout = plan.String(fmt.Sprint(layout.Value, flow.Text))
+	}
 	flow.Definition = plan.Fingerprint(flow.Rules.Guard(flow.Plan), plan.Extend(plan.OneRow(), plan.As(layout, "layout")))
 	return nil
 }

@@ -157,11 +157,7 @@ func (c *continuity) hasPosition(ctx context.Context, progress *catalog.Progress
 		return false
 	}
 	table, err := source.Open(ctx, c.tables)
-	if err != nil {
-		return false
-	}
-	_, ok = progress.PositionIn(source.Key(), table)
-	return ok
+	return err == nil && source.KeyIn(progress, table) != ""
 }
 
 // checkRebuildable refuses to reset a table that holds rows which its flows could not read again.
@@ -181,6 +177,11 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 	for _, name := range slices.Sorted(maps.Keys(stored.Flows)) {
 		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || readsTheSame(f, stored.Flows[name]) }) {
 			fault.WithNote("the flow `%s` wrote to it, and is no longer declared", name)
+		}
+	}
+	for _, flow := range table.Bound {
+		if snapshots := flow.Snapshots(); snapshots != nil && snapshots.Next == nil && flow.Changes.History {
+			fault.WithNote("its history comes from earlier snapshots, and only the present one can be read")
 		}
 	}
 	if len(fault.Notes) == 0 {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/event"
-	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/input"
@@ -13,13 +12,15 @@ import (
 
 // due says whether a flow has to run, and why. Incremental means that only its input has changed.
 func due(flow *pipelines.BoundFlow, stored *catalog.Table, progress *catalog.Progress, inputs *input.Set) (event.Technique, string) {
-	streaming := flow.Table.Kind == ast.StreamingTable
+	snapshots := flow.Snapshots()
 	switch {
 	case flow.Table.Reset:
 		return event.Full, "a full refresh was asked for"
 	case progress == nil:
 		return event.Full, "first run"
-	case streaming:
+	case snapshots != nil && snapshots.Next != nil:
+		return event.Incremental, "there is a new snapshot" // Only running the flow can tell.
+	case !flow.ReadsWhole():
 		if news := inputs.News(true); news != "" {
 			return event.Incremental, news
 		}

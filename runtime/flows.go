@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/batch"
+	"github.com/millrace-data/millrace/runtime/cdc"
 	"github.com/millrace-data/millrace/runtime/input"
 	"github.com/millrace-data/millrace/runtime/stream"
 	"github.com/millrace-data/millrace/runtime/view"
@@ -170,6 +171,7 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 		if err := r.runBatch(ctx, b, more); err != nil {
 			return err
 		}
+		more = more || b.Again
 	}
 	return nil
 }
@@ -178,6 +180,10 @@ func (r *flowsRun) runBatch(ctx context.Context, b *batch.Batch, more bool) erro
 	if b.Technique != event.NoOp {
 		if err := apply(ctx, b); err != nil {
 			return err
+		}
+		if b.Technique == event.NoOp && b.Before != nil && b.Before.Definition == b.Flow.Definition {
+			r.reports[b.Flow.Name].conclude(b.Technique, b.Reason, "")
+			return nil
 		}
 		if err := b.CheckUnique(ctx, !more && r.current == r.flows[len(r.flows)-1]); err != nil {
 			return err
@@ -203,8 +209,14 @@ func (r *flowsRun) runBatch(ctx context.Context, b *batch.Batch, more bool) erro
 }
 
 func apply(ctx context.Context, b *batch.Batch) error {
-	if b.Table.Kind == ast.MaterializedView {
+	switch {
+	case b.Table.Kind == ast.MaterializedView:
 		return view.Refresh(ctx, b)
+	case b.Flow.Changes != nil:
+		return cdc.Apply(ctx, b)
+	}
+	if err := cdc.CheckAppend(b); err != nil {
+		return err
 	}
 	return stream.Apply(ctx, b)
 }

@@ -87,19 +87,6 @@ func cloneMap[V any](m map[string]V) map[string]V {
 	return clone
 }
 
-// PositionIn returns where the flow stands in a table, known by its key or, if it was renamed, by its id.
-func (p *Progress) PositionIn(key string, table *Table) (Position, bool) {
-	if position, ok := p.Tables[key]; ok || !table.Exists() {
-		return position, ok
-	}
-	for _, position := range p.Tables {
-		if position.Table == table.Snapshot.ID {
-			return position, true
-		}
-	}
-	return Position{}, false
-}
-
 // Rows returns the number of rows in the state.
 func (s State) Rows() (rows int64) {
 	for _, file := range s.Files {

@@ -12,7 +12,6 @@ import (
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/event"
-	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/pipelines"
@@ -41,6 +40,8 @@ type Batch struct {
 	Technique event.Technique
 	Reason    string
 	Counts    event.Counts
+	// Again asks for another batch, whether or not the streams have more.
+	Again bool
 	Reporter
 
 	progress *catalog.Progress
@@ -145,7 +146,7 @@ func (b *Batch) Pin(ctx context.Context, rows plan.Node) (plan.Node, error) {
 // Finish adds the flow's new position and counts to the draft.
 func (b *Batch) Finish(ctx context.Context) error {
 	before := b.progress.State[catalog.LedgerState].Files
-	err := b.Inputs.Record(ctx, b.Base, b.progress, b.Table.Kind == ast.StreamingTable)
+	err := b.Inputs.Record(ctx, b.Base, b.progress, !b.Flow.ReadsWhole())
 	for _, file := range b.progress.State[catalog.LedgerState].Files {
 		if !slices.Contains(before, file) {
 			b.written = append(b.written, file.Path)

@@ -71,15 +71,11 @@ func (d *Draft) checkNotNull(ctx context.Context) error {
 // CheckUnique judges the whole table as the draft stands. Every commit must pass a rule that
 // fails; but counts would add up over batches, so they are reported only if this one is the last.
 func (b *Batch) CheckUnique(ctx context.Context, last bool) error {
-	schema := b.metadata.Schema
 	for _, rule := range b.Table.Unique {
 		if !last && rule.Action != expectations.Fail {
 			continue
 		}
-		columns := make([]*plan.Column, len(rule.Columns))
-		for i, name := range rule.Columns {
-			columns[i] = plan.NewColumn(name, schema[schema.Index(name)].Type)
-		}
+		columns := plan.Named(b.Columns(), rule.Columns...)
 		duplicates := rule.Duplicates(b.Read(b.files, columns))
 		total := plan.As(library.Must("sum", duplicates.Columns()[len(columns)]), "rows")
 		counted, err := b.rows(ctx, &plan.Aggregate{Input: duplicates, Aggregates: []plan.Item{total}})

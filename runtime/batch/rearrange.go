@@ -10,11 +10,21 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// smallFile is the size below which a file is worth merging with others.
-const smallFile = 32 << 20
+// A file with fewer bytes and rows than these is worth merging with others.
+const (
+	smallBytes = 32 << 20
+	smallRows  = 400_000
+)
 
-func smallOnes[File any](files []File, size func(File) int64) []File {
-	return catalog.WorthMerging(slices.DeleteFunc(slices.Clone(files), func(file File) bool { return size(file) >= smallFile }), size)
+func smallOnes[File any](files []File, measure func(File) (bytes, rows int64)) []File {
+	small := slices.DeleteFunc(slices.Clone(files), func(file File) bool {
+		bytes, rows := measure(file)
+		return bytes >= smallBytes || rows >= smallRows
+	})
+	return catalog.WorthMerging(small, func(file File) int64 {
+		bytes, _ := measure(file)
+		return bytes
+	})
 }
 
 // Compact merges the table's small files, and reports whether there were any. The draft must hold nothing else.
@@ -25,7 +35,7 @@ func (d *Draft) Compact(ctx context.Context) (bool, error) {
 	}
 	var merging []delta.File
 	for _, files := range byPartition {
-		merging = append(merging, smallOnes(files, func(file delta.File) int64 { return file.Size })...)
+		merging = append(merging, smallOnes(files, func(file delta.File) (int64, int64) { return file.Size, file.Rows })...)
 	}
 	if len(merging) == 0 {
 		return false, nil

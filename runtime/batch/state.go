@@ -107,7 +107,7 @@ func (h Hidden) write(ctx context.Context, rows plan.Node) ([]catalog.StateFile,
 
 // compact merges small files, so that a commit's list of them does not grow with history.
 func (h Hidden) compact(ctx context.Context, state catalog.State) (catalog.State, error) {
-	merging := smallOnes(state.Files, func(file catalog.StateFile) int64 { return file.Size })
+	merging := smallOnes(state.Files, func(file catalog.StateFile) (int64, int64) { return file.Size, file.Rows })
 	if len(merging) == 0 {
 		return state, nil
 	}

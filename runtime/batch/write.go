@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/engine"
@@ -49,6 +50,9 @@ func (b *Batch) Write(ctx context.Context, rows plan.Node, layout Layout) ([]del
 // WriteChanges adds rows to the commit's change data feed: the table's columns, then _change_type.
 // A commit that has any must have all of its changes there.
 func (b *Batch) WriteChanges(ctx context.Context, rows plan.Node) error {
+	if b.Table.Reset || !strings.EqualFold(b.metadata.Properties[delta.ChangeFeedProperty], "true") {
+		return nil // The feed of a rebuild is its files: all old rows deleted, and all new ones inserted.
+	}
 	rows, err := b.Resolve(ctx, rows)
 	if err != nil {
 		return err
@@ -85,11 +89,7 @@ func (d *Draft) write(ctx context.Context, rows plan.Node, layout Layout) ([]del
 }
 
 func sortedBy(rows plan.Node, names []string) plan.Node {
-	sorted, columns := &plan.Sort{Input: rows}, rows.Columns()
-	for _, name := range names {
-		sorted.Keys = append(sorted.Keys, plan.SortKey{Expr: columns[plan.SchemaOf(columns).Index(name)], NullsFirst: true})
-	}
-	return sorted
+	return &plan.Sort{Input: rows, Keys: plan.Ascending(plan.Exprs(plan.Named(rows.Columns(), names...))...)}
 }
 
 // writeFiles has the engine write into a folder of the table, under names that tie the files to this attempt.

@@ -23,7 +23,8 @@ type Table struct {
 	// Since is where the flow last stood, or nil.
 	Since *catalog.Position
 
-	scratch Scratch
+	sinceKey string
+	scratch  Scratch
 }
 
 func (s *Set) openTable(ctx context.Context, source *pipelines.TableSource) (*Table, error) {
@@ -35,8 +36,8 @@ func (s *Set) openTable(ctx context.Context, source *pipelines.TableSource) (*Ta
 	if !t.Now.Exists() {
 		return nil, diag.Errorf(diag.Span{}, pipelines.UnknownTable, "`%s` has not been built", source.Label)
 	}
-	if position, ok := s.reader.Progress.PositionIn(source.Key(), t.Now); ok {
-		t.Since = &position
+	if t.sinceKey = source.KeyIn(s.reader.Progress, t.Now); t.sinceKey != "" {
+		t.Since = new(s.reader.Progress.Tables[t.sinceKey])
 	}
 	return t, nil
 }
@@ -50,7 +51,14 @@ func (t *Table) News() string {
 }
 
 func (t *Table) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
-	return t.ReadFiles(ctx, t.Now.Snapshot.Files, columns)
+	if t.Source.Changes == nil {
+		return t.ReadFiles(ctx, t.Now.Snapshot.Files, columns)
+	}
+	changes, err := t.changesAfter(ctx, -1)
+	if err != nil {
+		return nil, err
+	}
+	return t.ReadChanges(ctx, changes, columns)
 }
 
 func (t *Table) record(progress *catalog.Progress) error {
@@ -60,9 +68,17 @@ func (t *Table) record(progress *catalog.Progress) error {
 
 // ReadFiles returns the given columns of the rows in some files of the table, of any version.
 func (t *Table) ReadFiles(ctx context.Context, files []delta.File, columns []*plan.Column) (plan.Node, error) {
-	read := t.Now.Read(files, columns)
+	rows, err := t.withoutDeleted(ctx, t.Now.Read(files, columns), files)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Select(rows, columns...), nil
+}
+
+// withoutDeleted applies the deletion vectors of the files that a read reads.
+func (t *Table) withoutDeleted(ctx context.Context, read *plan.ReadParquet, files []delta.File) (plan.Node, error) {
 	if !slices.ContainsFunc(files, func(f delta.File) bool { return f.Deleted > 0 }) {
-		return plan.Select(read, columns...), nil
+		return read, nil
 	}
 	deleted, err := t.deletedRows(ctx, files, read.Files)
 	if err != nil {
@@ -70,7 +86,7 @@ func (t *Table) ReadFiles(ctx context.Context, files []delta.File, columns []*pl
 	}
 	read.Path, read.RowIndex = plan.NewColumn("path", types.String), plan.NewColumn("row", types.BigInt)
 	same := library.Must("and", library.Must("=", read.Path, deleted.Cols[0]), library.Must("=", read.RowIndex, deleted.Cols[1]))
-	return plan.Select(&plan.Join{Kind: plan.AntiJoin, Left: read, Right: deleted, On: same}, columns...), nil
+	return &plan.Join{Kind: plan.AntiJoin, Left: read, Right: deleted, On: same}, nil
 }
 
 type deletedRow struct {

@@ -22,6 +22,8 @@ type TableStream struct {
 	// Taken are the files of the current batch.
 	Taken []delta.File
 
+	// changes are its commits, if the stream is of the change data feed.
+	changes []delta.Change
 	waiting []step
 	reached catalog.Position
 	skipped bool
@@ -29,17 +31,22 @@ type TableStream struct {
 
 // step is the least that a batch can take, and where the stream then stands.
 type step struct {
-	files []delta.File
-	after catalog.Position
+	files  []delta.File
+	after  catalog.Position
+	change *delta.Change
 }
 
 func openTableStream(ctx context.Context, table *Table, reader Reader, span diag.Span) (*TableStream, error) {
 	s := &TableStream{Table: table, reached: table.Now.Position()}
-	if table.Since == nil {
+	switch {
+	case table.Since != nil:
+		s.reached = *table.Since
+	case table.Source.Changes != nil:
+		return s, s.findChanges(ctx, -1)
+	default:
 		s.waiting = firstSteps(table.Now.Snapshot, 0)
 		return s, nil
 	}
-	s.reached = *table.Since
 	what, err := s.findSteps(ctx)
 	if errors.Is(err, delta.ErrHistoryGone) {
 		what, err = "no longer has the history since it was last read", nil
@@ -58,7 +65,7 @@ func firstSteps(snapshot *delta.Snapshot, taken int) []step {
 	files := slices.SortedFunc(slices.Values(snapshot.Files), func(a, b delta.File) int { return strings.Compare(a.Path, b.Path) })
 	var steps []step
 	for i := taken; i < len(files); i++ {
-		steps = append(steps, step{files[i : i+1], catalog.Position{Table: snapshot.ID, Version: snapshot.Version, Partial: (i + 1) % len(files)}})
+		steps = append(steps, step{files: files[i : i+1], after: catalog.Position{Table: snapshot.ID, Version: snapshot.Version, Partial: (i + 1) % len(files)}})
 	}
 	return steps
 }
@@ -68,6 +75,9 @@ func (s *TableStream) findSteps(ctx context.Context) (obstacle string, err error
 	since, now := *s.Since, s.Now.Snapshot
 	if since.Table != now.ID || since.Version > now.Version {
 		return "was dropped or rebuilt", nil
+	}
+	if s.Source.Changes != nil {
+		return "", s.findChanges(ctx, since.Version)
 	}
 	if since.Partial > 0 {
 		first, err := s.Now.Log().SnapshotAt(ctx, since.Version)
@@ -80,20 +90,32 @@ func (s *TableStream) findSteps(ctx context.Context) (obstacle string, err error
 	}
 	changes, err := now.Changes(ctx, since.Version)
 	for _, change := range changes {
-		added := slices.DeleteFunc(slices.Clone(change.Added), func(f delta.File) bool { return !f.DataChange })
-		if slices.ContainsFunc(change.Removed, func(f delta.File) bool { return f.DataChange }) {
+		added := withData(change.Added)
+		if len(withData(change.Removed)) > 0 {
 			if !s.Source.SkipChangeCommits {
 				return fmt.Sprintf("had rows changed or removed, or was rebuilt, in its version %d", change.Version), nil
 			}
 			added, s.skipped = nil, true
 		}
-		s.waiting = append(s.waiting, step{added, catalog.Position{Table: now.ID, Version: change.Version}})
+		s.waiting = append(s.waiting, step{files: added, after: catalog.Position{Table: now.ID, Version: change.Version}})
 	}
 	return "", err
 }
 
+func (s *TableStream) findChanges(ctx context.Context, after int64) error {
+	changes, err := s.changesAfter(ctx, after)
+	for _, change := range changes {
+		files := change.ChangeFiles
+		if len(files) == 0 {
+			files = withData(slices.Concat(change.Added, change.Removed))
+		}
+		s.waiting = append(s.waiting, step{files, catalog.Position{Table: s.Now.Snapshot.ID, Version: change.Version}, &change})
+	}
+	return err
+}
+
 func (s *TableStream) take(whole bool) {
-	s.Taken = nil
+	s.Taken, s.changes = nil, nil
 	var size int64
 	for len(s.waiting) > 0 {
 		next := s.waiting[0]
@@ -104,6 +126,9 @@ func (s *TableStream) take(whole bool) {
 			return
 		}
 		s.Taken, s.reached, s.waiting = append(s.Taken, next.files...), next.after, s.waiting[1:]
+		if next.change != nil {
+			s.changes = append(s.changes, *next.change)
+		}
 	}
 }
 
@@ -116,15 +141,14 @@ func (s *TableStream) News() string {
 }
 
 func (s *TableStream) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+	if s.Source.Changes != nil {
+		return s.ReadChanges(ctx, s.changes, columns)
+	}
 	return s.ReadFiles(ctx, s.Taken, columns)
 }
 
 func (s *TableStream) record(progress *catalog.Progress) error {
-	for key, position := range progress.Tables {
-		if position.Table == s.reached.Table {
-			delete(progress.Tables, key) // The table may have had another name.
-		}
-	}
+	delete(progress.Tables, s.sinceKey) // The table may have had another name.
 	progress.Tables[s.Source.Key()] = s.reached
 	return nil
 }

@@ -26,14 +26,23 @@ func Reshape(session *function.Session, e plan.Expr, to types.Type) (plan.Expr, 
 	if err != nil {
 		return nil, err
 	}
-	lambda := function.PendingLambda{Arity: len(params), Bind: func(...types.Type) (*plan.Lambda, error) { return &plan.Lambda{Params: params, Body: body}, nil }}
-	reshaped, err := entries()[name].Apply(&function.Call{
-		Name: name, Args: []plan.Expr{e, plan.Null(types.Null)}, Lambdas: map[int]function.PendingLambda{1: lambda}, Session: session,
+	return session.Assign(withLambda(name, e, &plan.Lambda{Params: params, Body: body}), to, diag.Span{})
+}
+
+// Transform applies a lambda to each element of an array.
+func Transform(array plan.Expr, lambda *plan.Lambda) plan.Expr {
+	return withLambda("transform", array, lambda)
+}
+
+func withLambda(name string, collection plan.Expr, lambda *plan.Lambda) plan.Expr {
+	pending := function.PendingLambda{Arity: len(lambda.Params), Bind: func(...types.Type) (*plan.Lambda, error) { return lambda, nil }}
+	call, err := entries()[name].Apply(&function.Call{
+		Name: name, Args: []plan.Expr{collection, plan.Null(types.Null)}, Lambdas: map[int]function.PendingLambda{1: pending}, Session: function.DefaultSession(),
 	})
 	if err != nil {
-		return nil, err
+		panic(err)
 	}
-	return session.Assign(reshaped, to, diag.Span{})
+	return call
 }
 
 func reshapeStruct(session *function.Session, e plan.Expr, to types.Type) (_ plan.Expr, err error) {

@@ -65,6 +65,17 @@ func Rename(input Node, columns []*Column) Node {
 // Alias returns input's rows as new columns, so that they can meet another use of input.
 func Alias(input Node) Node { return Rename(input, Fresh(input.Columns())) }
 
+// Named picks columns by name, in any letter case. Each must be there.
+func Named(columns []*Column, names ...string) []*Column {
+	schema := SchemaOf(columns)
+	return mapSlice(names, func(name string) *Column { return columns[schema.Index(name)] })
+}
+
+// Ascending returns Spark's default order of exprs.
+func Ascending(exprs ...Expr) []SortKey {
+	return mapSlice(exprs, func(e Expr) SortKey { return SortKey{Expr: e, NullsFirst: true} })
+}
+
 // Empty returns no rows of the given columns.
 func Empty(columns []*Column) Node { return &Values{Cols: columns} }
 

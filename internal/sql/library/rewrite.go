@@ -1,0 +1,56 @@
+package library
+
+// What rewrites of plans build again and again.
+
+import (
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// All is AND over any number of conditions.
+func All(conditions ...plan.Expr) plan.Expr { return chain("and", true, conditions) }
+
+// Any is OR over any number of conditions.
+func Any(conditions ...plan.Expr) plan.Expr { return chain("or", false, conditions) }
+
+func chain(name string, empty bool, conditions []plan.Expr) plan.Expr {
+	switch len(conditions) {
+	case 0:
+		return plan.Bool(empty)
+	case 1:
+		return conditions[0]
+	default:
+		return Must(name, conditions...)
+	}
+}
+
+// CountWhere counts the rows for which a condition, if there is one, is TRUE.
+func CountWhere(condition plan.Expr) plan.Item {
+	count := Must("count", plan.Int(1)).(*plan.AggregateCall)
+	count.Filter = condition
+	return plan.As(count, "count")
+}
+
+// Comparable returns e or, if Spark cannot compare its type, its text.
+func Comparable(e plan.Expr) plan.Expr {
+	if function.Orderable(e.Type()) {
+		return e
+	}
+	if e.Type().Kind == types.KindCalendarInterval {
+		text, _ := function.DefaultSession().Cast(e, types.String, diag.Span{}) // Every type has a text.
+		return text
+	}
+	// A cast would not tell NULL from 'null'.
+	return Must("to_json", Must("array", e))
+}
+
+// Same is TRUE if the columns of a equal those of b, by position. NULL equals NULL.
+func Same(a, b []*plan.Column) plan.Expr {
+	conditions := make([]plan.Expr, len(a))
+	for i := range a {
+		conditions[i] = Must("<=>", Comparable(a[i]), Comparable(b[i]))
+	}
+	return All(conditions...)
+}

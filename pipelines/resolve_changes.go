@@ -1,0 +1,118 @@
+package pipelines
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// The columns that table_changes adds to a table's.
+const (
+	ChangeTypeColumn = "_change_type"
+	VersionColumn    = "_commit_version"
+	TimeColumn       = "_commit_timestamp"
+)
+
+// Versions is a range of a table's commits, both ends included.
+type Versions struct{ From, To int64 }
+
+func changesSchema(table types.Schema) types.Schema {
+	return slices.Concat(table, types.Schema{
+		{Name: ChangeTypeColumn, Type: types.String}, {Name: VersionColumn, Type: types.BigInt}, {Name: TimeColumn, Type: types.Timestamp},
+	})
+}
+
+func (r *resolver) tableChanges(call bind.TableCall) (bind.Relation, error) {
+	if len(call.Args) < 2 || len(call.Args) > 3 {
+		return bind.Relation{}, usage(call, "table, from_version[, to_version]")
+	}
+	parts, ok := tableArgument(call.Args[0])
+	if !ok {
+		return bind.Relation{}, diag.Errorf(call.Args[0].Pos(), UnknownTable, "`%s` needs the name of a table", call.Name)
+	}
+	whole, err := r.table(bind.TableRef{Name: parts, Span: call.Args[0].Pos()})
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	source := tableOf(whole)
+	if source == nil {
+		return bind.Relation{}, diag.Errorf(call.Args[0].Pos(), UnknownTable, "only a Delta table has a change data feed")
+	}
+	table, err := source.Open(r.ctx, r.Catalog)
+	if err != nil {
+		return bind.Relation{}, failed(err)
+	}
+	source.Changes = &Versions{To: math.MaxInt64}
+	if source.Changes.From, err = r.versionOf(call, call.Args[1], table, true); err == nil && len(call.Args) > 2 {
+		source.Changes.To, err = r.versionOf(call, call.Args[2], table, false)
+	}
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	schema := plan.SchemaOf(whole.Node.Columns())
+	for _, field := range changesSchema(nil) {
+		if schema.Index(field.Name) >= 0 {
+			return bind.Relation{}, diag.Errorf(call.Span, SchemaMismatch, "`%s` has a column `%s`, so its changes cannot be told apart", source.Label, field.Name)
+		}
+	}
+	return bind.Relation{Node: scan(source, changesSchema(schema), call.Stream, call.Span)}, nil
+}
+
+// tableOf returns a copy of the source that a relation scans, if that is a table.
+func tableOf(relation bind.Relation) *TableSource {
+	if scan, ok := relation.Node.(*plan.Scan); ok {
+		if source, ok := scan.Source.(*TableSource); ok {
+			return new(*source)
+		}
+	}
+	return nil
+}
+
+// versionOf reads an end of a range: a version, or a time that stands for the first commit from it or the last up to it.
+func (r *resolver) versionOf(call bind.TableCall, arg ast.Expr, table *catalog.Table, start bool) (int64, error) {
+	literal, err := call.Constant(arg)
+	if err != nil {
+		return 0, err
+	}
+	if version, ok := literal.Value.(int64); literal.T.IsIntegral() {
+		if !ok || version < 0 {
+			return 0, diag.Errorf(arg.Pos(), files.InvalidOption, "versions count from 0")
+		}
+		return version, nil
+	}
+	micros, err := r.evaluate(literal, types.Timestamp, arg.Pos())
+	if err != nil {
+		return 0, err
+	}
+	before := int64(0)
+	if start {
+		before = 1
+	}
+	snapshot, err := table.Log().SnapshotAsOf(r.ctx, time.UnixMicro(micros-before))
+	switch {
+	case errors.Is(err, delta.ErrNoTable) || errors.Is(err, delta.ErrNoVersion):
+		return before - 1, nil
+	case err != nil:
+		return 0, failed(err)
+	default:
+		return snapshot.Version + before, nil
+	}
+}
+
+func (v *Versions) String() string {
+	if v == nil {
+		return ""
+	}
+	return fmt.Sprintf(" from %d to %d", v.From, v.To)
+}

@@ -1,0 +1,220 @@
+// Package cdc applies change events, or successive snapshots, to a table.
+//
+// Invariants:
+//   - The table is a function of the set of events. They are kept as hidden state, shared
+//     by all the table's flows, and a batch computes again the rows of just the keys that it names.
+//     So order, batching and repetition cannot matter, and a delete is remembered for good.
+//   - Of different events with one key and sequence, the later batch's wins, and
+//     within a batch the one with the greater values.
+//   - Only files that hold a row which really changes are rewritten. A batch
+//     that only inserts removes none, so streams can follow the table until then.
+//
+// Merging each event into the current row was rejected: a late event can split a
+// version of SCD type 2 or revive a partial update, and only the events say how.
+package cdc
+
+import (
+	"context"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/batch"
+	"github.com/millrace-data/millrace/runtime/stream"
+)
+
+// The table's hidden states, and its mark.
+const (
+	eventsState    = "cdc/events"
+	truncatedState = "cdc/truncated"
+	memoryMark     = "cdc"
+)
+
+// memory is what is remembered of a target besides its events.
+type memory struct {
+	Shape   string `json:"shape"`
+	Batches int64  `json:"batches"`
+	// Compacted is the number of events after the first batch or the last compaction.
+	Compacted int64 `json:"compacted"`
+}
+
+// target is a table while one batch is applied to it.
+type target struct {
+	*batch.Batch
+	changes *pipelines.Changes
+	memory  memory
+	layout
+}
+
+// Apply brings a CDC target up to date with one batch of one flow.
+func Apply(ctx context.Context, b *batch.Batch) error {
+	t, err := open(b)
+	if err != nil {
+		return err
+	}
+	if t.changes.Snapshot != nil {
+		return t.applySnapshot(ctx)
+	}
+	rows, err := stream.NewRows(ctx, b, b.Flow.Plan)
+	if err != nil {
+		return err
+	}
+	if rows, err = b.Screen(ctx, rows, b.Flow.Rules); err != nil {
+		return err
+	}
+	incoming, err := t.eventsOf(rows)
+	if err != nil {
+		return err
+	}
+	return t.apply(ctx, incoming)
+}
+
+// CheckAppend refuses plain rows for a table that has had changes applied: nothing says where they belong among those.
+func CheckAppend(b *batch.Batch) error {
+	if state, _ := b.Shared.State(eventsState); state.Rows() == 0 {
+		return nil
+	}
+	name := b.Table.Name.Table
+	return diag.Errorf(b.Flow.Span(), pipelines.InvalidFlow, "changes have been applied to `%s`, so the flow `%s` comes too late to append to it", name, b.Flow.Name).
+		WithHint("send its rows through AUTO CDC ONCE INTO, or rebuild the table with `millrace run --select %s+ --full-refresh`", name)
+}
+
+func open(b *batch.Batch) (*target, error) {
+	t := &target{Batch: b, changes: b.Flow.Changes}
+	if err := b.Shared.Mark(memoryMark, &t.memory); err != nil {
+		return nil, err
+	}
+	refuse := func(format string, args ...any) error {
+		return diag.Errorf(b.Flow.CDC.Span, stream.StateMismatch, format, args...).
+			WithHint("undo the edit, or rebuild the table with `millrace run --select %s+ --full-refresh`", b.Table.Name.Table)
+	}
+	if t.memory.Shape != "" && t.memory.Shape != t.changes.Shape {
+		return nil, refuse("`%s` was built with %s, and cannot go on with %s", b.Table.Name.Table, t.memory.Shape, t.changes.Shape)
+	}
+	stored, _ := b.Shared.State(eventsState)
+	sequence := t.changes.SequenceType
+	if t.changes.History {
+		sequence = plan.Named(b.Columns(), pipelines.StartColumn)[0].T
+	}
+	if i := stored.Schema.Index(sequenceField); i >= 0 && !sequence.Holds(stored.Schema[i].Type) {
+		if !stored.Schema[i].Type.Holds(sequence) {
+			return nil, refuse("`%s` was built with a sequence of type %s, which cannot be compared with %s", b.Table.Name.Table, stored.Schema[i].Type, sequence)
+		}
+		sequence = stored.Schema[i].Type
+	}
+	t.memory.Shape, t.memory.Batches = t.changes.Shape, t.memory.Batches+1
+	t.layout = newLayout(b.Table, t.changes, sequence, stored.Schema)
+	return t, nil
+}
+
+func (t *target) apply(ctx context.Context, incoming plan.Node) error {
+	if err := t.adoptRows(ctx); err != nil {
+		return err
+	}
+	state, _ := t.Shared.State(eventsState)
+	earlier := t.readEvents()
+	// Sorted by key, a file of events lets later batches skip most of it.
+	added, err := t.Shared.Append(ctx, eventsState, t.byKey(incoming))
+	if err != nil {
+		return err
+	}
+	if added.Rows > 0 {
+		found, err := t.survey(ctx, added.Plan)
+		if err != nil {
+			return err
+		}
+		if state.Rows() == 0 {
+			t.memory.Compacted, err = added.Rows, t.load(ctx, added)
+		} else {
+			err = t.merge(ctx, earlier, added.Plan, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := t.compact(ctx); err != nil {
+		return err
+	}
+	return t.Shared.SetMark(memoryMark, t.memory)
+}
+
+// findings is what one pass over a batch's events tells.
+type findings struct {
+	keys      keyRange
+	truncates bool
+}
+
+// survey counts a batch's events, refuses one with no sequence, and remembers the newest truncate.
+func (t *target) survey(ctx context.Context, added plan.Node) (findings, error) {
+	e := t.events(added)
+	unordered := library.Must("isnull", e.sequence)
+	rows, err := t.Rows(ctx, &plan.Aggregate{Input: added, Aggregates: append([]plan.Item{
+		library.CountWhere(unordered), library.CountWhere(e.is(upsert)), library.CountWhere(e.is(deletion)), library.CountWhere(e.is(truncation)),
+	}, boundsOf(e.keys[0])...)})
+	if err != nil {
+		return findings{}, err
+	}
+	counts := rows[0]
+	if counts[0].(int64) > 0 {
+		fault := diag.Errorf(t.Flow.CDC.SequenceBy.Pos(), "NULL_SEQUENCE", "some changes to `%s` have a NULL sequence, so they have no place in its history", t.Table.Name.Table).
+			WithHint("correct the data, or drop such events with an expectation on the table")
+		return findings{}, t.WithRows(ctx, fault, plan.Select(&plan.Filter{Input: added, Predicate: unordered}, e.values...))
+	}
+	t.Counts.Rows.Upserted, t.Counts.Rows.Deleted = counts[1].(int64), counts[2].(int64)
+	if counts[3].(int64) == 0 {
+		return findings{keys: rangeOf(counts[4:])}, nil
+	}
+	sequences := plan.UnionAll(plan.Fresh([]*plan.Column{e.sequence}), t.readTruncated(), plan.Select(&plan.Filter{Input: added, Predicate: e.is(truncation)}, e.sequence))
+	newest := &plan.Sort{Input: sequences, Keys: []plan.SortKey{{Expr: sequences.Columns()[0], Descending: true}}}
+	_, err = t.Shared.Replace(ctx, truncatedState, &plan.Limit{Input: newest, Count: plan.BigInt(1)})
+	return findings{keys: everyKey, truncates: true}, err
+}
+
+func (t *target) readTruncated() plan.Node {
+	return t.Shared.Read(truncatedState, plan.NewColumns(types.Schema{{Name: sequenceField, Type: t.sequenceType}}))
+}
+
+// standing leaves out the truncates, and the events that one has undone.
+func (t *target) standing(all plan.Node) plan.Node {
+	if _, truncated := t.Shared.State(truncatedState); !truncated {
+		return all
+	}
+	newest := &plan.Subquery{Kind: plan.Scalar, Plan: t.readTruncated()}
+	return &plan.Filter{Input: all, Predicate: library.Must(">", t.events(all).sequence, newest)}
+}
+
+// load writes the first rows of an empty table.
+func (t *target) load(ctx context.Context, added batch.Staged) error {
+	repeats, err := t.hasRepeats(ctx, added.Plan)
+	if err != nil {
+		return err
+	}
+	if repeats {
+		if err := t.countTies(ctx, added.Plan); err != nil {
+			return err
+		}
+	}
+	ranges, err := t.sampleRanges(ctx, added.Rows, added.Plan.(*plan.ReadParquet))
+	for i := 0; i < len(ranges) && err == nil; i++ {
+		var rows plan.Node
+		if rows, err = t.rowsOf(t.resolve(ranges[i].filter(added.Plan, t.keyName()), repeats)); err == nil {
+			err = t.Append(ctx, rows, batch.Layout{})
+		}
+	}
+	return err
+}
+
+// compact forgets superseded events once they are half of all. That is sound only where a key's newest event alone decides its row.
+func (t *target) compact(ctx context.Context) error {
+	const slack = 16
+	if state, _ := t.Shared.State(eventsState); !t.newestDecides() || state.Rows() <= 2*t.memory.Compacted+slack {
+		return nil
+	}
+	kept, err := t.Shared.Replace(ctx, eventsState, t.byKey(t.newest(t.standing(t.readEvents()), true)))
+	t.memory.Compacted = kept.Rows
+	return err
+}
+
+func (t *target) newestDecides() bool { return !t.changes.History && !t.partial }

@@ -1,0 +1,214 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// The columns that a stored event has after its values.
+const (
+	sequenceField   = pipelines.ReservedForCDC + "sequence"
+	kindField       = pipelines.ReservedForCDC + "kind"
+	batchField      = pipelines.ReservedForCDC + "batch"
+	overwritesField = pipelines.ReservedForCDC + "overwrites"
+)
+
+// The kinds of event.
+const (
+	upsert = iota
+	deletion
+	truncation
+)
+
+// Rows that were in the table before any event lose every tie. The end of one loses even to the start of the next.
+const (
+	adoptedBatch    = -1
+	adoptedEndBatch = -2
+)
+
+// layout is the columns that every plan of events has, in order.
+type layout struct {
+	// fields begin with the values: the table's columns, but for generated ones and the period.
+	fields       types.Schema
+	valueCount   int
+	keyNames     []string
+	sequenceType types.Type
+	// partial says that some events, of any flow and at any time, leave some columns alone.
+	partial bool
+}
+
+func newLayout(table *pipelines.Table, changes *pipelines.Changes, sequence types.Type, stored types.Schema) layout {
+	l := layout{sequenceType: sequence, partial: stored.Index(overwritesField) >= 0}
+	for _, field := range table.Metadata.Schema {
+		if !table.Generates(field.Name) && (!changes.History || !pipelines.IsPeriod(field.Name)) {
+			l.fields = append(l.fields, types.Field{Name: field.Name, Type: field.Type})
+		}
+	}
+	l.valueCount = len(l.fields)
+	for _, key := range changes.Keys {
+		l.keyNames = append(l.keyNames, l.fields[l.fields.Index(key.Name)].Name)
+	}
+	l.fields = append(l.fields, types.Field{Name: sequenceField, Type: sequence}, types.Field{Name: kindField, Type: types.Int}, types.Field{Name: batchField, Type: types.BigInt})
+	for _, flow := range table.Bound {
+		l.partial = l.partial || flow.Changes != nil && (flow.Changes.IgnoresNull != nil || flow.Changes.Updated != nil)
+	}
+	if l.partial {
+		l.fields = append(l.fields, types.Field{Name: overwritesField, Type: types.Array(types.String)})
+	}
+	return l
+}
+
+// keyName is the key by whose ranges files are laid out.
+func (l layout) keyName() string { return l.keyNames[0] }
+
+func (l layout) isKey(name string) bool { return slices.Contains(l.keyNames, name) }
+
+// events names the columns of a plan of events.
+type events struct {
+	values, keys          []*plan.Column
+	sequence, kind, batch *plan.Column
+	// overwrites lists, in lower case, the columns in which a NULL is a value. If it is NULL itself, that is all of them.
+	overwrites *plan.Column
+}
+
+func (l layout) events(node plan.Node) events {
+	columns := node.Columns()
+	values, rest := slices.Clip(columns[:l.valueCount]), columns[l.valueCount:]
+	e := events{values: values, keys: plan.Named(values, l.keyNames...), sequence: rest[0], kind: rest[1], batch: rest[2]}
+	if l.partial {
+		e.overwrites = rest[3]
+	}
+	return e
+}
+
+func (e events) is(kind int) plan.Expr { return library.Must("=", e.kind, plan.Int(kind)) }
+
+// others returns the values that are not keys.
+func (e events) others() []*plan.Column { return plan.Without(e.values, e.keys...) }
+
+func (t *target) readEvents() plan.Node { return t.Shared.Read(eventsState, plan.NewColumns(t.fields)) }
+
+func (l layout) byKey(rows plan.Node) plan.Node {
+	return &plan.Sort{Input: rows, Keys: plan.Ascending(plan.Exprs(plan.Named(rows.Columns(), l.keyNames...))...)}
+}
+
+// draftEvent is an event in the making. A value that it lacks is NULL.
+type draftEvent struct {
+	values                     map[string]plan.Expr
+	sequence, kind, overwrites plan.Expr
+	batch                      int64
+}
+
+func (l layout) project(rows plan.Node, e draftEvent) plan.Node {
+	given := map[string]plan.Expr{sequenceField: e.sequence, kindField: e.kind, batchField: plan.BigInt(e.batch), overwritesField: e.overwrites}
+	items := make([]plan.Item, len(l.fields))
+	for i, field := range l.fields {
+		value := cmp.Or(given[field.Name], e.values[field.Name], plan.Expr(plan.Null(field.Type)))
+		items[i] = plan.As(value, field.Name)
+	}
+	return &plan.Project{Input: rows, Items: items}
+}
+
+func byName(columns []*plan.Column) map[string]plan.Expr {
+	values := make(map[string]plan.Expr, len(columns))
+	for _, column := range columns {
+		values[column.Name] = column
+	}
+	return values
+}
+
+// conformed returns the values of the flow's rows in the table's types.
+func (t *target) conformed() (map[string]plan.Expr, error) {
+	items, err := t.Table.Conform(t.changes.Columns)
+	values := map[string]plan.Expr{}
+	for _, item := range items {
+		values[item.Column.Name] = item.Expr
+	}
+	return values, err
+}
+
+// eventsOf reads the flow's rows as events.
+func (t *target) eventsOf(rows plan.Node) (plan.Node, error) {
+	values, err := t.conformed()
+	if err != nil {
+		return nil, err
+	}
+	sequence, err := library.Reshape(t.Flow.Session, t.changes.Sequence, t.sequenceType)
+	if err != nil {
+		return nil, err
+	}
+	var kind plan.Expr = plan.Int(upsert)
+	for number, when := range []plan.Expr{deletion: t.changes.Delete, truncation: t.changes.Truncate} {
+		if when != nil {
+			kind = library.Must("if", when, plan.Int(number), kind)
+		}
+	}
+	kindItem := plan.As(kind, "kind")
+	isUpsert := library.Must("=", kindItem.Column, plan.Int(upsert))
+	e := draftEvent{values: values, sequence: sequence, kind: kindItem.Column, batch: t.memory.Batches, overwrites: t.overwrites()}
+	// What an event does not set is stored as NULL, so that two deletes, say, are the same event whatever else they carry.
+	for name, value := range values {
+		sets := isUpsert
+		if t.changes.Updated != nil {
+			sets = library.All(sets, lists(e.overwrites, name))
+		}
+		if _, constant := kind.(*plan.Literal); !t.isKey(name) && (!constant || t.changes.Updated != nil) {
+			values[name] = library.Must("if", sets, value, plan.Null(value.Type()))
+		}
+	}
+	return t.project(plan.Extend(rows, kindItem), e), nil
+}
+
+func lists(overwrites plan.Expr, name string) plan.Expr {
+	found := library.Must("coalesce", library.Must("array_contains", overwrites, plan.String(strings.ToLower(name))), plan.Bool(false))
+	return library.Any(library.Must("isnull", overwrites), found)
+}
+
+func (t *target) overwrites() plan.Expr {
+	list := types.Array(types.String)
+	switch {
+	case t.changes.Updated != nil:
+		name := plan.NewColumn("name", types.String)
+		return library.Transform(t.changes.Updated, &plan.Lambda{Params: []*plan.Column{name}, Body: library.Must("lower", name)})
+	case t.changes.IgnoresNull != nil:
+		names := []types.Value{}
+		for _, field := range t.fields[:t.valueCount] {
+			if !t.changes.IgnoresNull(field.Name) {
+				names = append(names, strings.ToLower(field.Name))
+			}
+		}
+		return &plan.Literal{T: list, Value: names}
+	default:
+		return nil
+	}
+}
+
+// adoptRows makes events of the rows that a backfill has put in the table. They stay as they are until a change names their key.
+func (t *target) adoptRows(ctx context.Context) error {
+	if state, _ := t.Shared.State(eventsState); state.Rows() > 0 || len(t.Files()) == 0 {
+		return nil
+	}
+	columns := t.Columns()
+	rows := t.Read(t.Files(), columns)
+	starts := draftEvent{values: byName(columns), kind: plan.Int(upsert), batch: adoptedBatch}
+	var parts []plan.Node
+	if t.changes.History {
+		period := plan.Named(columns, pipelines.StartColumn, pipelines.EndColumn)
+		end, err := library.Reshape(t.Flow.Session, period[1], t.sequenceType)
+		if err != nil {
+			return err
+		}
+		ends := draftEvent{values: byName(plan.Named(columns, t.keyNames...)), sequence: end, kind: plan.Int(deletion), batch: adoptedEndBatch}
+		starts.sequence, parts = period[0], append(parts, t.project(&plan.Filter{Input: rows, Predicate: library.Must("isnotnull", end)}, ends))
+	}
+	adopted, err := t.Shared.Append(ctx, eventsState, t.byKey(plan.UnionAll(plan.NewColumns(t.fields), append(parts, t.project(rows, starts))...)))
+	t.memory.Compacted = adopted.Rows
+	return err
+}

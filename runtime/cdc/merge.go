@@ -1,0 +1,147 @@
+package cdc
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/batch"
+)
+
+// matching keeps the rows of left that agree, or with anti do not, with some row of right in the named columns.
+func matching(kind plan.JoinKind, left, right plan.Node, names []string) plan.Node {
+	right = plan.Alias(plan.Select(right, plan.Named(right.Columns(), names...)...))
+	return &plan.Join{Kind: kind, Left: left, Right: right, On: library.Same(plan.Named(left.Columns(), names...), right.Columns())}
+}
+
+// merge computes again the rows of the keys that a batch names, or of all keys after a truncate, and stores what differs.
+func (t *target) merge(ctx context.Context, earlier, added plan.Node, found findings) error {
+	affected := func(rows plan.Node) plan.Node {
+		if found.truncates {
+			return rows
+		}
+		return matching(plan.SemiJoin, found.keys.filter(rows, t.keyName()), added, t.keyNames)
+	}
+	all, repeats, err := t.gather(ctx, affected(earlier), added)
+	if err != nil {
+		return err
+	}
+	resolved := t.resolve(all, repeats)
+	candidates := t.filesIn(found.keys, t.Files())
+	stored := affected(t.Locate(candidates, t.Columns()))
+	if t.newestDecides() {
+		// A key whose newest event is an earlier batch's keeps its row, and that event's values were not even read.
+		if resolved, err = t.Pin(ctx, resolved); err != nil {
+			return err
+		}
+		settled := library.Must("<", t.events(resolved).batch, plan.BigInt(t.memory.Batches))
+		stored = matching(plan.AntiJoin, stored, &plan.Filter{Input: resolved, Predicate: settled}, t.keyNames)
+		resolved = &plan.Filter{Input: resolved, Predicate: library.Must("not", settled)}
+	}
+	rows, err := t.rowsOf(resolved)
+	if err != nil {
+		return err
+	}
+	removed, inserted, err := t.differences(ctx, stored, rows)
+	if err != nil {
+		return err
+	}
+	return t.replace(ctx, candidates, removed, inserted)
+}
+
+// gather returns a batch's events together with the earlier ones that concern them, and whether any repeat a key and sequence.
+func (t *target) gather(ctx context.Context, earlier, added plan.Node) (all plan.Node, repeats bool, err error) {
+	together := func(earlier plan.Node) error {
+		staged, err := t.Stage(ctx, earlier)
+		all = plan.UnionAll(plan.NewColumns(t.fields), staged.Plan, added)
+		return err
+	}
+	first := earlier
+	if t.newestDecides() {
+		first = t.withoutValues(earlier)
+	}
+	if err := together(first); err != nil {
+		return nil, false, err
+	}
+	if repeats, err = t.hasRepeats(ctx, all); err != nil || !repeats {
+		return all, false, err
+	}
+	if first != earlier {
+		if err := together(earlier); err != nil {
+			return nil, false, err
+		}
+	}
+	return all, true, t.countTies(ctx, all)
+}
+
+func (t *target) withoutValues(all plan.Node) plan.Node {
+	items := plan.Keep(all.Columns()...)
+	for i, column := range t.events(all).values {
+		if !t.isKey(column.Name) {
+			items[i] = plan.As(plan.Null(column.T), column.Name)
+		}
+	}
+	return &plan.Project{Input: all, Items: items}
+}
+
+// differences returns the stored rows that are not wanted, still with their places, and the wanted rows that are not stored.
+func (t *target) differences(ctx context.Context, stored, wanted plan.Node) (removed, inserted batch.Staged, err error) {
+	if removed, err = t.Stage(ctx, stored); err != nil {
+		return removed, inserted, err
+	}
+	if inserted, err = t.Stage(ctx, t.byKey(wanted)); err != nil || removed.Rows == 0 || inserted.Rows == 0 {
+		return removed, inserted, err
+	}
+	stored, wanted, names := removed.Plan, inserted.Plan, t.Table.Metadata.Schema.Names()
+	if removed, err = t.Stage(ctx, matching(plan.AntiJoin, stored, wanted, names)); err != nil {
+		return removed, inserted, err
+	}
+	inserted, err = t.Stage(ctx, t.byKey(matching(plan.AntiJoin, wanted, stored, names)))
+	return removed, inserted, err
+}
+
+// replace rewrites the files that hold removed rows, a range of keys at a time, with the inserted rows among them.
+func (t *target) replace(ctx context.Context, candidates []delta.File, removed, inserted batch.Staged) error {
+	t.Counts.Rows.Written += inserted.Rows
+	if removed.Rows+inserted.Rows == 0 {
+		return nil
+	}
+	places := plan.Select(removed.Plan, removed.Plan.Columns()[len(t.Table.Metadata.Schema)])
+	touched, err := t.FilesAt(ctx, candidates, places)
+	if err != nil {
+		return err
+	}
+	ranges, err := t.rangesFor(ctx, touched, inserted)
+	if err != nil {
+		return err
+	}
+	for _, keys := range ranges {
+		kept := t.ReadExcept(candidates, t.filesIn(keys, touched), places)
+		if _, err := t.Write(ctx, plan.UnionAll(t.Columns(), keys.filter(kept, t.keyName()), keys.filter(inserted.Plan, t.keyName())), batch.Layout{}); err != nil {
+			return err
+		}
+	}
+	if t.Remove(touched...); removed.Rows == 0 {
+		return nil // The feed of a commit that only adds files is those files.
+	}
+	return t.WriteChanges(ctx, t.feed(plan.Select(removed.Plan, removed.Plan.Columns()[:len(t.Table.Metadata.Schema)]...), inserted.Plan))
+}
+
+// feed labels the changes. A row is updated if it keeps its key and, with history, its start.
+func (t *target) feed(removed, inserted plan.Node) plan.Node {
+	identity := t.keyNames
+	if t.changes.History {
+		identity = append(slices.Clip(identity), pipelines.StartColumn)
+	}
+	label := func(kind plan.JoinKind, rows, others plan.Node, name string) plan.Node {
+		return plan.Extend(matching(kind, rows, others, identity), plan.As(plan.String(name), pipelines.ChangeTypeColumn))
+	}
+	inserts := label(plan.AntiJoin, inserted, removed, "insert")
+	return plan.UnionAll(plan.Fresh(inserts.Columns()), inserts,
+		label(plan.SemiJoin, inserted, removed, "update_postimage"),
+		label(plan.SemiJoin, removed, inserted, "update_preimage"),
+		label(plan.AntiJoin, removed, inserted, "delete"))
+}

@@ -1,0 +1,202 @@
+package cdc
+
+// From events to rows: functions from plan to plan, each of which needs all the events of a key.
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// window gathers calls over one partitioning and order, which cost one sort together.
+type window struct {
+	partition []*plan.Column
+	order     []plan.SortKey
+	items     []plan.Item
+}
+
+func (w *window) over(call plan.Expr, frame *plan.Frame) *plan.Column {
+	item := plan.As(&plan.WindowCall{Func: call.(*plan.AggregateCall), PartitionBy: plan.Exprs(w.partition), OrderBy: w.order, Frame: frame}, "over")
+	w.items = append(w.items, item)
+	return item.Column
+}
+
+func (w *window) call(name string, args ...plan.Expr) *plan.Column {
+	return w.over(library.Must(name, args...), nil)
+}
+
+var soFar = &plan.Frame{Start: plan.Bound{Kind: plan.Preceding}}
+
+// latest is the last value so far that is not NULL.
+func (w *window) latest(value plan.Expr) *plan.Column {
+	return w.over(library.Must("last_value", value, plan.Bool(true)), soFar)
+}
+
+func (w *window) on(input plan.Node) plan.Node {
+	if len(w.items) == 0 {
+		return input
+	}
+	return &plan.Window{Input: input, Items: w.items}
+}
+
+// firstOf keeps the first row of each partition.
+func firstOf(input plan.Node, partition []*plan.Column, order []plan.SortKey) plan.Node {
+	w := &window{partition: partition, order: order}
+	first := library.Must("=", w.call("row_number"), plan.Int(1))
+	return plan.Select(&plan.Filter{Input: w.on(input), Predicate: first}, input.Columns()...)
+}
+
+func descending(exprs ...plan.Expr) (order []plan.SortKey) {
+	for _, e := range exprs {
+		order = append(order, plan.SortKey{Expr: e, Descending: true})
+	}
+	return order
+}
+
+// content is all that tells one event from another of its key and sequence.
+func (e events) content() []plan.Expr {
+	content := []plan.Expr{e.kind}
+	for _, column := range e.others() {
+		content = append(content, library.Comparable(column))
+	}
+	if e.overwrites != nil {
+		content = append(content, e.overwrites)
+	}
+	return content
+}
+
+func (e events) precedence() []plan.SortKey {
+	return descending(append([]plan.Expr{e.batch}, e.content()...)...)
+}
+
+func (e events) moment() []*plan.Column { return append(slices.Clip(e.keys), e.sequence) }
+
+// hasRepeats reports whether two events have one key and sequence. Usually none do, and the sort that parts them is spared.
+func (t *target) hasRepeats(ctx context.Context, all plan.Node) (bool, error) {
+	count := library.CountWhere(nil)
+	moments := &plan.Aggregate{Input: all, Keys: plan.Keep(t.events(all).moment()...), Aggregates: []plan.Item{count}}
+	repeated := &plan.Filter{Input: moments, Predicate: library.Must(">", count.Column, plan.BigInt(1))}
+	rows, err := t.Rows(ctx, &plan.Limit{Input: plan.Select(repeated, count.Column), Count: plan.BigInt(1)})
+	return len(rows) > 0, err
+}
+
+// countTies counts the events, new in this batch, that differ from another of their key and sequence. A mere repetition is no tie.
+func (t *target) countTies(ctx context.Context, all plan.Node) error {
+	e := t.events(all)
+	keys := plan.Keep(e.moment()...)
+	for _, part := range e.content() {
+		keys = append(keys, plan.As(part, "content"))
+	}
+	firstSeen := plan.As(library.Must("min", e.batch), "batch")
+	real := &plan.Filter{Input: all, Predicate: library.All(library.Must(">", e.batch, plan.BigInt(adoptedEndBatch)), library.Must("not", e.is(truncation)))}
+	distinct := &plan.Aggregate{Input: real, Keys: keys, Aggregates: []plan.Item{firstSeen}}
+	count, fresh := library.CountWhere(nil), library.CountWhere(library.Must("=", firstSeen.Column, plan.BigInt(t.memory.Batches)))
+	moments := &plan.Aggregate{Input: distinct, Keys: plan.Keep(e.moment()...), Aggregates: []plan.Item{count, fresh}}
+	ties := library.Must("sum", library.Must("least", fresh.Column, library.Must("-", count.Column, plan.BigInt(1))))
+	rows, err := t.Rows(ctx, &plan.Aggregate{Input: moments, Aggregates: []plan.Item{plan.As(ties, "ties")}})
+	if err == nil {
+		t.Counts.Rows.Tied, _ = rows[0][0].(int64)
+	}
+	return err
+}
+
+// resolve returns each key's newest event, for SCD type 1, or else all of them. Each has all its values.
+func (t *target) resolve(all plan.Node, repeats bool) plan.Node {
+	all = t.standing(all)
+	if t.newestDecides() {
+		return t.newest(all, repeats)
+	}
+	if e := t.events(all); repeats {
+		all = firstOf(all, e.moment(), e.precedence())
+	}
+	if t.partial {
+		all = t.filled(all)
+	}
+	if t.changes.History {
+		return all
+	}
+	return t.newest(all, false)
+}
+
+func (t *target) newest(all plan.Node, repeats bool) plan.Node {
+	e := t.events(all)
+	order := descending(e.sequence)
+	if repeats {
+		order = append(order, e.precedence()...)
+	}
+	return firstOf(all, e.keys, order)
+}
+
+// filled gives each event the values that it leaves alone: the newest since its key was last deleted.
+func (t *target) filled(all plan.Node) plan.Node {
+	e := t.events(all)
+	lives := &window{partition: e.keys, order: plan.Ascending(e.sequence)}
+	life := lives.over(library.CountWhere(e.is(deletion)).Expr, soFar)
+	w := &window{partition: append(slices.Clip(e.keys), life), order: lives.order}
+	items := plan.Keep(all.Columns()...)
+	for i, column := range e.values {
+		if !t.isKey(column.Name) {
+			items[i] = plan.As(w.carried(column, lists(e.overwrites, column.Name)), column.Name)
+		}
+	}
+	return &plan.Project{Input: w.on(lives.on(all)), Items: items}
+}
+
+// carried returns the last value that an event has set, field by field. A NULL sets one only where overwrites is TRUE.
+func (w *window) carried(value, overwrites plan.Expr) plan.Expr {
+	lastSet := func(value plan.Expr) plan.Expr {
+		boxed := library.Must("named_struct", plan.String("value"), value)
+		sets := library.Any(library.Must("isnotnull", value), overwrites)
+		return function.Field(w.latest(library.Must("if", sets, boxed, plan.Null(boxed.Type()))), 0)
+	}
+	t := value.Type()
+	if t.Kind != types.KindStruct {
+		return lastSet(value)
+	}
+	var fields []plan.Expr
+	for i, field := range t.Fields {
+		fields = append(fields, plan.String(field.Name), w.carried(function.Field(value, i), overwrites))
+	}
+	present := lastSet(library.Must("if", library.Must("isnotnull", value), plan.Bool(true), plan.Null(types.Boolean)))
+	return library.Must("if", present, library.Must("named_struct", fields...), plan.Null(t))
+}
+
+// rowsOf turns resolved events into rows of the table.
+func (t *target) rowsOf(resolved plan.Node) (plan.Node, error) {
+	e := t.events(resolved)
+	columns := e.values
+	if t.changes.History {
+		var period []*plan.Column
+		resolved, period = t.versions(resolved)
+		columns = append(columns, period...)
+	}
+	items, err := t.Table.Conform(columns)
+	return &plan.Project{Input: &plan.Filter{Input: resolved, Predicate: e.is(upsert)}, Items: items}, err
+}
+
+// versions cuts a key's events into runs, at each delete and each change of a tracked column.
+// It keeps the last event of each run, with the period from the run's first event to the next run's.
+func (t *target) versions(all plan.Node) (_ plan.Node, period []*plan.Column) {
+	e := t.events(all)
+	ahead := &window{partition: e.keys, order: plan.Ascending(e.sequence)}
+	// An adopted row was a version of its own, whatever came before it.
+	continues := library.All(e.is(upsert), library.Must(">=", e.batch, plan.BigInt(0)))
+	sameRun := []plan.Expr{e.is(upsert), ahead.call("lead", continues, plan.Int(1), plan.Bool(false))}
+	for _, column := range e.others() {
+		if t.changes.Tracks(column.Name) {
+			value := library.Comparable(column)
+			sameRun = append(sameRun, library.Must("<=>", value, ahead.call("lead", value)))
+		}
+	}
+	end, first := ahead.call("lead", e.sequence), ahead.over(library.Must("first_value", e.sequence), soFar)
+	lasts := &plan.Filter{Input: ahead.on(all), Predicate: library.Must("not", library.All(sameRun...))}
+	behind := &window{partition: e.keys, order: ahead.order}
+	start := behind.call("lag", end, plan.Int(1), first)
+	start.Name, end.Name = pipelines.StartColumn, pipelines.EndColumn
+	return behind.on(lasts), []*plan.Column{start, end}
+}

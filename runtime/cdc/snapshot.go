@@ -1,0 +1,116 @@
+package cdc
+
+import (
+	"context"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// versionState holds one row: the version of the last snapshot.
+const versionState = "cdc/version"
+
+// applySnapshot applies the next snapshot, if there is one, as the events that turn the table into it. Each has a batch of its own.
+func (t *target) applySnapshot(ctx context.Context) error {
+	version, err := t.nextVersion(ctx)
+	if err != nil {
+		return err
+	}
+	if t.Technique = event.Incremental; t.Before == nil {
+		t.Technique = event.Full
+	}
+	if version == nil {
+		t.Technique, t.Reason = event.NoOp, "no new snapshot"
+		return nil
+	}
+	t.Again = t.changes.Snapshot.Next != nil
+	current := &plan.Values{Cols: plan.Fresh([]*plan.Column{t.changes.Snapshot.Version}), Rows: [][]plan.Expr{{version}}}
+	if _, err := t.Own.Replace(ctx, versionState, current); err != nil {
+		return err
+	}
+	rows, err := t.Screen(ctx, t.given(t.Flow.Plan, current), t.Flow.Rules)
+	if err != nil {
+		return err
+	}
+	sequence, err := library.Reshape(t.Flow.Session, version, t.sequenceType)
+	if err != nil {
+		return err
+	}
+	values, err := t.conformed()
+	if err != nil {
+		return err
+	}
+	snapshot, err := t.Pin(ctx, t.project(rows, draftEvent{values: values, sequence: sequence, kind: plan.Int(upsert), batch: t.memory.Batches}))
+	if err != nil {
+		return err
+	}
+	if err := t.checkKeys(ctx, snapshot); err != nil {
+		return err
+	}
+	return t.apply(ctx, t.changesTo(snapshot, sequence))
+}
+
+// given returns a query in which the function for a snapshot's version yields the rows of version.
+func (t *target) given(query, version plan.Node) plan.Node {
+	return plan.ReplaceNodes(query, func(n plan.Node) plan.Node {
+		if values, ok := n.(*plan.Values); ok && len(values.Cols) == 1 && values.Cols[0] == t.changes.Snapshot.Version {
+			return plan.Rename(version, values.Cols)
+		}
+		return nil
+	})
+}
+
+// nextVersion returns nil if the table has caught up.
+func (t *target) nextVersion(ctx context.Context) (plan.Expr, error) {
+	snapshots := t.changes.Snapshot
+	last := t.Own.Read(versionState, plan.Fresh([]*plan.Column{snapshots.Version}))
+	if snapshots.Next == nil {
+		rows, err := t.Rows(ctx, last)
+		now := t.Now.UnixMicro()
+		for _, row := range rows {
+			now = max(now, row[0].(int64)+1) // The clock may have gone back.
+		}
+		return &plan.Literal{T: types.Timestamp, Value: now}, err
+	}
+	next := t.given(snapshots.Next, last)
+	version := next.Columns()[0]
+	stale := library.Must("<=", version, &plan.Subquery{Kind: plan.Scalar, Plan: plan.Alias(last)})
+	found := &plan.Filter{Input: next, Predicate: library.Must("isnotnull", version)}
+	rows, err := t.Rows(ctx, &plan.Limit{Input: plan.Extend(found, plan.As(stale, "stale")), Count: plan.BigInt(2)})
+	switch {
+	case err != nil || len(rows) == 0:
+		return nil, err
+	case len(rows) > 1 || rows[0][1] == true:
+		return nil, diag.Errorf(t.Flow.CDC.Version.Span, "INVALID_SNAPSHOT_VERSION", "WITH VERSION must yield one version that is later than the last, or none").
+			WithHint("take the least of those above (SELECT version FROM last_snapshot_version()), which is NULL at first")
+	default:
+		return &plan.Literal{T: version.T, Value: rows[0][0]}, nil
+	}
+}
+
+func (t *target) checkKeys(ctx context.Context, snapshot plan.Node) error {
+	count := library.CountWhere(nil)
+	count.Column.Name = "rows"
+	groups := &plan.Aggregate{Input: snapshot, Keys: plan.Keep(t.events(snapshot).keys...), Aggregates: []plan.Item{count}}
+	fault := diag.Errorf(t.Flow.CDC.Span, "DUPLICATE_KEY_VIOLATION", "the snapshot of `%s` has several rows with the same (%s)", t.Table.Name.Table, strings.Join(t.keyNames, ", ")).
+		WithHint("add columns to KEYS, or keep one row for each with QUALIFY")
+	return t.WithRows(ctx, fault, &plan.Filter{Input: groups, Predicate: library.Must(">", count.Column, plan.BigInt(1))})
+}
+
+// changesTo returns an upsert for each row of the snapshot that the table does not have now, and a delete for each key that it lacks.
+func (t *target) changesTo(snapshot plan.Node, sequence plan.Expr) plan.Node {
+	columns := t.Columns()
+	current := t.Read(t.Files(), columns)
+	if t.changes.History {
+		current = &plan.Filter{Input: current, Predicate: library.Must("isnull", plan.Named(columns, pipelines.EndColumn)[0])}
+	}
+	gone := draftEvent{values: byName(plan.Named(columns, t.keyNames...)), sequence: sequence, kind: plan.Int(deletion), batch: t.memory.Batches}
+	return plan.UnionAll(plan.NewColumns(t.fields),
+		matching(plan.AntiJoin, snapshot, current, t.fields[:t.valueCount].Names()),
+		t.project(matching(plan.AntiJoin, current, snapshot, t.keyNames), gone))
+}
