@@ -27,14 +27,14 @@ func (w *window) over(call plan.Expr, frame *plan.Frame) *plan.Column {
 }
 
 func (w *window) call(name string, args ...plan.Expr) *plan.Column {
-	return w.over(library.Must(name, args...), nil)
+	return w.over(library.Windowed(name, args...), nil)
 }
 
 var soFar = &plan.Frame{Start: plan.Bound{Kind: plan.Preceding}}
 
 // latest is the last value so far that is not NULL.
 func (w *window) latest(value plan.Expr) *plan.Column {
-	return w.over(library.Must("last_value", value, plan.Bool(true)), soFar)
+	return w.over(library.Windowed("last_value", value, plan.Bool(true)), soFar)
 }
 
 func (w *window) on(input plan.Node) plan.Node {
@@ -193,7 +193,7 @@ func (t *target) versions(all plan.Node) (_ plan.Node, period []*plan.Column) {
 			sameRun = append(sameRun, library.Must("<=>", value, ahead.call("lead", value)))
 		}
 	}
-	end, first := ahead.call("lead", e.sequence), ahead.over(library.Must("first_value", e.sequence), soFar)
+	end, first := ahead.call("lead", e.sequence), ahead.over(library.Windowed("first_value", e.sequence), soFar)
 	lasts := &plan.Filter{Input: ahead.on(all), Predicate: library.Must("not", library.All(sameRun...))}
 	behind := &window{partition: e.keys, order: ahead.order}
 	start := behind.call("lag", end, plan.Int(1), first)

@@ -33,6 +33,15 @@ func CountWhere(condition plan.Expr) plan.Item {
 	return plan.As(count, "count")
 }
 
+// Windowed is Must for the function of a plan.WindowCall. It must be one that binds to a single primitive.
+func Windowed(name string, args ...plan.Expr) *plan.AggregateCall {
+	call, err := entries()[name].Apply(&function.Call{Name: name, Args: args, Session: function.DefaultSession(), Windowed: true})
+	if err != nil {
+		panic(err)
+	}
+	return call.(*plan.AggregateCall)
+}
+
 // Comparable returns e or, if Spark cannot compare its type, its text.
 func Comparable(e plan.Expr) plan.Expr {
 	if function.Orderable(e.Type()) {
