@@ -66,8 +66,26 @@ func explain(ctx context.Context, err error) error {
 	}
 	for _, native := range nativeFaults {
 		if strings.Contains(message, native.phrase) {
-			return &diag.Diagnostic{Code: native.code, Message: message}
+			return &diag.Diagnostic{Code: native.code, Message: restateOverflow(message)}
 		}
 	}
 	return &diag.Diagnostic{Code: "INVALID_INPUT", Message: message}
+}
+
+var nativeOverflow = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^Overflow in \w+ of (INT8|INT16|INT32|INT64|DECIMAL)(?:\(\d+\))? \(([^)]*)\)`)
+})
+
+// restateOverflow puts DuckDB's report of an overflow in Spark's names for types: its INT8 is a TINYINT.
+func restateOverflow(message string) string {
+	match := nativeOverflow().FindStringSubmatch(message)
+	switch {
+	case match == nil:
+		return message
+	case match[1] == "DECIMAL":
+		return match[2] + " (shown without decimal points) has too many digits for a DECIMAL; cast an operand to a smaller scale, or to DOUBLE"
+	default:
+		name := map[string]string{"INT8": "TINYINT", "INT16": "SMALLINT", "INT32": "INT", "INT64": "BIGINT"}[match[1]]
+		return match[2] + " does not fit " + name + "; cast an operand to a wider type"
+	}
 }

@@ -80,7 +80,14 @@ func bindCase(c *function.Call) (plan.Expr, error) {
 
 func bindCoalesce(c *function.Call) (plan.Expr, error) {
 	args, t, err := c.Session.Unify(c.Span, c.Args...)
-	return c.Emit(t, "coalesce($*)", args...), err
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(args[1:], plan.MayFail) && len(plan.SubqueryPlans(args...)) == 0 {
+		// DuckDB computes an expression that a select list repeats for every row, unless a lambda hides it.
+		return c.Emit(t, function.Let("_first", "$1", "coalesce(_first, "+strings.Join(argumentSlots(len(args))[1:], ", ")+")"), args...), nil
+	}
+	return c.Emit(t, "coalesce($*)", args...), nil
 }
 
 func withZero(name string) func(*function.Call) (plan.Expr, error) {

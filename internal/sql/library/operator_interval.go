@@ -51,11 +51,11 @@ func lengthUnit(interval types.Type) string {
 func (c calculation) scaleInterval(interval, number plan.Expr) (plan.Expr, error) {
 	t, by := interval.Type(), number.Type()
 	if !by.IsNumeric() || by.IsFloating() || t.Kind == types.KindCalendarInterval {
-		var ok bool
-		if number, ok = c.Session.Implicit(number, types.Double); !ok {
+		args, err := c.operands(interval, t, number, types.Double)
+		if _, ok := c.Session.Implicit(number, types.Double); !ok || err != nil {
 			return nil, c.Mismatch()
 		}
-		by = types.Double
+		number, by = args[1], types.Double
 	}
 	if t.Kind == types.KindCalendarInterval {
 		return c.scaleCalendar(interval, number), nil

@@ -204,3 +204,4 @@ SELECT a, b, a * b, a / b
 SELECT try_add(a, a), try_multiply(a, 2), try_divide(a, 0), try_divide(a, 2), try_add(b, INTERVAL 1 YEAR), try_subtract(b, 1),
   try_add(b, INTERVAL 1 HOUR), a + NULL, a * NULL, INTERVAL 1 DAY + INTERVAL 1 MINUTE
   FROM VALUES (INTERVAL 2147483647 MONTH, DATE '2024-02-29') t(a, b)
+SELECT try_multiply(INTERVAL 1 DAY, x) FROM VALUES ('2'), ('x') t(x)

@@ -111,3 +111,4 @@ SELECT count(*) FROM range(50000) WHERE id % 2 <> 0 AND id / (id % 2) > id - 1
 SELECT x <> 0 AND 1 / x > (SELECT min(id) FROM range(2)) v FROM VALUES (0), (1) t(x)
 SELECT s, sum(x) <> 0 AND 1 / sum(x) > 0 v FROM VALUES ('a', 0), ('b', 1) t(s, x) GROUP BY s HAVING sum(x) = 0 OR 1 / sum(x) > 0
 SELECT count(*) FROM range(1000) WHERE NOT (rand() BETWEEN 0 AND 1.0)
+SELECT coalesce(a, int(s)), nvl(b, int(s)), coalesce(a, b, int(s), 0) FROM VALUES (1, 2, 'x'), (NULL, 3, '1') t(a, b, s)
