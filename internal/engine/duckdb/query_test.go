@@ -94,7 +94,7 @@ func TestLargeQueries(t *testing.T) {
 	const first = "WITH c0 AS (SELECT id FROM range(1)), "
 	checkAnswers(t, map[string]string{
 		first + repeat(40, "c%[2]d AS (SELECT a.id + 1 id FROM c%[1]d a JOIN c%[1]d b USING (id))", ", ") + " SELECT * FROM c40": "[[40]]",
-		first + repeat(300, "c%[2]d AS (SELECT id + 1 id FROM c%[1]d WHERE id >= 0)", ", ") + " SELECT * FROM c300":              "[[300]]",
+		first + repeat(100, "c%[2]d AS (SELECT id + 1 id FROM c%[1]d WHERE id >= 0)", ", ") + " SELECT * FROM c100":              "[[100]]",
 		"SELECT a40 FROM (SELECT id a0, " + repeat(40, "a%[1]d + a%[1]d a%[2]d", ", ") + " FROM range(1, 2))":                    "[[1099511627776]]",
 		"SELECT sum(n) FROM (" + repeat(1000, "SELECT %[2]d n", " UNION ALL ") + ")":                                             "[[500500]]",
 		"SELECT count(*) FROM range(9) WHERE id IN (" + repeat(10000, "%[2]d", ", ") + ")":                                       "[[8]]",

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (b *binder) invoke(entry *function.Entry, c *function.Call) plan.Expr {
 	given := *c
 	given.Args = slices.Clone(c.Args)
 	result, err := entry.Apply(c)
-	if err != nil && b.evaluateArguments(&given) {
+	if err != nil && !errors.Is(err, errReported) && b.evaluateArguments(&given) {
 		// The function may have wanted a literal.
 		result, err = entry.Apply(&given)
 	}

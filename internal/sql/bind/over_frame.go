@@ -17,9 +17,6 @@ func (s site) windowFrame(e *ast.Frame, order []plan.SortKey) *plan.Frame {
 	hasOffset := e.Start.Offset != nil || e.End.Offset != nil
 	whole := e.Start.Kind == ast.UnboundedPreceding && e.End.Kind == ast.UnboundedFollowing
 	switch {
-	case e.Start.Kind == ast.UnboundedFollowing || e.End.Kind == ast.UnboundedPreceding:
-		s.failf(e, function.TypeMismatch, "the frame ends before it starts")
-		return nil
 	case e.Range && hasOffset && len(order) != 1:
 		s.failf(e, function.TypeMismatch, "a RANGE with an offset needs exactly one key in ORDER BY")
 		return nil
@@ -40,7 +37,7 @@ func (s site) windowFrame(e *ast.Frame, order []plan.SortKey) *plan.Frame {
 	if anyInvalid(frame.Start.Offset, frame.End.Offset) {
 		return nil
 	}
-	if from > to && e.Start.Kind != ast.CurrentRow && e.End.Kind != ast.CurrentRow {
+	if from > to || math.IsInf(from, 1) || math.IsInf(to, -1) {
 		s.failf(e, function.TypeMismatch, "the frame ends before it starts")
 		return nil
 	}
@@ -62,10 +59,14 @@ func frameBound(e ast.Bound, offset func(ast.Expr) (plan.Expr, float64)) (plan.B
 	if e.Kind == ast.Preceding {
 		size = -size
 	}
-	if size < 0 {
+	switch {
+	case size < 0:
 		return plan.Bound{Kind: plan.Preceding, Offset: magnitude}, size
+	case size > 0 || magnitude == invalid:
+		return plan.Bound{Kind: plan.Following, Offset: magnitude}, size
+	default:
+		return plan.Bound{Kind: plan.CurrentRow}, 0
 	}
-	return plan.Bound{Kind: plan.Following, Offset: magnitude}, size
 }
 
 func (b *binder) rowOffset(e ast.Expr) (plan.Expr, float64) {

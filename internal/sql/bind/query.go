@@ -6,8 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -74,16 +76,33 @@ func (f frame) withClause(q *ast.Query) frame {
 		if f.with.tables[name] != nil {
 			f.failf(cte.Name, "DUPLICATED_CTE_NAMES", "this WITH clause defines `%s` twice", cte.Name.Text)
 		}
-		var rows relation
-		if q.Recursive {
-			rows = f.recursive(cte)
-		} else {
-			rows = f.query(cte.Query)
-		}
-		rows = f.renamed(rows, cte.Columns)
-		f.with.tables[name] = func(*ast.Table) relation { return rows }
+		f.with.tables[name] = f.commonTable(cte, q.Recursive)
 	}
 	return f
+}
+
+// commonTable binds a common table expression once, for all its references.
+func (f frame) commonTable(cte *ast.CTE, mayRecurse bool) func(*ast.Table) relation {
+	around := f.stacked
+	f.stacked = 0
+	var rows relation
+	if mayRecurse {
+		rows = f.recursive(cte)
+	} else {
+		rows = f.query(cte.Query)
+	}
+	rows = f.renamed(rows, cte.Columns)
+	height := f.stacked + 1
+	f.stacked = around
+	if height == syntax.MaxDepth+1 {
+		// A chain is as deep a plan as nested subqueries are.
+		f.reject(diag.Errorf(cte.Name.Span, diag.Limit, "this stands on a chain of %d common table expressions, which is the most", syntax.MaxDepth).
+			WithHint("store a step as a materialized view"))
+	}
+	return func(*ast.Table) relation {
+		f.stacked = max(f.stacked, height)
+		return rows
+	}
 }
 
 func (f frame) values(e *ast.Values) relation {

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 )
 
 func repeat(n int, format, separator string) string {
@@ -56,16 +58,24 @@ func TestWorkIsLinear(t *testing.T) {
 			return float64(after.TotalAlloc - before.TotalAlloc)
 		}
 		allocated(1)
-		if growth := allocated(1000) / allocated(250); growth > 6 {
+		if growth := allocated(600) / allocated(150); growth > 6 {
 			t.Errorf("%s: four times the query takes %.1f times the memory", name, growth)
 		}
+	}
+}
+
+func TestEndlessChainIsRefused(t *testing.T) {
+	sql := "WITH c0 AS (SELECT 1), " + repeat(syntax.MaxDepth+5, "c# AS (FROM c@)", ", ") + " SELECT 1"
+	_, err := bind.Query(parse(t, sql), bind.Env{})
+	if faults := diag.From(err); len(faults) != 1 || faults[0].Code != diag.Limit || faults[0].Span.Text() != "c1000" {
+		t.Errorf("the error is %v", err)
 	}
 }
 
 func BenchmarkLargeQueries(b *testing.B) {
 	for name, build := range largeQueries {
 		b.Run(name, func(b *testing.B) {
-			sql := build(1000)
+			sql := build(999)
 			for b.Loop() {
 				mustBind(b, sql, bind.Env{Resolver: &tables{}})
 			}

@@ -61,7 +61,7 @@ func (p product) ask(ctx context.Context, q question) (a *answer) {
 	if err != nil {
 		return failure(analysis, err)
 	}
-	root, err := bind.Query(query, bind.Env{Session: session})
+	root, err := bind.Query(query, bind.Env{Session: session, Native: p.engine})
 	if err != nil {
 		return failure(analysis, err)
 	}
