@@ -54,6 +54,14 @@ func TestQueriesBeyondSpark(t *testing.T) {
 	})
 }
 
+// The rows are enough for several threads to aggregate them.
+func TestAggregatesFollowASortedSubquery(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT slice(collect_list(id), 1, 2), first(id), last(id) FROM (SELECT id FROM range(400000) ORDER BY id DESC) " +
+			"WHERE id > 1 GROUP BY id % 2 ORDER BY 2": "[[[399998 399996] 399998 2] [[399999 399997] 399999 3]]",
+	})
+}
+
 func TestNativeFunctions(t *testing.T) {
 	checkAnswers(t, map[string]string{
 		"SELECT duckdb.hamming(a, 'abd') FROM VALUES ('abc') t(a)":                                 "[[1]]",

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 func (s site) aggregateCall(e *ast.Call, entry *function.Entry) plan.Expr {
@@ -94,6 +95,7 @@ func (k *block) aggregate(at ast.Node) {
 	if !g.active && len(k.aggregates) == 0 && len(g.calls) == 0 {
 		return
 	}
+	k.keepInputOrder(at)
 	k.addSessions()
 	node := &plan.Aggregate{Input: k.node, Keys: g.keys, Aggregates: k.aggregates, Sets: g.sets, Span: at.Pos()}
 	k.defineGroupingCalls(node)
@@ -107,6 +109,32 @@ func (k *block) aggregate(at ast.Node) {
 		}
 	}
 	k.node = node
+}
+
+// keepInputOrder makes first, collect_list and their kin see the rows of a sorted subquery
+// in order. Spark does not promise that, but mostly does it, and queries rely on it.
+func (k *block) keepInputOrder(at ast.Node) {
+	if !plan.IsSorted(k.input.node) {
+		return
+	}
+	var position *plan.Column
+	for i, item := range k.aggregates {
+		call := *item.Expr.(*plan.AggregateCall)
+		if !call.Unordered || call.Distinct || call.OrderBy != nil {
+			continue
+		}
+		if position == nil {
+			number := plan.As(rowNumber(at), "position")
+			position, k.node = number.Column, &plan.Window{Input: k.node, Items: []plan.Item{number}}
+		}
+		call.OrderBy = []plan.SortKey{{Expr: position}}
+		k.aggregates[i].Expr = &call
+	}
+}
+
+// rowNumber counts rows from 1 as they arrive.
+func rowNumber(at ast.Node) *plan.WindowCall {
+	return &plan.WindowCall{Func: &plan.AggregateCall{Name: "row_number", DuckDB: "row_number", T: types.BigInt, Unordered: true, Span: at.Pos()}}
 }
 
 func (k *block) overKeys(whole plan.Expr) plan.Expr {

@@ -85,9 +85,8 @@ func (s site) increasingID(e *ast.Call) plan.Expr {
 	if !s.takes(e, 0, 0, "") || !s.allowsWindow(e) {
 		return invalid
 	}
-	number := &plan.AggregateCall{Name: "row_number", DuckDB: "row_number", T: types.BigInt, Unordered: true, Span: e.Span}
 	return &plan.Call{
-		Name: "monotonically_increasing_id", Args: []plan.Expr{s.windowColumn(e, &plan.WindowCall{Func: number})},
+		Name: "monotonically_increasing_id", Args: []plan.Expr{s.windowColumn(e, rowNumber(e))},
 		T: types.BigInt, DuckDB: "$1 - 1", Volatility: plan.Random, Span: e.Span,
 	}
 }

@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// TumbleCall computes a row's window, as an item of a Project, and HopCall
-	// the array of its windows, in a Generate. The arguments of both are the time,
-	// then BIGINT literals of the length, slide and start in microseconds.
+	// TumbleCall computes a row's window, as an item of a Project. Its arguments are
+	// the time, then BIGINT literals of the length, slide and start in microseconds.
 	TumbleCall = "window"
-	HopCall    = "windows"
+	// HopCall takes the same arguments, and is the array of a row's windows in a Generate.
+	HopCall = "windows"
 	// SessionCall is an item of a Project over three Window nodes. Its arguments
 	// are the session's start and end, then the row's time and gap.
 	SessionCall = "session_window"
