@@ -19,7 +19,7 @@ func (p *parser) create(start int) ast.Statement {
 	d := &ast.CreateDataset{}
 	p.datasetHead(start, d)
 	// A first column may be named table, from or values, so only these words start a query here.
-	if p.at("(") && !(p.peek(0).opensQuery && p.peek(1).is("SELECT", "WITH", "(")) {
+	if p.at("(") && (!p.peek(0).opensQuery || !p.peek(1).is("SELECT", "WITH", "(")) {
 		p.elements(d)
 	}
 	for seen := (clauseSet{}); p.datasetOption(d, seen); {
