@@ -29,6 +29,15 @@
 // put many expressions in one, over columns: constants may be folded before they
 // reach DuckDB. An error hides the other values, so give it a query of its own.
 //
+// # Examples and random expressions
+//
+// Of the examples, 80% must agree and the rest be refused; those that read the
+// clock, draw at random or depend on the order of rows are compared by shape.
+//
+// Random expressions apply every operator and scalar function to columns of
+// awkward values, and then to each other. Only calls that we bind are drawn.
+// The differences that random_known_test.go names may make up 5% of the comparisons.
+//
 // # Commands
 //
 // All start with "go test ./internal/sql/conformance". Only the first runs

@@ -1,7 +1,6 @@
 package conformance_test
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,8 +16,10 @@ var sparkFaults = []struct{ expression, reason string }{
 	{`levenshtein\(.*,.*,`, "Spark's interpreter, unlike its generated code, takes a NULL threshold for 0"},
 }
 
+var forgivingCast = regexp.MustCompile(`THEN (TRY_CAST|try_to_date|try_to_timestamp)\(c_`)
+
 // knownDifference names the kind of a difference, if it is one that we accept.
-func knownDifference(tried trial, want *answer) string {
+func (a arena) knownDifference(tried trial, want *answer) string {
 	for _, fault := range sparkFaults {
 		if regexp.MustCompile(fault.expression).MatchString(tried.sql) {
 			return fault.reason
@@ -38,8 +39,8 @@ func knownDifference(tried trial, want *answer) string {
 		return "we refuse the value"
 	case ours.Class == "DATETIME_OVERFLOW":
 		return "the date is beyond our range"
-	case strings.HasPrefix(ours.Class, "CAST_") && want.allNull() && (tried.meetsNull() || strings.Contains(tried.sql, "trunc(")):
-		return "Spark skips a cast that fails, as another argument is NULL or no unit"
+	case a.ansi && strings.HasPrefix(ours.Class, "CAST_") && want.allNull() && !forgivingCast.MatchString(tried.sql):
+		return "Spark skips a cast that fails, as another argument makes the result NULL"
 	default:
 		return ""
 	}
@@ -47,15 +48,4 @@ func knownDifference(tried trial, want *answer) string {
 
 func (a *answer) allNull() bool {
 	return !slices.ContainsFunc(a.Rows, func(cells row) bool { return cells[1] != nil })
-}
-
-// meetsNull reports whether a NULL is among the operands on the one row that the trial runs on.
-func (t trial) meetsNull() bool {
-	var id int
-	if _, err := fmt.Sscanf(t.sql, "CASE WHEN id IN (%d)", &id); err != nil {
-		return false
-	}
-	return strings.Contains(t.sql, "NULL") || slices.ContainsFunc(sampleColumns, func(column sampleColumn) bool {
-		return column.values[id] == "NULL" && slices.Contains(sampleColumnName.FindAllString(t.sql, -1), column.name)
-	})
 }

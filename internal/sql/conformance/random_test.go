@@ -98,7 +98,7 @@ func (a arena) compare(t *testing.T, expressions []string) (sound map[string]boo
 		if difference == "" {
 			// An outer call could magnify a difference in the last digit of a double.
 			sound[tried.sql] = reflect.DeepEqual(tried.ours.Rows, want.Rows)
-		} else if reason := knownDifference(tried, want); reason == "" {
+		} else if reason := a.knownDifference(tried, want); reason == "" {
 			t.Errorf("%s\n  %s", tried.sql, difference)
 		} else {
 			known[reason]++

@@ -16,7 +16,7 @@ func datetimeShiftFamily() Family {
 	return Family{Title: "Moving and truncating dates and times", Entries: []function.Entry{
 		{
 			Names: []string{"date_add", "dateadd"}, Usage: "date, days", Bind: bindDateShift("+"), Display: displayUnder("date_add"),
-			Doc: "The date some days later. With a unit first, it is timestampadd.",
+			Doc: "The date some days later. With a unit first, it is timestampadd. Beyond the range of dates it fails, where Spark wraps around.",
 		},
 		{Names: []string{"date_sub"}, Usage: "date, days", Doc: "The date some days earlier.", Bind: bindDateShift("-")},
 		{
