@@ -53,7 +53,8 @@ func sameNumber(t types.Type, got, want any) bool {
 	b, errB := strconv.ParseFloat(fmt.Sprint(want), 64)
 	tolerance := 1e-12 * math.Abs(b)
 	if t.Kind == types.KindDecimal && t.Scale >= leastQuotientScale {
-		tolerance += math.Pow10(-t.Scale)
+		// A quotient may itself have been divided by a rounded one.
+		tolerance = math.Pow10(-t.Scale) + 1e-9*math.Abs(b)
 	}
 	return t.IsNumeric() && errA == nil && errB == nil && math.Abs(a-b) <= tolerance
 }
