@@ -198,4 +198,3 @@ func (a *answer) project(first, second int) *answer {
 	}
 	return narrow
 }
-

@@ -78,13 +78,6 @@ func (p *Parser) DuckDB(text string) (sql string, zoned, ok bool) {
 		subject = "replace(" + text + ", 'Z', '+00')"
 	}
 	sql = fmt.Sprintf("CAST(try_strptime(%s, %s) AS TIMESTAMP)", subject, ducksql.String(format))
-	switch format {
-	case "%Y-%m-%d":
-		// DuckDB's casts are quicker than strptime.
-		sql = "CAST(TRY_CAST(" + text + " AS DATE) AS TIMESTAMP)"
-	case "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S":
-		sql = fmt.Sprintf("CASE WHEN NOT suffix(%s, '24:00:00') THEN TRY_CAST(%[1]s AS TIMESTAMP) END", text)
-	}
 	if p.has("yy") {
 		// strptime takes 69 to 99 for the last century.
 		sql = "invoke(lambda t: t + to_years(CASE WHEN year(t) < 2000 THEN 100 ELSE 0 END), " + sql + ")"

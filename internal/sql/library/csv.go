@@ -56,7 +56,12 @@ func bindToCSV(c *function.Call) (plan.Expr, error) {
 	}
 	callback := &plan.Callback{
 		Name: function.UniqueCallbackName("to_csv", function.TypeKey(t), options.String()), Params: function.Params(t), Result: types.String,
-		Func: func(args []types.Value) (types.Value, error) { return write(args[0].([]types.Value)), nil },
+		Func: func(args []types.Value) (types.Value, error) {
+			if line := write(args[0].([]types.Value)); line != "" {
+				return line, nil
+			}
+			return nil, nil // Spark's writer skips an empty line.
+		},
 	}
 	return emitWithCallback(c, callback, callback.Name+"($1)", c.Args...), nil
 }

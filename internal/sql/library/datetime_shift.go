@@ -129,6 +129,10 @@ func bindTimestampAdd(c *function.Call) (plan.Expr, error) {
 			sql = onWallClock("$3", c.Session.Zone, move)
 		}
 	}
+	if _, constant := c.Args[1].(*plan.Literal); !constant {
+		// A count that overflows is no error beside a NULL.
+		sql = "CASE WHEN $3 IS NOT NULL THEN " + sql + " END"
+	}
 	return emitCoerced(c, t, sql, types.String, types.BigInt, t)
 }
 
