@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/millrace-data/millrace/internal/pipelinetest"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -41,7 +42,7 @@ type crashCase struct {
 	// dir is the pipeline, and saved its storage after the first stage.
 	dir, saved string
 	args       []string
-	reader     *runtime.Runtime
+	reader     *pipelinetest.Pipeline
 	random     *rand.Rand
 }
 
@@ -63,7 +64,7 @@ func newCrashCase(t *testing.T, path string) *crashCase {
 	mustRun(t, c.dir, "run")
 	lay("2")
 	check(t, os.Rename(c.storage(), c.saved))
-	c.reader = openRuntime(t, c.dir)
+	c.reader = pipelinetest.Open(t, c.dir)
 	return c
 }
 
@@ -125,7 +126,7 @@ func (c *crashCase) outcome() map[string][]string {
 			"SELECT dataset, flow, sum(rows_written), sum(rows_dropped) FROM system.flow_runs GROUP BY ALL",
 			"SELECT dataset, name, sum(passed), sum(failed) FROM system.expectations GROUP BY ALL")
 	}
-	tables, err := c.reader.Tables(c.Context())
+	tables, err := c.reader.Runtime.Tables(c.Context())
 	check(c, err)
 	for _, table := range tables {
 		name := syntax.QuoteName(table.Name.Parts()...)
@@ -133,7 +134,7 @@ func (c *crashCase) outcome() map[string][]string {
 	}
 	outcome := map[string][]string{"orphans": c.orphans(tables)}
 	for _, sql := range queries {
-		outcome[sql] = sortedRows(c, c.reader, sql)
+		outcome[sql] = c.reader.Rows(sql)
 	}
 	return outcome
 }

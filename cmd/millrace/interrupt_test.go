@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/millrace-data/millrace/internal/pipelinetest"
 )
 
 func TestUpdateExcludesOthersAndStopsCleanly(t *testing.T) {
@@ -20,8 +22,8 @@ func TestUpdateExcludesOthersAndStopsCleanly(t *testing.T) {
 	endless.Stderr = &output
 	check(t, endless.Start())
 	t.Cleanup(func() { _ = endless.Process.Kill() })
-	reader := openRuntime(t, dir)
-	for len(sortedRows(t, reader, "SELECT 1 FROM event_log() WHERE origin.update_number = 2 AND message LIKE '%STARTING'")) == 0 {
+	reader := pipelinetest.Open(t, dir)
+	for len(reader.Rows("SELECT 1 FROM event_log() WHERE origin.update_number = 2 AND message LIKE '%STARTING'")) == 0 {
 		time.Sleep(50 * time.Millisecond)
 	}
 
@@ -34,7 +36,7 @@ func TestUpdateExcludesOthersAndStopsCleanly(t *testing.T) {
 	if _ = endless.Wait(); endless.ProcessState.ExitCode() != 1 || !strings.Contains(output.String(), "Update 2 canceled") {
 		t.Errorf("the interrupted update ended with %v:\n%s", endless.ProcessState, &output)
 	}
-	if got := sortedRows(t, reader, "SELECT s, status FROM t, system.flow_runs"); !slices.Equal(got, []string{"{3, COMPLETED}", "{3, STOPPED}"}) {
+	if got := reader.Rows("SELECT s, status FROM t, system.flow_runs"); !slices.Equal(got, []string{"{3, COMPLETED}", "{3, STOPPED}"}) {
 		t.Errorf("got %q", got)
 	}
 	mustRun(t, dir, "run", "--set", "n=4")

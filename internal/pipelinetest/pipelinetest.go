@@ -1,0 +1,74 @@
+// Package pipelinetest lets tests update and query a pipeline in their own process. Any error fails the test.
+package pipelinetest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Pipeline is a folder with a runtime that lasts as long as the test.
+type Pipeline struct {
+	testing.TB
+	Settings *settings.Settings
+	Runtime  *runtime.Runtime
+}
+
+// New returns a pipeline of one SQL file, p.sql, in a temporary folder.
+func New(t testing.TB, sql string) *Pipeline {
+	p := Open(t, t.TempDir())
+	p.Write("p.sql", sql)
+	return p
+}
+
+// Open returns the pipeline in a folder.
+func Open(t testing.TB, dir string) *Pipeline {
+	config, err := settings.Load(dir, settings.Overrides{})
+	p := &Pipeline{TB: t, Settings: config}
+	p.Check(err)
+	p.Runtime = runtime.New(config, runtime.Resources{})
+	t.Cleanup(func() { p.Check(p.Runtime.Close()) })
+	return p
+}
+
+// Check fails the test if there is an error.
+func (p *Pipeline) Check(err error) {
+	if p.Helper(); err != nil {
+		p.Fatal(err)
+	}
+}
+
+// Write writes a file of the pipeline, making its folder.
+func (p *Pipeline) Write(name, text string) {
+	path := filepath.Join(p.Settings.Dir, name)
+	p.Check(os.MkdirAll(filepath.Dir(path), 0o777))
+	p.Check(os.WriteFile(path, []byte(text), 0o666))
+}
+
+// Update brings every table up to date.
+func (p *Pipeline) Update() *runtime.Result {
+	p.Helper()
+	result, err := p.Runtime.Update(p.Context(), pipelines.Load(p.Settings), runtime.Request{})
+	p.Check(err)
+	return result
+}
+
+// Rows returns a query's rows, each as the text of a struct, sorted.
+func (p *Pipeline) Rows(sql string) (rows []string) {
+	p.Helper()
+	query, err := p.Runtime.Prepare(p.Context(), sql)
+	p.Check(err)
+	p.Check(query.Each(p.Context(), func(row []types.Value) error {
+		rows = append(rows, convert.Text(row, types.Struct(query.Schema...), query.Zone))
+		return nil
+	}))
+	slices.Sort(rows)
+	return rows
+}
