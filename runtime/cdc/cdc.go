@@ -126,7 +126,7 @@ func (t *target) apply(ctx context.Context, incoming plan.Node) error {
 			return err
 		}
 		if state.Rows() == 0 {
-			t.memory.Compacted, err = added.Rows, t.load(ctx, added)
+			t.memory.Compacted, err = added.Rows, t.load(ctx, added, found)
 		} else {
 			err = t.merge(ctx, earlier, added.Plan, found)
 		}
@@ -149,22 +149,26 @@ type findings struct {
 // survey counts a batch's events, refuses one with no sequence, and remembers the newest truncate.
 func (t *target) survey(ctx context.Context, added plan.Node) (findings, error) {
 	e := t.events(added)
-	unordered := library.Must("isnull", e.sequence)
-	rows, err := t.Rows(ctx, &plan.Aggregate{Input: added, Aggregates: append([]plan.Item{
-		library.CountWhere(unordered), library.CountWhere(e.is(upsert)), library.CountWhere(e.is(deletion)), library.CountWhere(e.is(truncation)),
-	}, boundsOf(e.keys[0])...)})
+	byKind := []plan.Item{library.CountWhere(nil), plan.As(library.Must("count", e.sequence), "ordered"), plan.As(library.Must("count", e.keys[0]), "keyed")}
+	rows, err := t.Rows(ctx, &plan.Aggregate{Input: added, Keys: plan.Keep(e.kind), Aggregates: append(byKind, boundsOf(e.keys[0])...)})
 	if err != nil {
 		return findings{}, err
 	}
-	counts := rows[0]
-	if counts[0].(int64) > 0 {
-		fault := diag.Errorf(t.Flow.CDC.SequenceBy.Pos(), "NULL_SEQUENCE", "some changes to `%s` have a NULL sequence, so they have no place in its history", t.Table.Name.Table).
-			WithHint("correct the data, or drop such events with an expectation on the table")
-		return findings{}, t.WithRows(ctx, fault, plan.Select(&plan.Filter{Input: added, Predicate: unordered}, e.values...))
+	var counts [truncation + 1]int64
+	found := findings{keys: keyRange{closed: true}}
+	for _, row := range rows {
+		kind, count, ordered, keyed := row[0].(int64), row[1].(int64), row[2].(int64), row[3].(int64)
+		if ordered < count {
+			fault := diag.Errorf(t.Flow.CDC.SequenceBy.Pos(), "NULL_SEQUENCE", "some changes to `%s` have a NULL sequence, so they have no place in its history", t.Table.Name.Table).
+				WithHint("correct the data, or drop such events with an expectation on the table")
+			return found, t.WithRows(ctx, fault, plan.Select(&plan.Filter{Input: added, Predicate: library.Must("isnull", e.sequence)}, e.values...))
+		}
+		counts[kind], found.keys.nulls = count, found.keys.nulls || keyed < count
+		found.keys.include(row[4:]...)
 	}
-	t.Counts.Rows.Upserted, t.Counts.Rows.Deleted = counts[1].(int64), counts[2].(int64)
-	if counts[3].(int64) == 0 {
-		return findings{keys: rangeOf(counts[4:])}, nil
+	t.Counts.Rows.Upserted, t.Counts.Rows.Deleted = counts[upsert], counts[deletion]
+	if counts[truncation] == 0 {
+		return found, nil
 	}
 	sequences := plan.UnionAll(plan.Fresh([]*plan.Column{e.sequence}), t.readTruncated(), plan.Select(&plan.Filter{Input: added, Predicate: e.is(truncation)}, e.sequence))
 	newest := &plan.Sort{Input: sequences, Keys: []plan.SortKey{{Expr: sequences.Columns()[0], Descending: true}}}
@@ -183,27 +187,6 @@ func (t *target) standing(all plan.Node) plan.Node {
 	}
 	newest := &plan.Subquery{Kind: plan.Scalar, Plan: t.readTruncated()}
 	return &plan.Filter{Input: all, Predicate: library.Must(">", t.events(all).sequence, newest)}
-}
-
-// load writes the first rows of an empty table.
-func (t *target) load(ctx context.Context, added batch.Staged) error {
-	repeats, err := t.hasRepeats(ctx, added.Plan)
-	if err != nil {
-		return err
-	}
-	if repeats {
-		if err := t.countTies(ctx, added.Plan); err != nil {
-			return err
-		}
-	}
-	ranges, err := t.sampleRanges(ctx, added.Rows, added.Plan.(*plan.ReadParquet))
-	for i := 0; i < len(ranges) && err == nil; i++ {
-		var rows plan.Node
-		if rows, err = t.rowsOf(t.resolve(ranges[i].filter(added.Plan, t.keyName()), repeats)); err == nil {
-			err = t.Append(ctx, rows, batch.Layout{})
-		}
-	}
-	return err
 }
 
 // compact forgets superseded events once they are half of all. That is sound only where a key's newest event alone decides its row.

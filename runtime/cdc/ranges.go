@@ -49,19 +49,24 @@ func compare(a, b types.Value) int {
 	}
 }
 
-// boundsOf returns the aggregates whose values rangeOf reads.
+// boundsOf returns the aggregates for the least and the greatest key, if keys have ranges.
 func boundsOf(key *plan.Column) []plan.Item {
 	if !hasRanges(key.T) {
 		return nil
 	}
-	return []plan.Item{plan.As(library.Must("min", key), "low"), plan.As(library.Must("max", key), "high"), library.CountWhere(library.Must("isnull", key))}
+	return []plan.Item{plan.As(library.Must("min", key), "low"), plan.As(library.Must("max", key), "high")}
 }
 
-func rangeOf(bounds []types.Value) keyRange {
-	if len(bounds) == 0 {
-		return everyKey
+// include stretches a closed range, which at first has no ends, over some keys.
+func (r *keyRange) include(keys ...types.Value) {
+	for _, key := range keys {
+		if key != nil && (r.low == nil || compare(key, r.low) < 0) {
+			r.low = key
+		}
+		if key != nil && (r.high == nil || compare(key, r.high) > 0) {
+			r.high = key
+		}
 	}
-	return keyRange{low: bounds[0], high: bounds[1], closed: true, nulls: bounds[2].(int64) > 0}
 }
 
 func (r keyRange) filter(rows plan.Node, name string) plan.Node {
@@ -70,7 +75,11 @@ func (r keyRange) filter(rows plan.Node, name string) plan.Node {
 	if r.low != nil {
 		within = append(within, library.Must(">=", key, &plan.Literal{T: key.T, Value: r.low}))
 	}
-	if below := map[bool]string{true: "<=", false: "<"}[r.closed]; r.high != nil {
+	below := "<"
+	if r.closed {
+		below = "<="
+	}
+	if r.high != nil {
 		within = append(within, library.Must(below, key, &plan.Literal{T: key.T, Value: r.high}))
 	}
 	switch {

@@ -93,14 +93,15 @@ func (t *target) countTies(ctx context.Context, all plan.Node) error {
 		keys = append(keys, plan.As(part, "content"))
 	}
 	firstSeen := plan.As(library.Must("min", e.batch), "batch")
-	real := &plan.Filter{Input: all, Predicate: library.All(library.Must(">", e.batch, plan.BigInt(adoptedEndBatch)), library.Must("not", e.is(truncation)))}
-	distinct := &plan.Aggregate{Input: real, Keys: keys, Aggregates: []plan.Item{firstSeen}}
+	genuine := &plan.Filter{Input: all, Predicate: library.All(library.Must(">", e.batch, plan.BigInt(adoptedEndBatch)), library.Must("not", e.is(truncation)))}
+	distinct := &plan.Aggregate{Input: genuine, Keys: keys, Aggregates: []plan.Item{firstSeen}}
 	count, fresh := library.CountWhere(nil), library.CountWhere(library.Must("=", firstSeen.Column, plan.BigInt(t.memory.Batches)))
 	moments := &plan.Aggregate{Input: distinct, Keys: plan.Keep(e.moment()...), Aggregates: []plan.Item{count, fresh}}
 	ties := library.Must("sum", library.Must("least", fresh.Column, library.Must("-", count.Column, plan.BigInt(1))))
 	rows, err := t.Rows(ctx, &plan.Aggregate{Input: moments, Aggregates: []plan.Item{plan.As(ties, "ties")}})
 	if err == nil {
-		t.Counts.Rows.Tied, _ = rows[0][0].(int64)
+		tied, _ := rows[0][0].(int64)
+		t.Counts.Rows.Tied += tied
 	}
 	return err
 }
@@ -186,17 +187,23 @@ func (t *target) versions(all plan.Node) (_ plan.Node, period []*plan.Column) {
 	ahead := &window{partition: e.keys, order: plan.Ascending(e.sequence)}
 	// An adopted row was a version of its own, whatever came before it.
 	continues := library.All(e.is(upsert), library.Must(">=", e.batch, plan.BigInt(0)))
-	sameRun := []plan.Expr{e.is(upsert), ahead.call("lead", continues, plan.Int(1), plan.Bool(false))}
-	for _, column := range e.others() {
-		if t.changes.Tracks(column.Name) {
-			value := library.Comparable(column)
-			sameRun = append(sameRun, library.Must("<=>", value, ahead.call("lead", value)))
-		}
-	}
+	sameRun := library.All(e.is(upsert), ahead.call("lead", continues, plan.Int(1), plan.Bool(false)), t.nextIsAlike(e, ahead))
 	end, first := ahead.call("lead", e.sequence), ahead.over(library.Windowed("first_value", e.sequence), soFar)
-	lasts := &plan.Filter{Input: ahead.on(all), Predicate: library.Must("not", library.All(sameRun...))}
+	lasts := &plan.Filter{Input: ahead.on(all), Predicate: library.Must("not", sameRun)}
 	behind := &window{partition: e.keys, order: ahead.order}
 	start := behind.call("lag", end, plan.Int(1), first)
 	start.Name, end.Name = pipelines.StartColumn, pipelines.EndColumn
 	return behind.on(lasts), []*plan.Column{start, end}
+}
+
+// nextIsAlike is TRUE if the key's next event has the same tracked values.
+func (t *target) nextIsAlike(e events, ahead *window) plan.Expr {
+	var alike []plan.Expr
+	for _, column := range e.others() {
+		if t.changes.Tracks(column.Name) {
+			value := library.Comparable(column)
+			alike = append(alike, library.Must("<=>", value, ahead.call("lead", value)))
+		}
+	}
+	return library.All(alike...)
 }
