@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	driver "github.com/duckdb/duckdb-go/v2"
 	"github.com/google/uuid"
@@ -147,7 +148,7 @@ func (e *Engine) run(ctx context.Context, s statement, each func(cells []any) er
 	if err := e.register(ctx, s.callbacks); err != nil {
 		return err
 	}
-	slog.DebugContext(ctx, "duckdb", "sql", s.sql)
+	defer func(started time.Time) { slog.DebugContext(ctx, "duckdb", "took", time.Since(started), "sql", s.sql) }(time.Now())
 	rows, err := e.db.QueryContext(ctx, s.sql)
 	if err != nil {
 		return explain(ctx, err)
