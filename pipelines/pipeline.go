@@ -39,6 +39,8 @@ type Pipeline struct {
 	Datasets []*Dataset
 	// Faults make the definition wrong. Warnings are about what was ignored.
 	Faults, Warnings diag.List
+	// Topics, if it is set before the pipeline is bound, lets queries read pubsub.topic.P.T.
+	Topics Topics
 
 	byName map[catalog.Name]*Dataset
 }

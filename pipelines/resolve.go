@@ -89,6 +89,9 @@ func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
 			return r.mounted(strings.Join(parts, "."), location, ref)
 		}
 	}
+	if relation, found, err := r.outside(ref); found {
+		return relation, err
+	}
 	if nameErr == nil {
 		if relation, found, err := r.stored(name, ref); found || err != nil {
 			return relation, err

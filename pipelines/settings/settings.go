@@ -90,6 +90,7 @@ type Settings struct {
 	// Parameters fill :key.
 	Parameters map[string]string
 	Mounts     Mounts
+	Sinks      []Sink
 
 	Continuous, Development bool
 	Notifications           []Notification

@@ -1,0 +1,18 @@
+package settings
+
+import "github.com/millrace-data/millrace/internal/diag"
+
+// Sink sends the rows of one of the pipeline's tables to an outside system.
+// A program declares one by adding it to Settings.Sinks before the pipeline is loaded.
+type Sink struct {
+	// From names the table, as on the command line.
+	From string
+	// To is the parts of bigquery.table.P.D.T, pubsub.topic.P.T or kafka.topic.T.
+	To []string
+	// Disposition takes the values of gcloud's flags. For BigQuery they are write-empty (the default), write-append
+	// and write-truncate; for a topic, create-if-not-found (the default) and fail-if-not-found.
+	Disposition string
+	// Options are Kafka's, named as for read_kafka.
+	Options map[string]string
+	Span    diag.Span
+}
