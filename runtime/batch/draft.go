@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
@@ -55,6 +56,8 @@ type Draft struct {
 	flows map[string]*catalog.Progress
 	// written lists every file made in the table's folder, wanted or not.
 	written []string
+	// writing guards written, added and files while WriteAll runs.
+	writing sync.Mutex
 }
 
 // NewDraft starts a commit that, so far, only gives a table its declared metadata.

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/engine"
@@ -47,6 +50,20 @@ func (b *Batch) Write(ctx context.Context, rows plan.Node, layout Layout) ([]del
 	return files, err
 }
 
+// WriteAll is Write for resolved plans that have all the table's columns and must not share files.
+// It runs a few at once, since one of a million rows cannot keep every processor busy.
+func (d *Draft) WriteAll(ctx context.Context, parts []plan.Node) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2 + runtime.GOMAXPROCS(0)/4)
+	for _, rows := range parts {
+		group.Go(func() error {
+			_, err := d.write(ctx, rows, Layout{})
+			return err
+		})
+	}
+	return group.Wait()
+}
+
 // WriteChanges adds rows to the commit's change data feed: the table's columns, then _change_type.
 // A commit that has any must have all of its changes there.
 func (b *Batch) WriteChanges(ctx context.Context, rows plan.Node) error {
@@ -79,6 +96,8 @@ func (d *Draft) write(ctx context.Context, rows plan.Node, layout Layout) ([]del
 		output.FileSize = cmp.Or(layout.FileSize, fileSize)
 	}
 	written, err := d.writeFiles(ctx, ".", rows, output)
+	d.writing.Lock()
+	defer d.writing.Unlock()
 	files := make([]delta.File, len(written))
 	for i, file := range written {
 		d.added[file.Path] = file
@@ -100,6 +119,8 @@ func (d *Draft) writeFiles(ctx context.Context, folder string, rows plan.Node, o
 		return nil, err
 	}
 	crash.Point("after writing files")
+	d.writing.Lock()
+	defer d.writing.Unlock()
 	var files []delta.NewFile
 	for _, file := range written {
 		file.Path = path.Join(folder, file.Path)

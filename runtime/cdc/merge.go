@@ -96,6 +96,10 @@ func (t *target) differences(ctx context.Context, stored, wanted plan.Node) (rem
 		return removed, inserted, err
 	}
 	stored, wanted, names := removed.Plan, inserted.Plan, t.Table.Metadata.Schema.Names()
+	unchanged, err := t.Rows(ctx, &plan.Limit{Input: plan.Select(matching(plan.SemiJoin, wanted, stored, names), wanted.Columns()[0]), Count: plan.BigInt(1)})
+	if err != nil || len(unchanged) == 0 {
+		return removed, inserted, err
+	}
 	if removed, err = t.Stage(ctx, matching(plan.AntiJoin, stored, wanted, names)); err != nil {
 		return removed, inserted, err
 	}
@@ -118,11 +122,14 @@ func (t *target) replace(ctx context.Context, candidates []delta.File, removed, 
 	if err != nil {
 		return err
 	}
-	for _, keys := range ranges {
-		kept := t.ReadExcept(candidates, t.filesIn(keys, touched), places)
-		if _, err := t.Write(ctx, plan.UnionAll(t.Columns(), keys.filter(kept, t.keyName()), keys.filter(inserted.Plan, t.keyName())), batch.Layout{}); err != nil {
-			return err
-		}
+	parts := make([]plan.Node, len(ranges))
+	for i, keys := range ranges {
+		within := func(rows plan.Node) plan.Node { return keys.filter(rows, t.keyName()) }
+		kept := t.ReadExcept(candidates, t.filesIn(keys, touched), plan.Select(within(removed.Plan), places.Columns()...))
+		parts[i] = plan.UnionAll(t.Columns(), within(kept), within(inserted.Plan))
+	}
+	if err := t.WriteAll(ctx, parts); err != nil {
+		return err
 	}
 	if t.Remove(touched...); removed.Rows == 0 {
 		return nil // The feed of a commit that only adds files is those files.
