@@ -56,6 +56,8 @@ type Environment struct {
 	// Engine infers the schemas of files, and evaluates constants.
 	Engine engine.Engine
 	Native bind.Native
+	// Listed, if set, sees each source of files as soon as it is listed, and may leave some for later.
+	Listed func(*FileSource)
 }
 
 // Request says what an update is to run.

@@ -34,6 +34,8 @@ func (p *Pipeline) declare(scripts []Script) {
 	for _, dataset := range p.Datasets {
 		if !dataset.broken {
 			p.blame(dataset, checkDataset(dataset))
+			_, err := dataset.TriggerInterval()
+			p.blame(dataset, err)
 		}
 	}
 }

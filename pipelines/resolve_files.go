@@ -93,6 +93,9 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 		return relation, nil
 	}
 	if source.Listing, err = reader.List(r.ctx); err == nil {
+		if r.Listed != nil {
+			r.Listed(source)
+		}
 		source.Schema, err = r.fileSchema(source)
 	}
 	if _, worded := errors.AsType[*diag.Diagnostic](err); err != nil && (!worded || files.IsRunFailure(err)) {

@@ -22,6 +22,9 @@ func (s Selection) Has(d *Dataset) bool {
 	return selected || s.named == nil
 }
 
+// Only selects one dataset.
+func Only(d *Dataset) Selection { return Selection{map[*Dataset]bool{d: true}} }
+
 // Select reads terms such as a, a+ (with its descendants) and +a (with its ancestors).
 func (p *Pipeline) Select(terms []string) (Selection, error) {
 	if len(terms) == 0 {

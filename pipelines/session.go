@@ -54,6 +54,10 @@ func configure(session *function.Session, key, value string) error {
 				WithHint("write a region such as Europe/Oslo, or an offset such as +05:30")
 		}
 		session.Zone = zone
+	case TriggerSetting:
+		var err error
+		session.TriggerInterval, err = parseTrigger(value)
+		return err
 	default:
 		supported, fixed := fixedSettings[folded]
 		if !fixed && strings.HasPrefix(folded, "spark.sql.legacy.") && !strings.Contains(folded, "rebase") {

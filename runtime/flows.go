@@ -45,6 +45,7 @@ func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*
 		Environment: input.Environment{Catalog: u.tables, Engine: u.writer, Scratch: input.Scratch(filepath.Join(u.tables.ScratchFolder(), uuid.NewString()))},
 		Update:      u.record.Updates, Pipeline: u.settings.Name,
 	}}
+	r.env.Promises, r.env.Drain = u.promises, u.draining()
 	for _, flow := range flows {
 		r.reports[flow.Name] = u.events.flow(flow.Flow)
 	}
@@ -60,6 +61,7 @@ func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*
 		case faults == nil:
 			report.pass(event.Stopped, "the update was canceled")
 		case flow == r.current:
+			report.cause = err
 			report.fail(faults)
 		default:
 			report.pass(event.Skipped, fmt.Sprintf("the flow `%s` failed", r.current.Name))
@@ -167,7 +169,7 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 	for more := true; more; r.inputs.Next() {
 		more = r.inputs.More()
 		b := r.draft.Begin(flow, r.inputs, report)
-		b.Technique, b.Reason = technique, reason
+		b.Technique, b.Reason, b.Unlogged = technique, reason, report.unlogged()
 		if err := r.runBatch(ctx, b, more); err != nil {
 			return err
 		}

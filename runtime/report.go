@@ -22,6 +22,8 @@ type reporter struct {
 	origin  event.Origin
 	redact  func(string) string
 	observe func(event.Event)
+	// lasting is nil unless the update is continuous. It is complete once every flow is defined.
+	lasting map[*pipelines.Flow]*flowReport
 
 	mutex    sync.Mutex
 	writer   *event.Writer
@@ -95,12 +97,23 @@ type flowReport struct {
 	outcome event.FlowProgress
 	// noted keeps batches and attempts from repeating a note.
 	noted map[string]bool
+	// cause is the error behind a failure.
+	cause error
+	// lasting is nil unless the update is continuous.
+	lasting *lasting
 }
 
 func (r *reporter) flow(flow *pipelines.Flow) *flowReport {
+	if report := r.lasting[flow]; report != nil {
+		return report
+	}
 	origin := r.origin
 	origin.Flow, origin.Dataset = flow.Name, flow.Target.Name.String()
-	return &flowReport{events: r, origin: origin, begun: time.Now(), noted: map[string]bool{}}
+	report := &flowReport{events: r, origin: origin, begun: time.Now(), noted: map[string]bool{}}
+	if r.lasting != nil {
+		r.lasting[flow], report.lasting = report, &lasting{}
+	}
+	return report
 }
 
 func (f *flowReport) progress(level event.Level, message string, fault error, progress event.FlowProgress) {
@@ -118,9 +131,16 @@ func (f *flowReport) start() {
 // Note implements batch.Reporter.
 func (f *flowReport) Note(text string) {
 	if !f.noted[text] {
+		if len(f.noted) >= mostNotes {
+			clear(f.noted)
+		}
 		f.noted[text] = true
-		f.progress(event.Warn, text, nil, event.FlowProgress{Status: event.Running})
+		f.warn(text)
 	}
+}
+
+func (f *flowReport) warn(text string) {
+	f.progress(event.Warn, text, nil, event.FlowProgress{Status: event.Running})
 }
 
 // Rescued implements batch.Reporter.
@@ -131,6 +151,15 @@ func (f *flowReport) Rescued(value event.Rescued) {
 }
 
 func (f *flowReport) committed(work event.Batch) {
+	if f.lasting == nil {
+		f.logCommit(work)
+		return
+	}
+	f.lasting.unlogged = &work
+	f.logIfDue()
+}
+
+func (f *flowReport) logCommit(work event.Batch) {
 	message := fmt.Sprintf("flow `%s` wrote %s", f.origin.Flow, event.Plural(work.Rows.Written, "row"))
 	f.progress(event.Metrics, message, nil, event.FlowProgress{Status: event.Running, Batch: work})
 	crash.Point("after reporting a commit")
@@ -138,7 +167,7 @@ func (f *flowReport) committed(work event.Batch) {
 
 // conclude records how the flow ran. The first word stands, since a later batch or attempt only continues the work.
 func (f *flowReport) conclude(technique event.Technique, reason, engine string) {
-	if f.outcome.Technique == "" || technique == event.Full && f.outcome.Technique != event.Full {
+	if f.outcome.Technique == "" || f.outcome.Technique == event.NoOp || technique == event.Full && f.outcome.Technique != event.Full {
 		f.outcome.Technique, f.outcome.Reason = technique, reason
 	}
 	f.outcome.Engine = cmp.Or(engine, f.outcome.Engine)
@@ -160,5 +189,11 @@ func (f *flowReport) pass(status event.Status, reason string) {
 func (f *flowReport) end(status event.Status, level event.Level, faults error) {
 	f.outcome.Status, f.outcome.Seconds = status, time.Since(f.begun).Seconds()
 	message := strings.TrimSuffix(fmt.Sprintf("flow `%s` is %s: %s", f.origin.Flow, status, f.outcome.Reason), ": ")
-	f.progress(level, message, faults, f.outcome)
+	outcome := f.outcome
+	log := func() { f.progress(level, message, faults, outcome) }
+	if f.lasting != nil {
+		f.lasting.ending = log
+	} else {
+		log()
+	}
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 const (
 	retrySetting   = "pipelines.maxFlowRetryAttempts"
+	turnsSetting   = "pipelines.numUpdateRetryAttempts"
 	defaultRetries = 2
 	firstDelay     = time.Second
 	longestDelay   = time.Minute
@@ -23,21 +25,35 @@ const (
 // passingFaults are the diagnostics that running again may cure. So may any error that is not a diagnostic.
 var passingFaults = []diag.Code{files.Unavailable}
 
-type retryPolicy struct{ retries int }
+// retryPolicy bounds the retries of a flow, and how many turns in a row may fail in a continuous update.
+type retryPolicy struct{ retries, turns int }
 
 func newRetryPolicy(config *settings.Settings) (retryPolicy, error) {
-	text, stated := config.Configuration[retrySetting]
-	retries, err := strconv.Atoi(text)
-	switch {
-	case stated && (err != nil || retries < 0):
-		return retryPolicy{}, diag.Errorf(diag.Span{}, settings.Invalid, "%s must be a count, not %q", retrySetting, text)
-	case config.Development:
-		return retryPolicy{}, nil
-	case stated:
-		return retryPolicy{retries}, nil
-	default:
-		return retryPolicy{defaultRetries}, nil
+	var faults diag.List
+	count := func(key string, fallback int) int {
+		text, stated := config.Configuration[key]
+		if !stated {
+			return fallback
+		}
+		retries, err := strconv.Atoi(text)
+		if err != nil || retries < 0 {
+			faults = append(faults, diag.Errorf(diag.Span{}, settings.Invalid, "%s must be a count, not %q", key, text))
+		}
+		return retries
 	}
+	policy := retryPolicy{count(retrySetting, defaultRetries), count(turnsSetting, math.MaxInt)}
+	if config.Development {
+		policy = retryPolicy{}
+	}
+	return policy, faults.Err()
+}
+
+// allowsTurn is allows for a continuous update, which also waits for files that are being replaced.
+func (p retryPolicy) allowsTurn(err error, attempt int) bool {
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok && (inFlux(err) || fault.Code == files.PathNotFound) {
+		return attempt < p.turns
+	}
+	return retryPolicy{retries: p.turns}.allows(err, attempt)
 }
 
 // allows reports whether an attempt, counted from 0, that ended with err is to be followed by another.

@@ -33,6 +33,9 @@ func (u *update) runTables(ctx context.Context) (faults diag.List) {
 		running.Go(func() {
 			t := tasks[table]
 			defer close(t.done)
+			if u.live != nil {
+				u.live.followers[table].follow(ctx)
+			}
 			for _, parent := range table.Parents {
 				if <-tasks[parent].done; t.culprit == nil && table.Selected {
 					t.culprit = tasks[parent].culprit
@@ -40,7 +43,12 @@ func (u *update) runTables(ctx context.Context) (faults diag.List) {
 			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			if t.faults = u.runTable(ctx, table, t.culprit); len(t.faults) > 0 {
+			if u.live != nil {
+				t.faults = u.live.followers[table].finish(ctx, t.culprit)
+			} else {
+				t.faults = u.runTable(ctx, table, t.culprit)
+			}
+			if len(t.faults) > 0 {
 				t.culprit = table
 			}
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
 )
 
 // Request says what an update is to do. The zero Request brings every table up to date.
@@ -24,6 +25,11 @@ type Request struct {
 	StartOver []string
 	// Observe, if set, is called with each event, one at a time.
 	Observe func(event.Event)
+	// Drain, once it is closed, says that the streams will have no more rows, so that every open window is written.
+	// It ends a continuous update. For a triggered one, close it beforehand.
+	Drain <-chan struct{}
+	// Wake has every table of a continuous update look at its sources.
+	Wake <-chan struct{}
 }
 
 // Result is what an update did.
@@ -45,17 +51,24 @@ type update struct {
 	events  *reporter
 	retry   retryPolicy
 	// keep is, by table id, the oldest version that some flow may yet need.
-	keep map[string]int64
+	keep     map[string]int64
+	promises *input.Promises
+	// live is nil unless the update is continuous.
+	live *live
 }
 
 // Update runs one triggered update. If the update began, there is a Result even beside an error.
-func (r *Runtime) Update(ctx context.Context, p *pipelines.Pipeline, request Request) (_ *Result, err error) {
+func (r *Runtime) Update(ctx context.Context, p *pipelines.Pipeline, request Request) (*Result, error) {
+	return r.execute(ctx, p, &update{Runtime: r, request: request})
+}
+
+func (r *Runtime) execute(ctx context.Context, p *pipelines.Pipeline, u *update) (_ *Result, err error) {
 	started := time.Now()
 	if len(p.Faults) > 0 {
-		_, err := bind(ctx, p, environment(r.catalog(), r.reader), request)
+		_, err := bind(ctx, p, environment(r.catalog(), r.reader), u.request)
 		return nil, err
 	}
-	u := &update{Runtime: r, request: request}
+	u.promises = &input.Promises{}
 	if u.retry, err = newRetryPolicy(r.settings); err != nil {
 		return nil, Invalid(err)
 	}
@@ -125,6 +138,9 @@ func (u *update) begin(ctx context.Context) (map[*pipelines.Flow]error, error) {
 		return nil, err
 	}
 	u.events.update(event.Running, nil)
+	if u.live != nil && len(objections) == 0 {
+		u.events.lasting = map[*pipelines.Flow]*flowReport{}
+	}
 	for _, table := range u.graph.Tables {
 		for _, flow := range table.Flows {
 			u.events.define(flow, table)
@@ -156,7 +172,13 @@ func (u *update) run(ctx context.Context, objections map[*pipelines.Flow]error) 
 	if len(objections) > 0 {
 		return u.refuse(objections)
 	}
-	faults := u.runTables(ctx)
+	if u.live != nil {
+		defer u.goLive(ctx)()
+	}
+	return append(u.runTables(ctx), u.publishViews(ctx)...)
+}
+
+func (u *update) publishViews(ctx context.Context) (faults diag.List) {
 	for name, view := range u.graph.Views {
 		if ctx.Err() == nil {
 			faults.Add(diag.Span{}, u.tables.Publish(ctx, name, view))
@@ -188,7 +210,7 @@ func (u *update) refuse(objections map[*pipelines.Flow]error) (faults diag.List)
 func (u *update) end(ctx context.Context, faults diag.List) (event.Status, error) {
 	state, outcome := event.Completed, faults.Err()
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && (u.live == nil || len(faults) == 0):
 		state, outcome = event.Canceled, errors.Join(outcome, context.Cause(ctx))
 	case len(faults) > 0:
 		state = event.Failed

@@ -4,6 +4,7 @@ package main
 //
 //	ok ARGS, fails ARGS, invalid ARGS   run millrace, which must exit with 0, 1 or 2
 //	rows SQL ROW...                     the query's rows, as CSV with no header, in any order
+//	await SQL ROW...                    as rows, but waits for a program in the background to make it so
 //	write FILE LINE...                  writes a file, making its folder
 //	count GLOB N                        so many files match
 //
@@ -12,6 +13,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +21,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -36,6 +39,7 @@ func scriptParams(dir string) testscript.Params {
 		Dir: dir, UpdateScripts: *update, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"ok": exitsWith(0), "fails": exitsWith(1), "invalid": exitsWith(2), "rows": hasRows, "write": writeLines, "count": countFiles,
+			"await": awaitRows,
 		},
 	}
 }
@@ -57,12 +61,27 @@ func exitsWith(want int) func(*testscript.TestScript, bool, []string) {
 }
 
 func hasRows(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(ts.Exec("millrace", "query", "--format", "csv", args[0]))
+	ts.Check(compareRows(ts, args))
+}
+
+func awaitRows(ts *testscript.TestScript, _ bool, args []string) {
+	err := compareRows(ts, args)
+	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = compareRows(ts, args) {
+		time.Sleep(200 * time.Millisecond)
+	}
+	ts.Check(err)
+}
+
+func compareRows(ts *testscript.TestScript, args []string) error {
+	if err := ts.Exec("millrace", "query", "--format", "csv", args[0]); err != nil {
+		return err
+	}
 	got := strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\n"), "\n")[1:]
 	slices.Sort(got)
 	if want := slices.Sorted(slices.Values(args[1:])); !slices.Equal(got, want) {
-		ts.Fatalf("got rows %q, want %q", got, want)
+		return fmt.Errorf("got rows %q, want %q", got, want)
 	}
+	return nil
 }
 
 func writeLines(ts *testscript.TestScript, _ bool, args []string) {

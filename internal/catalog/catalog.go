@@ -25,6 +25,9 @@ type Catalog struct {
 	// production stands behind a development storage, for the tables of other pipelines.
 	production *Catalog
 	pipeline   string
+	// origin and reading are set in a fork, and committed by OnCommit.
+	origin             *Catalog
+	reading, committed func(Name)
 
 	mutex  sync.Mutex
 	tables map[Name]func() (*Table, error)
@@ -47,7 +50,7 @@ func (c *Catalog) Table(ctx context.Context, name Name) (*Table, error) {
 	c.mutex.Lock()
 	load, ok := c.tables[name]
 	if !ok {
-		load = sync.OnceValues(func() (*Table, error) { return loadTable(ctx, name, c.storeOf(name)) })
+		load = sync.OnceValues(func() (*Table, error) { return c.load(ctx, name) })
 		c.tables[name] = load
 	}
 	c.mutex.Unlock()
@@ -69,6 +72,9 @@ func (c *Catalog) Readable(ctx context.Context, name Name) (*Table, error) {
 
 // Forget makes the next use of a name read the storage again.
 func (c *Catalog) Forget(name Name) {
+	if c.origin != nil {
+		c.origin.Forget(name)
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	delete(c.tables, name)
@@ -76,8 +82,14 @@ func (c *Catalog) Forget(name Name) {
 
 func (c *Catalog) remember(table *Table) {
 	c.mutex.Lock()
-	defer c.mutex.Unlock()
 	c.tables[table.Name] = func() (*Table, error) { return table, nil }
+	c.mutex.Unlock()
+	if c.origin != nil {
+		c.origin.remember(table)
+	}
+	if c.committed != nil {
+		c.committed(table.Name)
+	}
 }
 
 func (c *Catalog) storeOf(name Name) store.Store { return c.root.Sub(name.folder()) }

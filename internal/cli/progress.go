@@ -35,6 +35,8 @@ type progress struct {
 	// columns is the terminal's width, or 0 if there is none. drawn counts the live lines on it.
 	columns, drawn int
 	timer          *time.Timer
+	// continuous has commits and notes shown as they come, since the summary may be days away.
+	continuous bool
 }
 
 type workingFlow struct {
@@ -62,6 +64,12 @@ func (p *progress) observe(e event.Event) {
 	case e.Details.Flow == nil:
 	case e.Details.Flow.Status == event.Starting:
 		p.working = append(p.working, workingFlow{run, e.Time})
+	case p.continuous && e.Level == event.Warn:
+		p.erase()
+		p.warn(p.label(run) + ": " + e.Message)
+	case p.continuous && e.Level == event.Metrics:
+		p.erase()
+		fmt.Fprintln(p.stderr, p.commitLine(run, e))
 	case run.Ended():
 		p.working = slices.DeleteFunc(p.working, func(w workingFlow) bool { return w.run == run })
 		p.erase()
@@ -124,6 +132,12 @@ func duration(seconds float64) string {
 	return fmt.Sprintf("%.1f s", seconds)
 }
 
+func (p *progress) commitLine(run *event.FlowRun, e event.Event) string {
+	work := e.Details.Flow.Batch
+	facts := append([]string{event.Plural(work.Rows.Written, "row")}, details(&event.FlowRun{Counts: work.Counts, Watermark: work.Watermark})...)
+	return fmt.Sprintf("%s %s  %s", faint.Render(e.Time.Local().Format(time.TimeOnly)), p.padded(run), p.safe(strings.Join(facts, "; ")))
+}
+
 func (p *progress) summary(run *event.FlowRun) string {
 	var first string
 	switch {
@@ -131,6 +145,8 @@ func (p *progress) summary(run *event.FlowRun) string {
 		return ""
 	case run.Status == event.Failed:
 		first = fmt.Sprintf("%s %s  %s", red.Render("✗"), p.padded(run), red.Render("failed"))
+	case p.continuous && run.Status == event.Stopped:
+		first = p.line(green.Render("■"), run, "stopped", event.Plural(run.Rows.Written, "row"), run.Seconds)
 	case run.Status != event.Completed:
 		first = faint.Render(fmt.Sprintf("- %s  %-11s  %s", p.padded(run), strings.ToLower(string(run.Status)), p.safe(run.Reason)))
 	case run.Technique == event.NoOp:
@@ -168,6 +184,11 @@ func details(run *event.FlowRun) []string {
 			share := 100 * float64(rule.Failed) / float64(rule.Failed+rule.Passed)
 			lines = append(lines, fmt.Sprintf("%s (%s): %s failed, %.3g%%", rule.Name, rule.Action, event.Plural(rule.Failed, "row"), share))
 		}
+	}
+	if mark := run.Watermark; mark != nil && mark.Time.IsZero() {
+		lines = append(lines, fmt.Sprintf("no watermark yet, waiting for `%s`", mark.HeldBy))
+	} else if mark != nil {
+		lines = append(lines, fmt.Sprintf("watermark %s UTC, held by `%s`", mark.Time.Format("2006-01-02 15:04:05.999"), mark.HeldBy))
 	}
 	return append(lines, run.Notes...)
 }

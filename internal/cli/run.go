@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime"
@@ -29,13 +28,23 @@ func (a *app) runCommand() *cobra.Command {
   millrace run --set day=2026-01-31 --mount /Volumes/main/raw=./data`,
 	}
 	flags, request := pathArgument(command), addRequestFlags(command)
+	continuous := command.Flags().Bool("continuous", false, "keep the tables up to date until stopped")
+	drain := command.Flags().Bool("drain", false, "take what the streams have as all that will come, write every open window, and end")
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
-		if a.settings.Continuous {
-			return runtime.Invalid(diag.Errorf(diag.Span{}, diag.Unsupported, "continuous pipelines cannot run yet").WithHint("set `continuous: false`"))
+		progress, update := a.newProgress(), r.Update
+		if !command.Flags().Changed("continuous") {
+			*continuous = a.settings.Continuous
 		}
-		progress := a.newProgress()
+		if *continuous {
+			progress.continuous, update = true, r.Continuous
+		}
+		if *drain {
+			ended := make(chan struct{})
+			close(ended)
+			request.Drain = ended
+		}
 		request.Observe = progress.observe
-		result, err := r.Update(command.Context(), a.load(), *request)
+		result, err := update(command.Context(), a.load(), *request)
 		progress.finish(result)
 		return err
 	})

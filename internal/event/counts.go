@@ -1,6 +1,9 @@
 package event
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Batch is what one flow did in one commit.
 type Batch struct {
@@ -8,6 +11,15 @@ type Batch struct {
 	Update  int64 `json:"update_number,omitzero"`
 	Version int64 `json:"table_version,omitzero"`
 	Counts
+	Watermark *Watermark `json:"watermark,omitempty"`
+}
+
+// Watermark is how far a flow has come in event time.
+type Watermark struct {
+	// Time is zero until every stream has delivered a time.
+	Time time.Time `json:"time,omitzero"`
+	// HeldBy names the source that is furthest behind.
+	HeldBy string `json:"held_by"`
 }
 
 // Counts are figures that add up across commits.

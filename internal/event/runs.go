@@ -1,6 +1,11 @@
 package event
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
+
+const mostNotes = 100
 
 // FlowRun is all that one flow did in one update.
 type FlowRun struct {
@@ -12,7 +17,9 @@ type FlowRun struct {
 	Engine    string
 	Seconds   float64
 	Counts
-	// Notes are the flow's warnings.
+	// Watermark is the latest, if the flow has one.
+	Watermark *Watermark
+	// Notes are the flow's warnings, or the last of very many.
 	Notes  []string
 	Faults []Fault
 }
@@ -44,13 +51,14 @@ func (r *Runs) Add(e Event) *FlowRun {
 	if progress == nil {
 		return run
 	}
+	run.Watermark = cmp.Or(progress.Watermark, run.Watermark)
 	// Counts may be logged after the end, by the update that recovers them.
 	if run.Counts = run.Plus(progress.Counts); run.Ended() {
 		return run
 	}
 	run.Status = progress.Status
 	if progress.Status == Running && e.Level == Warn {
-		run.Notes = append(run.Notes, e.Message)
+		run.Notes = append(run.Notes[max(len(run.Notes)+1-mostNotes, 0):], e.Message)
 	}
 	if run.Ended() {
 		run.Technique, run.Reason, run.Engine, run.Seconds = progress.Technique, progress.Reason, progress.Engine, progress.Seconds

@@ -40,6 +40,10 @@ type Batch struct {
 	Technique event.Technique
 	Reason    string
 	Counts    event.Counts
+	// Unlogged are counts of earlier commits that the event log lacks so far. This one holds them too.
+	Unlogged event.Counts
+	// Watermark is reported, if the flow has one.
+	Watermark *event.Watermark
 	// Again asks for another batch, whether or not the streams have more.
 	Again bool
 	Reporter
@@ -161,7 +165,7 @@ func (b *Batch) Finish(ctx context.Context) error {
 	}
 	p := b.progress
 	p.Definition, p.Query, p.Streams = b.Flow.Definition, b.Flow.Text, b.Flow.Consumes()
-	p.Last = event.Batch{Update: b.env.Update, Version: b.Base.Snapshot.NextVersion(), Counts: b.Counts}
+	p.Last = event.Batch{Update: b.env.Update, Version: b.Base.Snapshot.NextVersion(), Counts: b.Unlogged.Plus(b.Counts), Watermark: b.Watermark}
 	if earlier := b.flows[b.Flow.Name]; earlier != nil {
 		p.Last.Counts = earlier.Last.Plus(b.Counts)
 	}

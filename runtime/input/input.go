@@ -34,6 +34,9 @@ type Environment struct {
 	Scratch Scratch
 	// Careful has every text file converted before the engine sees it.
 	Careful bool
+	// Promises may be nil. Drain says that the streams will have no more than they have now.
+	Promises *Promises
+	Drain    bool
 }
 
 // Scratch is a folder that its owner removes.
@@ -68,6 +71,8 @@ type Set struct {
 	order  []Input
 	ledger *ledger
 	reads  map[*plan.Scan]plan.Node
+	// promises are as of a moment after the tables were pinned, so none misses the backlog behind a commit.
+	promises map[catalog.Name]Promise
 }
 
 // Reader is the flow that a Set is for. A query has the zero Reader.
@@ -105,6 +110,7 @@ func Open(ctx context.Context, env Environment, reader Reader, plans ...plan.Nod
 	if s.ledger, err = openLedger(ctx, reader, streams); err != nil {
 		return nil, err
 	}
+	s.promises = env.Promises.all()
 	s.take()
 	return s, nil
 }

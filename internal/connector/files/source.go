@@ -86,6 +86,9 @@ func NewSource(spec Spec) (*Source, error) {
 // String returns the path as the user wrote it, without any credentials.
 func (s *Source) String() string { return s.spec.Written }
 
+// Base returns the local path or URL under which all the files are.
+func (s *Source) Base() string { return s.spec.Base }
+
 // Streaming returns the options of a stream.
 func (s *Source) Streaming() Streaming { return s.options.streaming }
 

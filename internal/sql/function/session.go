@@ -9,6 +9,8 @@ type Session struct {
 	Zone *time.Location
 	// Catalog and Schema are where an unqualified table name is looked for.
 	Catalog, Schema string
+	// TriggerInterval, unless zero, paces the tables that are declared in the session. It changes no answer.
+	TriggerInterval time.Duration
 }
 
 // DefaultSession has ANSI mode on and is in UTC.

@@ -1,0 +1,34 @@
+package catalog
+
+import "context"
+
+// Fork returns a view for one turn of a continuous update, in which each table stays as it was
+// when first read. Its commits reach c. reading is told of each name before the table is read.
+func (c *Catalog) Fork(reading func(Name)) *Catalog {
+	fork := &Catalog{root: c.root, pipeline: c.pipeline, tables: map[Name]func() (*Table, error){}, origin: c, reading: reading}
+	if c.production != nil {
+		fork.production = c.production.Fork(reading)
+		fork.production.origin = nil // A development update writes none of those tables.
+	}
+	return fork
+}
+
+// OnCommit has a function told of each commit made through c or its forks. Call it before there are any.
+func (c *Catalog) OnCommit(committed func(Name)) { c.committed = committed }
+
+// load reads a table from the storage, unless it is the pipeline's own and the origin of a fork knows it.
+func (c *Catalog) load(ctx context.Context, name Name) (*Table, error) {
+	if c.reading != nil {
+		c.reading(name)
+	}
+	if c.origin != nil {
+		table, err := c.origin.Table(ctx, name)
+		if err == nil && table.Record.Pipeline == c.pipeline {
+			return table, nil
+		}
+		if err != nil {
+			c.origin.Forget(name)
+		}
+	}
+	return loadTable(ctx, name, c.storeOf(name))
+}
