@@ -38,10 +38,20 @@ func (b *binding) describe(t *Table, kept types.Schema) error {
 	faults.Add(t.Span(), b.bindColumns(t))
 	faults.Add(t.Span(), t.bindLayout())
 	faults.Add(t.Span(), t.describeTarget())
+	t.describeView()
 	if len(faults) > 0 {
 		return faults
 	}
 	return t.Metadata.Check()
+}
+
+// describeView turns on the change data feed of a materialized view, so that its readers learn
+// which rows a refresh changed, and not only which files. The feed's own columns must be free.
+func (t *Table) describeView() {
+	taken := slices.ContainsFunc([]string{ChangeTypeColumn, VersionColumn, TimeColumn}, func(name string) bool { return t.Metadata.Schema.Index(name) >= 0 })
+	if t.Kind == ast.MaterializedView && !taken && !t.Disables(delta.ChangeFeedProperty) {
+		t.Metadata.Properties[delta.ChangeFeedProperty] = "true"
+	}
 }
 
 // label gives a query's columns the names that its table declares, where those can only be meant by position.

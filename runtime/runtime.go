@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-data/millrace/internal/engine/duckdb"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime/view"
 )
 
 // Runtime works on one pipeline's storage, and keeps its engines warm between calls. It is safe for concurrent use.
@@ -86,5 +87,15 @@ func bind(ctx context.Context, p *pipelines.Pipeline, env pipelines.Environment,
 		return nil, Invalid(append(diag.From(err), p.Faults...))
 	}
 	graph, err := p.Bind(ctx, env, pipelines.Request{Selection: selection, FullRefresh: request.FullRefresh})
-	return graph, Invalid(err)
+	if graph == nil {
+		return nil, Invalid(err)
+	}
+	var faults diag.List
+	faults.Add(diag.Span{}, err)
+	for _, table := range graph.Tables {
+		if table.Runnable() {
+			faults.Add(table.Span(), view.Check(table.Bound[0]))
+		}
+	}
+	return graph, Invalid(faults.Err())
 }

@@ -67,10 +67,7 @@ func NewDraft(env Environment, table *pipelines.Table, base *catalog.Table) *Dra
 		added: map[string]delta.NewFile{}, shared: base.Record.Hidden.Clone(), flows: map[string]*catalog.Progress{},
 	}
 	if base.Exists() {
-		d.files = slices.Clone(base.Snapshot.Files)
-		for name := range table.Identities() {
-			d.setHighWaterMark(name, base.Snapshot.ColumnMetadata[name][delta.IdentityHighWaterMark])
-		}
+		d.Restore()
 	}
 	return d
 }
@@ -87,7 +84,16 @@ func (d *Draft) Reset() {
 // Truncate removes the table's rows.
 func (d *Draft) Truncate() {
 	d.Remove(d.files...)
-	d.metadata = d.Table.Metadata
+	d.metadata, d.change.ChangeFiles = d.Table.Metadata, nil
+}
+
+// Restore takes back all that the draft has done to the rows of a table that exists.
+func (d *Draft) Restore() {
+	d.files, d.change.Remove, d.change.ChangeFiles = slices.Clone(d.Base.Snapshot.Files), nil, nil
+	clear(d.added)
+	for name := range d.Table.Identities() {
+		d.setHighWaterMark(name, d.Base.Snapshot.ColumnMetadata[name][delta.IdentityHighWaterMark])
+	}
 }
 
 // Progress returns a flow's as the draft stands, or nil if it has none.

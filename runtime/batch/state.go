@@ -54,6 +54,9 @@ func (h Hidden) Replace(ctx context.Context, name string, rows plan.Node) (Stage
 	return h.Append(ctx, name, rows)
 }
 
+// Set names a state whose files have been written by other means.
+func (h Hidden) Set(name string, state catalog.State) { h.stored.State[name] = state }
+
 // Remove takes some files out of a state.
 func (h Hidden) Remove(name string, files ...catalog.StateFile) {
 	state := h.stored.State[name]

@@ -45,7 +45,17 @@ func (f *Files) News() string {
 }
 
 func (f *Files) read(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
-	if len(f.Taken) == 0 {
+	return f.readSome(ctx, f.Taken, columns)
+}
+
+func (f *Files) some(chosen []files.File) Rows {
+	return func(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+		return f.readSome(ctx, chosen, columns)
+	}
+}
+
+func (f *Files) readSome(ctx context.Context, chosen []files.File, columns []*plan.Column) (plan.Node, error) {
+	if len(chosen) == 0 {
 		return plan.Empty(columns), nil
 	}
 	scratch, err := f.env.Scratch.NewPath()
@@ -53,7 +63,7 @@ func (f *Files) read(ctx context.Context, columns []*plan.Column) (plan.Node, er
 		return nil, err
 	}
 	schema := f.Source.Schema
-	reading, err := f.Source.Reader.Read(ctx, f.env.Engine, files.Request{Files: f.Taken, Schema: schema, Columns: columns, Scratch: scratch, Careful: f.env.Careful})
+	reading, err := f.Source.Reader.Read(ctx, f.env.Engine, files.Request{Files: chosen, Schema: schema, Columns: columns, Scratch: scratch, Careful: f.env.Careful})
 	if err != nil {
 		return nil, err
 	}

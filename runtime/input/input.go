@@ -173,7 +173,11 @@ func (s *Set) Read(ctx context.Context, scan *plan.Scan) (plan.Node, error) {
 	if rows, ok := s.reads[scan]; ok {
 		return rows, nil
 	}
-	rows, err := s.Of(scan).read(ctx, scan.Cols)
+	source, ok := scan.Source.(deferred)
+	if !ok {
+		source.rows = s.Of(scan).read
+	}
+	rows, err := source.rows(ctx, scan.Cols)
 	if err == nil {
 		s.reads[scan] = rows
 	}

@@ -4,7 +4,7 @@
 // earlier rows keeps just those in hidden state, as they were when they reached it.
 // So a table that a stream is joined to is never revisited, and no source is read twice.
 //
-// A result that only grows is appended to. Any other is computed again from that state.
+// A result that only grows is appended to. Any other is kept up to date as a view over that state would be.
 package stream
 
 import (
@@ -12,11 +12,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/runtime/batch"
+	"github.com/millrace-data/millrace/runtime/incremental"
+	"github.com/millrace-data/millrace/runtime/input"
+	"github.com/millrace-data/millrace/runtime/view"
 )
 
 // StateMismatch is the code of an edit that needs state which the flow did not keep.
@@ -39,14 +40,11 @@ func Apply(ctx context.Context, b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
-	rows := r.whole(root)
+	rows, changes := r.delivered(root)
 	if err := r.finish(); err != nil {
 		return err
 	}
-	b.Technique = event.Full
-	b.Truncate()
-	b.Own.ClearAll(batch.QuarantineOf(b.Flow.Rules.Dataset))
-	return b.Insert(ctx, rows, b.Flow.Rules)
+	return view.Revise(ctx, b, rows, changes)
 }
 
 // NewRows returns what the batch adds to the result of a plan that only grows, as the plan's own columns.
@@ -99,17 +97,19 @@ func (r *rewriter) mismatch(what string, args ...any) error {
 		WithHint("undo the edit, or rebuild the table with `millrace run --select %s+ --full-refresh`", name)
 }
 
-// whole returns the result of n over all the rows delivered so far.
-func (r *rewriter) whole(root plan.Node) plan.Node {
+// delivered returns root over all the rows delivered so far, with a scan for each part that only grows, and how the batch changed those.
+func (r *rewriter) delivered(root plan.Node) (plan.Node, map[*plan.Scan]incremental.Change) {
+	changes := map[*plan.Scan]incremental.Change{}
 	return plan.ReplaceNodes(root, func(n plan.Node) plan.Node {
-		if r.growths.Of(n) == plan.Grows && len(plan.OuterReferences(n)) == 0 {
-			return r.remember(n, "rows").all
+		if r.growths.Of(n) != plan.Grows || len(plan.OuterReferences(n)) > 0 {
+			return nil
 		}
-		if guard, ok := n.(*plan.Guard); ok && r.growths.Of(n) == plan.Revises {
-			r.batch.Own.ClearAll(batch.QuarantineOf(expectations.Guarding(guard).Dataset))
-		}
-		return nil
-	})
+		kept := r.remember(n, "rows")
+		all := input.Rows(func(context.Context, []*plan.Column) (plan.Node, error) { return kept.all, nil })
+		scan := all.Scan(fmt.Sprint("delivered ", len(changes)), n.Columns())
+		changes[scan.(*plan.Scan)] = incremental.Change{Old: kept.old, New: kept.all, Added: kept.gained}
+		return scan
+	}), changes
 }
 
 // history is a growing result: before the batch, what the batch added, and both. Each has the node's own columns.

@@ -1,0 +1,145 @@
+package incremental
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// partials is an aggregate whose results over parts of its input can be combined.
+type partials struct {
+	*plan.Aggregate
+	// rows counts each group, and values the non-NULL terms of each sum. They tell when a group
+	// has vanished and when a sum is NULL again, and are there only if rows can be taken back.
+	rows   *plan.Column
+	values map[*plan.Column]*plan.Column
+}
+
+func aggregateState(n *plan.Aggregate) *state {
+	widened := *n
+	widened.Aggregates = slices.Clone(n.Aggregates)
+	s := &state{input: n.Input, result: selecting(n)}
+	for i, key := range n.Keys {
+		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, i) }) {
+			s.inputKey, s.key = append(s.inputKey, key.Expr), append(s.key, key.Column)
+		}
+	}
+	if allCalls(n, merges) && !repeatsSet(n.Sets) {
+		s.merge = newPartials(&widened).merge
+	}
+	s.columns, s.over = widened.Columns(), func(rows plan.Node) plan.Node { return plan.WithInputs(&widened, rows) }
+	return s
+}
+
+func allCalls(n *plan.Aggregate, test func(*plan.AggregateCall) bool) bool {
+	return !slices.ContainsFunc(n.Aggregates, func(item plan.Item) bool { return !test(item.Expr.(*plan.AggregateCall)) })
+}
+
+func merges(call *plan.AggregateCall) bool {
+	return slices.Contains([]string{"count", "sum", "min", "max"}, call.Name) && !call.Distinct && !call.Unordered
+}
+
+// subtracts leaves out floating sums, which would drift.
+func subtracts(call *plan.AggregateCall) bool {
+	return call.Name == "count" || call.Name == "sum" && isExact(call)
+}
+
+func repeatsSet(sets [][]int) bool {
+	members := func(set []int) []int { return slices.Compact(slices.Sorted(slices.Values(set))) }
+	for i, set := range sets {
+		if slices.ContainsFunc(sets[:i], func(earlier []int) bool { return slices.Equal(members(earlier), members(set)) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// newPartials adds to n the columns that merging needs.
+func newPartials(n *plan.Aggregate) *partials {
+	p := &partials{Aggregate: n, values: map[*plan.Column]*plan.Column{}}
+	if n.Sets != nil && n.GroupingID == nil {
+		n.GroupingID = plan.NewColumn("set", types.BigInt)
+	}
+	if !allCalls(n, subtracts) {
+		return p
+	}
+	p.rows = p.count(nil, nil)
+	for _, item := range n.Aggregates {
+		if call := item.Expr.(*plan.AggregateCall); call.Name == "sum" {
+			p.values[item.Column] = p.count(call.Args, call.Filter)
+		}
+	}
+	return p
+}
+
+// count returns the column of a count, which it adds unless the query has it already.
+func (p *partials) count(args []plan.Expr, condition plan.Expr) *plan.Column {
+	for _, item := range p.Aggregates {
+		if call := item.Expr.(*plan.AggregateCall); call.Name == "count" && slices.Equal(call.Args, args) && call.Filter == condition {
+			return item.Column
+		}
+	}
+	item := library.CountWhere(condition)
+	item.Expr.(*plan.AggregateCall).Args = args
+	p.Aggregates = append(p.Aggregates, item)
+	return item.Column
+}
+
+func (p *partials) merge(_ *deriver, old plan.Node, change Change) plan.Node {
+	if change.Removed != nil && p.rows == nil {
+		return nil
+	}
+	columns := p.Columns()
+	parts, totals := plan.Fresh(columns), plan.Fresh(columns)
+	groups := &plan.Aggregate{Input: union(parts, old, withInput(p.Aggregate, 0, change.Added), p.negated(change.Removed))}
+	totalOf := func(column *plan.Column) plan.Expr { return totals[slices.Index(columns, column)] }
+	items := make([]plan.Item, len(columns))
+	for i, column := range columns {
+		items[i] = plan.Item{Column: column, Expr: totals[i]}
+		if call := p.callOf(column); call == nil {
+			groups.Keys = append(groups.Keys, plan.Item{Column: totals[i], Expr: parts[i]})
+		} else {
+			groups.Aggregates = append(groups.Aggregates, plan.Item{Column: totals[i], Expr: combining(call, parts[i])})
+		}
+		if count := p.values[column]; count != nil {
+			items[i].Expr = library.Must("if", library.Must(">", totalOf(count), plan.BigInt(0)), totals[i], plan.Null(column.T))
+		}
+	}
+	var live plan.Node = groups
+	if p.rows != nil && len(groups.Keys) > 0 {
+		live = &plan.Filter{Input: groups, Predicate: library.Must(">", totalOf(p.rows), plan.BigInt(0))}
+	}
+	return &plan.Project{Input: live, Items: items}
+}
+
+// callOf returns nil for a key.
+func (p *partials) callOf(column *plan.Column) *plan.AggregateCall {
+	if i := slices.Index(plan.ItemColumns(p.Aggregates), column); i >= 0 {
+		return p.Aggregates[i].Expr.(*plan.AggregateCall)
+	}
+	return nil
+}
+
+func combining(call *plan.AggregateCall, partial *plan.Column) plan.Expr {
+	name := call.Name
+	if name == "count" {
+		name = "sum"
+	}
+	return &plan.AggregateCall{Name: name, DuckDB: name, Args: []plan.Expr{partial}, T: call.T, Span: call.Span}
+}
+
+// negated returns the partial results that take some rows back, or nil for nil.
+func (p *partials) negated(rows plan.Node) plan.Node {
+	if rows == nil {
+		return nil
+	}
+	items := plan.Keep(p.Columns()...)
+	for i, item := range items {
+		if p.callOf(item.Column) != nil {
+			items[i] = plan.As(library.Must("negative", item.Column), item.Column.Name)
+		}
+	}
+	return &plan.Project{Input: plan.WithInputs(p.Aggregate, rows), Items: items}
+}

@@ -1,0 +1,125 @@
+package incremental
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// normalize returns an equal plan in the forms that the rules expect:
+//   - What WHERE says of a join is in the join, and so a correlated subquery is a filter over a plan of its own.
+//   - An aggregate, a window or a sort holds no subquery.
+//   - A window has calls, and all of them have the same columns as their keys.
+//   - A LIMIT is directly above its sort.
+func normalize(root plan.Node) plan.Node {
+	return plan.Rewrite(root, func(n plan.Node) plan.Node {
+		columns := n.Columns()
+		switch n := n.(type) {
+		case *plan.Filter:
+			return pushDown(n.Input, plan.Conjuncts(n.Predicate))
+		case *plan.Aggregate, *plan.Sort:
+			return plan.Select(withoutSubqueries(n), columns...)
+		case *plan.Window:
+			return plan.Select(splitWindow(withoutSubqueries(n).(*plan.Window)), columns...)
+		case *plan.Limit:
+			return limitOnSort(n)
+		default:
+			return n
+		}
+	})
+}
+
+func hasSubquery(exprs ...plan.Expr) bool { return len(plan.SubqueryPlans(exprs...)) > 0 }
+
+// isOver reports whether e uses some of the given columns, and no others.
+func isOver(e plan.Expr, columns []*plan.Column) bool {
+	used := plan.References(e)
+	return len(used) > 0 && len(plan.Without(used, columns...)) == 0
+}
+
+func filter(rows plan.Node, terms []plan.Expr) plan.Node {
+	if len(terms) == 0 {
+		return rows
+	}
+	return &plan.Filter{Input: rows, Predicate: library.All(terms...)}
+}
+
+// pushDown filters rows, with each term as low among joins as it can go. One that may fail stays above those that guard it.
+func pushDown(rows plan.Node, terms []plan.Expr) plan.Node {
+	join, ok := rows.(*plan.Join)
+	if !ok || len(terms) == 0 || join.Lateral || join.Kind == plan.RightJoin || join.Kind == plan.FullJoin {
+		return filter(rows, terms)
+	}
+	inner := join.Kind == plan.InnerJoin
+	var left, right, on, above []plan.Expr
+	for _, term := range terms {
+		switch {
+		case plan.MayFail(term) || hasSubquery(term):
+			above = append(above, term)
+		case isOver(term, join.Left.Columns()):
+			left = append(left, term)
+		case inner && isOver(term, join.Right.Columns()):
+			right = append(right, term)
+		case inner && isOver(term, join.Columns()):
+			on = append(on, term)
+		default:
+			above = append(above, term)
+		}
+	}
+	pushed := *join
+	pushed.Left, pushed.Right = pushDown(join.Left, left), pushDown(join.Right, right)
+	if len(on) > 0 {
+		pushed.On = library.All(append(plan.Conjuncts(join.On), on...)...)
+	}
+	return filter(&pushed, above)
+}
+
+// withoutSubqueries computes the subqueries of an operator with one input as more columns of that input.
+func withoutSubqueries(n plan.Node) plan.Node {
+	var computed []plan.Item
+	n = plan.MapNodeExprs(n, func(whole plan.Expr) plan.Expr {
+		return plan.Replace(whole, func(e plan.Expr) plan.Expr {
+			if _, ok := e.(*plan.Subquery); !ok {
+				return nil
+			}
+			computed = append(computed, plan.As(e, "subquery"))
+			return computed[len(computed)-1].Column
+		})
+	})
+	return plan.WithInputs(n, plan.Extend(plan.Inputs(n)[0], computed...))
+}
+
+// splitWindow stacks one window for each set of keys.
+func splitWindow(n *plan.Window) plan.Node {
+	var computed []plan.Item
+	var windows []*plan.Window
+	for i, call := range callsOf(n) {
+		keyed := *call
+		keyed.PartitionBy = slices.Clone(call.PartitionBy)
+		for j, key := range call.PartitionBy {
+			if _, ok := key.(*plan.Column); !ok || !isOver(key, n.Input.Columns()) {
+				computed = append(computed, plan.As(key, "key"))
+				keyed.PartitionBy[j] = computed[len(computed)-1].Column
+			}
+		}
+		at := slices.IndexFunc(windows, func(w *plan.Window) bool { return slices.Equal(partitionOf(w), keyed.PartitionBy) })
+		if at < 0 {
+			at, windows = len(windows), append(windows, &plan.Window{})
+		}
+		windows[at].Items = append(windows[at].Items, plan.Item{Column: n.Items[i].Column, Expr: &keyed})
+	}
+	rows := plan.Extend(n.Input, computed...)
+	for _, window := range windows {
+		rows = &plan.Window{Input: rows, Items: window.Items}
+	}
+	return rows
+}
+
+func limitOnSort(n *plan.Limit) plan.Node {
+	project, ok := n.Input.(*plan.Project)
+	if !ok || !plan.IsSorted(project) {
+		return n
+	}
+	return plan.WithInputs(project, limitOnSort(plan.WithInputs(n, project.Input).(*plan.Limit)))
+}

@@ -1,0 +1,279 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// rowBytes is a guess at the size of a row, for files that do not say how many they hold.
+const rowBytes = 40
+
+// Rows reads some rows of a source, as the given columns.
+type Rows func(ctx context.Context, columns []*plan.Column) (plan.Node, error)
+
+type deferred struct {
+	name string
+	rows Rows
+}
+
+func (d deferred) String() string { return d.name }
+
+// Scan returns a scan that a Set resolves by calling r, if it is ever run. It returns nil for nil.
+func (r Rows) Scan(name string, columns []*plan.Column) plan.Node {
+	if r == nil {
+		return nil
+	}
+	return &plan.Scan{Source: deferred{name, r}, Cols: columns}
+}
+
+// Difference is how a source that is read whole differs from what the flow last saw of it.
+type Difference struct {
+	// Added and Removed are nil if empty. A row may be in both. Old is nil if both are.
+	Old, Added, Removed Rows
+	// Gained and Lost estimate the rows of Added and of Removed.
+	Gained, Lost int64
+	// Gap, if set, says why the difference cannot be told.
+	Gap string
+}
+
+// Unfollowable says why no Difference can ever be had for a scan, or "".
+func Unfollowable(scan *plan.Scan) string {
+	switch source := scan.Source.(type) {
+	case *pipelines.FileSource:
+		return ""
+	case *pipelines.TableSource:
+		if source.Changes == nil {
+			return ""
+		}
+		return "table_changes has no changes of its own to follow"
+	case *pipelines.QuarantineSource:
+		return "a quarantine keeps no history"
+	default:
+		return "the event log keeps no history"
+	}
+}
+
+// Difference returns that of a scan which is not Unfollowable.
+func (s *Set) Difference(ctx context.Context, scan *plan.Scan) (Difference, error) {
+	if table, ok := s.Of(scan).(*Table); ok {
+		return table.difference(ctx)
+	}
+	return s.Of(scan).(*Files).difference(ctx, s.reader)
+}
+
+// Size estimates the rows of all the tables and files that are read whole.
+func (s *Set) Size() (rows int64) {
+	for _, input := range s.order {
+		switch input := input.(type) {
+		case *Table:
+			rows += rowsIn(input.Now.Snapshot.Files)
+		case *Files:
+			rows += rowsOfFiles(input.Taken)
+		}
+	}
+	return rows
+}
+
+func rowsIn(files []delta.File) (rows int64) {
+	for _, file := range files {
+		if file.Rows < 0 {
+			file.Rows = file.Size/rowBytes + 1
+		}
+		rows += file.Rows
+	}
+	return rows
+}
+
+func rowsOfFiles(listed []files.File) (rows int64) {
+	for _, file := range listed {
+		rows += file.Size/rowBytes + 1
+	}
+	return rows
+}
+
+func (t *Table) difference(ctx context.Context) (Difference, error) {
+	now := t.Now.Snapshot
+	gap := func(what string) (Difference, error) {
+		return Difference{Gap: fmt.Sprintf("`%s` %s", t.Source.Label, what)}, nil
+	}
+	switch {
+	case t.News() == "":
+		return Difference{}, nil
+	case t.Since == nil || t.Since.Table != now.ID || t.Since.Version > now.Version:
+		return gap("was dropped and built again")
+	}
+	changes, err := now.Changes(ctx, t.Since.Version)
+	if err == nil && t.isReplayable(changes) {
+		return t.replay(changes), nil
+	}
+	var old *delta.Snapshot
+	if err == nil || errors.Is(err, delta.ErrHistoryGone) {
+		old, err = t.Now.Log().SnapshotAt(ctx, t.Since.Version)
+	}
+	switch {
+	case errors.Is(err, delta.ErrHistoryGone):
+		return gap("no longer has the version that was last read")
+	case err != nil:
+		return Difference{}, err
+	case !t.isOurs() && (!slices.Equal(old.PartitionColumns, now.PartitionColumns) || !reflect.DeepEqual(old.Stored, now.Stored)):
+		return gap("stores its columns in another way than before")
+	default:
+		return t.between(now.Files, old.Files, nil), nil
+	}
+}
+
+func (t *Table) isOurs() bool {
+	return t.Now.Untouched() && t.Now.Snapshot.Mapping == delta.MappingNone
+}
+
+// isReplayable reports whether the files of some commits can be read together, under the present schema.
+// After one change of metadata they can: each has the first or the last schema, and the flow's columns are alike in both.
+func (t *Table) isReplayable(changes []delta.Change) bool {
+	redefined := 0
+	for _, change := range changes {
+		if change.MetadataChanged {
+			redefined++
+		}
+		if len(change.ChangeFiles) == 0 && slices.ContainsFunc(withData(slices.Concat(change.Added, change.Removed)), func(f delta.File) bool { return f.Deleted > 0 }) {
+			return false
+		}
+	}
+	return redefined == 0 || redefined == 1 && t.isOurs()
+}
+
+func (t *Table) replay(changes []delta.Change) Difference {
+	var added, removed, feed []delta.File
+	for _, change := range changes {
+		added, removed = append(added, unrecorded(change, change.Added)...), append(removed, unrecorded(change, change.Removed)...)
+		feed = append(feed, change.ChangeFiles...)
+	}
+	return t.between(added, removed, feed)
+}
+
+// between returns the difference that adding and removing some files, and a change data feed, make.
+func (t *Table) between(added, removed, feed []delta.File) Difference {
+	added, removed = lacking(added, removed), lacking(removed, added)
+	return Difference{
+		Old: func(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+			old, err := t.Now.Log().SnapshotAt(ctx, t.Since.Version)
+			if err != nil {
+				return nil, err
+			}
+			return t.ReadFiles(ctx, old.Files, columns)
+		},
+		Added: t.side(added, feed, "insert", "update_postimage"), Removed: t.side(removed, feed, "delete", "update_preimage"),
+		Gained: rowsIn(added) + rowsIn(feed)/2, Lost: rowsIn(removed) + (rowsIn(feed)+1)/2,
+	}
+}
+
+// lacking returns the files that others do not cancel. One with a deletion vector is never taken to be the same.
+func lacking(files, others []delta.File) (rest []delta.File) {
+	count := map[string]int{}
+	for _, file := range others {
+		if file.Deleted == 0 {
+			count[file.Path]++
+		}
+	}
+	for _, file := range files {
+		if file.Deleted == 0 && count[file.Path] > 0 {
+			count[file.Path]--
+		} else {
+			rest = append(rest, file)
+		}
+	}
+	return rest
+}
+
+// side reads all the rows of some files, and those of a feed that are of two kinds.
+func (t *Table) side(whole, feed []delta.File, kind, otherKind string) Rows {
+	if len(whole)+len(feed) == 0 {
+		return nil
+	}
+	return func(ctx context.Context, columns []*plan.Column) (plan.Node, error) {
+		rows, err := t.ReadFiles(ctx, whole, columns)
+		if err != nil || len(feed) == 0 {
+			return rows, err
+		}
+		label := plan.NewColumn(pipelines.ChangeTypeColumn, types.String)
+		recorded := &plan.Filter{
+			Input: t.Now.Read(feed, append(slices.Clip(columns), label)), Predicate: library.Must("in", label, plan.String(kind), plan.String(otherKind)),
+		}
+		return plan.UnionAll(columns, rows, plan.Select(recorded, columns...)), nil
+	}
+}
+
+func (f *Files) listingState() string { return "listing/" + f.Source.String() }
+
+func listed(file files.File) catalog.SeenFile {
+	return catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: file.ETag}
+}
+
+// difference can follow only new files, since the rows of one that has changed are nowhere to be read.
+func (f *Files) difference(ctx context.Context, reader Reader) (Difference, error) {
+	if f.News() == "" {
+		return Difference{}, nil
+	}
+	state, known := reader.Progress.State[f.listingState()]
+	schema, err := json.Marshal(f.Source.Schema)
+	if err != nil || !known || !bytes.Equal(schema, f.since.Schema) {
+		return Difference{Gap: fmt.Sprintf("the columns of the files in %s changed", f.Source.Reader)}, err
+	}
+	entries, err := reader.Table.ReadLedger(ctx, state.Files)
+	if err != nil {
+		return Difference{}, err
+	}
+	seen := make(map[catalog.SeenFile]bool, len(entries))
+	for _, entry := range entries {
+		seen[entry] = true
+	}
+	old := slices.DeleteFunc(slices.Clone(f.Taken), func(file files.File) bool { return !seen[listed(file)] })
+	if len(old) < len(seen) {
+		return Difference{Gap: fmt.Sprintf("a file in %s was changed or removed", f.Source.Reader)}, nil
+	}
+	added := without(f.Taken, old)
+	return Difference{Old: f.some(old), Added: f.some(added), Gained: rowsOfFiles(added)}, nil
+}
+
+// Listings writes down which files are being read whole, and returns the states by which a later Difference knows them.
+func (s *Set) Listings(ctx context.Context, table *catalog.Table) (map[string]catalog.State, error) {
+	states := map[string]catalog.State{}
+	for _, input := range s.order {
+		f, ok := input.(*Files)
+		if !ok {
+			continue
+		}
+		state, known := s.reader.Progress.State[f.listingState()]
+		if !known || f.News() != "" {
+			entries := make([]catalog.SeenFile, len(f.Taken))
+			for i, file := range f.Taken {
+				entries[i] = listed(file)
+			}
+			file, err := table.WriteLedger(ctx, entries)
+			if err != nil {
+				return nil, err
+			}
+			state = catalog.State{Files: []catalog.StateFile{file}}
+		}
+		states[f.listingState()] = state
+	}
+	return states, nil
+}
+
+// Forget drops what has been read, and what was rescued from it, for a batch that starts again.
+func (s *Set) Forget() {
+	clear(s.reads)
+	s.TakeReadings()
+}

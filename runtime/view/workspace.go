@@ -1,0 +1,92 @@
+package view
+
+// A refresh is the workspace of its program.
+
+import (
+	"fmt"
+
+	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/runtime/batch"
+	"github.com/millrace-data/millrace/runtime/incremental"
+)
+
+// attempt runs a step that gives rows of the given columns, unless an earlier one has failed.
+func (r *refresh) attempt(columns []*plan.Column, step func() (plan.Node, error)) (rows plan.Node) {
+	if r.err == nil {
+		rows, r.err = step()
+	}
+	if r.err != nil {
+		return plan.Empty(columns)
+	}
+	return rows
+}
+
+func (r *refresh) Source(scan *plan.Scan) incremental.Change { return r.changes[scan] }
+
+func (r *refresh) Stage(rows plan.Node) (_ plan.Node, count int64) {
+	staged := r.attempt(rows.Columns(), func() (plan.Node, error) {
+		staged, err := r.Batch.Stage(r.ctx, rows)
+		count = staged.Rows
+		return staged.Plan, err
+	})
+	return staged, count
+}
+
+func numbered(columns []*plan.Column) []*plan.Column {
+	columns = plan.Fresh(columns)
+	for i, column := range columns {
+		column.Name = fmt.Sprint("c", i)
+	}
+	return columns
+}
+
+func (r *refresh) Keep(name string, rows plan.Node) plan.Node {
+	return r.attempt(rows.Columns(), func() (plan.Node, error) {
+		_, err := r.Own.Replace(r.ctx, statePrefix+name, plan.Rename(rows, numbered(rows.Columns())))
+		return r.Kept(name, rows.Columns()), err
+	})
+}
+
+func (r *refresh) Kept(name string, columns []*plan.Column) plan.Node {
+	return plan.Rename(r.Own.Read(statePrefix+name, numbered(columns)), columns)
+}
+
+func (r *refresh) Result(columns []*plan.Column) plan.Node { return r.Read(r.Files(), columns) }
+
+func (r *refresh) Screen(guard *plan.Guard, rows incremental.Change) incremental.Change {
+	rules := expectations.Guarding(guard)
+	kept := incremental.Change{Old: rules.Kept(rows.Old), New: rules.Kept(rows.New)}
+	if rows.Removed != nil {
+		kept.Removed = r.attempt(guard.Columns(), func() (plan.Node, error) { return r.retract(rows.Removed, rules) })
+	}
+	if rows.Added != nil {
+		kept.Added = r.attempt(guard.Columns(), func() (plan.Node, error) { return r.Batch.Screen(r.ctx, rows.Added, rules) })
+	}
+	return kept
+}
+
+// retract undoes what screening some rows did to the counts and the quarantine, and returns those that it had kept.
+func (r *refresh) retract(rows plan.Node, rules expectations.Set) (plan.Node, error) {
+	if len(rules.Rules) == 0 {
+		return rows, nil
+	}
+	counted, err := r.Rows(r.ctx, rules.Count(rows))
+	if err != nil {
+		return nil, err
+	}
+	undo := rules.Tally(counted[0]).Quality
+	undo.Dropped = -undo.Dropped
+	for i, rule := range undo.Expectations {
+		undo.Expectations[i].Passed, undo.Expectations[i].Failed = -rule.Passed, -rule.Failed
+	}
+	r.Counts = r.Counts.Plus(event.Counts{Quality: undo})
+	// Any edit leads to a recompute, so this quarantine has only ever had one shape.
+	name := batch.QuarantineOf(rules.Dataset) + "0"
+	if state, ok := r.Own.State(name); ok && undo.Dropped != 0 {
+		rest := incremental.Net(r.Own.Read(name, plan.NewColumns(state.Schema)), rules.Dropped(rows, rows.Columns()))
+		_, err = r.Own.Replace(r.ctx, name, incremental.Surplus(rest))
+	}
+	return rules.Kept(rows), err
+}
