@@ -7,11 +7,17 @@ import (
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
-	"github.com/millrace-data/millrace/runtime/input"
 )
 
+const hadItsRun = "it has had its one run"
+
+// sources says what a flow has yet to process, as an input.Set does.
+type sources interface {
+	News(streamsOnly bool) string
+}
+
 // due says whether a flow has to run, and why. Incremental means that only its input has changed.
-func due(flow *pipelines.BoundFlow, stored *catalog.Table, progress *catalog.Progress, inputs *input.Set) (event.Technique, string) {
+func due(flow *pipelines.BoundFlow, stored *catalog.Table, progress *catalog.Progress, inputs sources) (event.Technique, string) {
 	snapshots := flow.Snapshots()
 	switch {
 	case flow.Table.Reset:

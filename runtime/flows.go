@@ -150,7 +150,7 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 	flow, report := r.current, r.reports[r.current.Name]
 	progress := r.draft.Progress(flow.Name)
 	if flow.Once && progress != nil {
-		report.conclude(event.NoOp, "it has had its one run", "")
+		report.conclude(event.NoOp, hadItsRun, "")
 		return nil
 	}
 	reader := input.Reader{Table: r.draft.Base, Flow: flow.Name, Progress: progress, Whole: flow.Once}

@@ -72,6 +72,8 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 	root.AddCommand(
 		a.runCommand(),
 		a.validateCommand(),
+		a.planCommand(),
+		a.verifyCommand(),
 		a.queryCommand(),
 		a.tablesCommand(),
 		a.graphCommand(),

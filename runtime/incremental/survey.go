@@ -141,6 +141,11 @@ func isReduced(root plan.Node) bool {
 	return slices.ContainsFunc(slices.Collect(plan.Nodes(root)), reduces)
 }
 
+// DependsOnOrder reports whether running a plan again might choose other rows among ties, or round a sum in another way.
+func DependsOnOrder(root plan.Node) bool {
+	return slices.ContainsFunc(slices.Collect(plan.Nodes(root)), func(n plan.Node) bool { return !isSteady(n) })
+}
+
 // isSteady reports whether an operator gives the very same rows in whatever order its input comes.
 func isSteady(n plan.Node) bool {
 	switch n := n.(type) {

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+func textColumns(names ...string) (schema types.Schema) {
+	for _, name := range names {
+		schema = append(schema, types.Field{Name: name, Type: types.String})
+	}
+	return schema
+}
+
+func (a *app) planCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "plan [PATH]",
+		Short:   "Say what run would do to each dataset, why, and what would be lost",
+		Example: "  millrace plan\n  millrace plan shop --select orders+ --full-refresh --format json",
+	}
+	flags, request, format := pathArgument(command), addRequestFlags(command), addFormatFlag(command)
+	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
+		steps, err := r.Plan(command.Context(), a.load(), *request)
+		if err != nil {
+			return err
+		}
+		rows := make([][]types.Value, len(steps))
+		for i, step := range steps {
+			rows[i] = []types.Value{step.Dataset, step.Flow, step.Action, step.Reason, nil, nil}
+			if !step.Clause.IsZero() {
+				rows[i][4] = step.Clause.String()
+			}
+			if step.Loses != "" {
+				rows[i][5] = step.Loses
+			}
+		}
+		return a.printRows(*format, textColumns("dataset", "flow", "action", "reason", "clause", "loses"), rows)
+	})
+	return command
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "verify [PATH]",
+		Short:   "Recompute materialized views, and show where the stored rows differ",
+		Example: "  millrace verify\n  millrace verify shop --select daily_sales --format csv",
+	}
+	flags, format := pathArgument(command), addFormatFlag(command)
+	selected := command.Flags().StringSlice("select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
+		var rows [][]types.Value
+		var differing int64
+		err := r.Verify(command.Context(), a.load(), *selected, func(verdict runtime.Verdict) {
+			a.tell(verdict)
+			differing += min(1, verdict.Missing+verdict.Extra)
+			for _, sample := range verdict.Samples {
+				row := []types.Value{verdict.Dataset, "missing", sample.Row, sample.Count}
+				if sample.Count < 0 {
+					row[1], row[3] = "extra", -sample.Count
+				}
+				rows = append(rows, row)
+			}
+		})
+		if differing > 0 && err == nil {
+			err = diag.Errorf(diag.Span{}, "VIEW_DIFFERS", "the stored rows of %s differ from the query's", event.Plural(differing, "view")).
+				WithHint("`millrace run` updates a view that is due, and --full-refresh recomputes any")
+		}
+		if differing > 0 || err == nil && *format != "table" {
+			schema := append(textColumns("dataset", "problem", "row"), types.Field{Name: "times", Type: types.BigInt})
+			return cmp.Or(a.printRows(*format, schema, rows), err)
+		}
+		return err
+	})
+	return command
+}
+
+func (a *app) tell(verdict runtime.Verdict) {
+	name := a.safe(verdict.Dataset)
+	switch {
+	case verdict.Skipped != "":
+		fmt.Fprintln(a.stderr, "-", name, "was not compared:", a.safe(verdict.Skipped))
+	case verdict.Missing+verdict.Extra == 0:
+		fmt.Fprintln(a.stderr, green.Render("✓"), name, "equals its query")
+	default:
+		text := fmt.Sprintf("lacks %s and has %d too many", event.Plural(verdict.Missing, "row"), verdict.Extra)
+		if verdict.Excuse != "" {
+			text += "; " + verdict.Excuse
+		}
+		fmt.Fprintln(a.stderr, red.Render("✗"), name, a.safe(text))
+	}
+}

@@ -1,0 +1,203 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+	"github.com/millrace-data/millrace/runtime/view"
+)
+
+// What a Step does if it is no technique.
+const (
+	WouldFail    = "fail"
+	WouldSkip    = "skip"
+	WouldExclude = "exclude"
+)
+
+// Step is what an update would do with one flow.
+type Step struct {
+	Dataset, Flow string
+	// Action is a technique, or one of the Would constants.
+	Action, Reason string
+	// Clause, unless zero, is the place in the source that the reason is about.
+	Clause diag.Span
+	// Loses says which rows could not be had again afterwards, or is "".
+	Loses string
+}
+
+type planner struct {
+	graph *pipelines.Graph
+	env   input.Environment
+	// objections stop the update, and losses would if they were not allowed.
+	objections, losses map[*pipelines.Flow]error
+	// running are the tables that would be written, and stuck those that would fail or be skipped.
+	running, stuck map[*pipelines.Table]bool
+}
+
+// Plan says what an update would do, parents first. It takes no lock, and writes nothing.
+func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Request) (steps []Step, err error) {
+	tables := r.catalog()
+	pl := &planner{env: input.Environment{Catalog: tables, Engine: r.reader}, running: map[*pipelines.Table]bool{}, stuck: map[*pipelines.Table]bool{}}
+	if pl.graph, err = bind(ctx, p, environment(tables, r.reader), request); err != nil {
+		return nil, err
+	}
+	record, err := tables.Pipeline(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if pl.objections, err = checkContinuity(ctx, pl.graph, tables, record, request); err != nil {
+		return nil, err
+	}
+	request.AllowDataLoss = false
+	if pl.losses, err = checkContinuity(ctx, pl.graph, tables, record, request); err != nil {
+		return nil, err
+	}
+	for _, table := range pl.graph.Tables {
+		for _, flow := range table.Flows {
+			step := pl.step(ctx, table, flow)
+			step.Dataset, step.Flow, step.Loses = pl.graph.Short(table.Name), flow.Name, r.settings.Redact(lossIn(pl.losses[flow]))
+			step.Reason = r.settings.Redact(step.Reason)
+			steps = append(steps, step)
+			pl.stuck[table] = pl.stuck[table] || step.Action == WouldFail || step.Action == WouldSkip
+			pl.running[table] = pl.running[table] || step.Action == string(event.Full) || step.Action == string(event.Incremental)
+		}
+	}
+	return steps, context.Cause(ctx)
+}
+
+func lossIn(objection error) string {
+	if faults := diag.From(objection); len(faults) > 0 && faults[0].Code == DataLoss {
+		return strings.Join(faults[0].Notes, "; ")
+	}
+	return ""
+}
+
+func failing(err error) Step {
+	fault := diag.From(err)[0]
+	return Step{Action: WouldFail, Reason: strings.TrimSuffix(fault.Message+": "+fault.Hint, ": "), Clause: fault.Span}
+}
+
+func (pl *planner) step(ctx context.Context, table *pipelines.Table, flow *pipelines.Flow) Step {
+	stuck := slices.IndexFunc(table.Parents, func(parent *pipelines.Table) bool { return pl.stuck[parent] })
+	switch {
+	case !table.Selected:
+		return Step{Action: WouldExclude, Reason: "not selected"}
+	case pl.objections[flow] != nil:
+		return failing(pl.objections[flow])
+	case len(pl.objections) > 0:
+		return Step{Action: WouldSkip, Reason: "the update would stop before any flow ran"}
+	case stuck >= 0:
+		return Step{Action: WouldSkip, Reason: fmt.Sprintf("`%s` would not be updated", pl.graph.Short(table.Parents[stuck].Name))}
+	case table.Failure != nil:
+		return failing(table.Failure)
+	}
+	step, err := pl.run(ctx, table.Bound[slices.IndexFunc(table.Bound, func(bound *pipelines.BoundFlow) bool { return bound.Flow == flow })])
+	if err != nil {
+		return failing(err)
+	}
+	return step
+}
+
+// run asks the questions that running the flow would.
+func (pl *planner) run(ctx context.Context, flow *pipelines.BoundFlow) (Step, error) {
+	stored, err := pl.env.Catalog.Table(ctx, flow.Table.Name)
+	if err != nil {
+		return Step{}, err
+	}
+	progress := stored.Flows[flow.Name]
+	if flow.Table.Reset {
+		progress = nil
+	}
+	if flow.Once && progress != nil {
+		return Step{Action: string(event.NoOp), Reason: hadItsRun}, nil
+	}
+	coming, err := pl.coming(ctx, flow, progress)
+	if err != nil {
+		return Step{}, err
+	}
+	var inputs *input.Set
+	if !coming.unbuilt {
+		if inputs, err = input.Open(ctx, pl.env, input.Reader{Table: stored, Flow: flow.Name, Progress: progress, Whole: flow.Once}, flow.Plans()...); err != nil {
+			return Step{}, err
+		}
+	}
+	technique, reason := due(flow, stored, progress, forecast{inputs, coming.news})
+	if flow.Table.Kind != ast.MaterializedView || technique == event.NoOp {
+		return Step{Action: string(technique), Reason: reason}, nil
+	}
+	if coming.news != "" {
+		inputs = nil
+	}
+	choice, err := view.Choose(ctx, flow, progress, inputs, technique, reason)
+	if err != nil {
+		return Step{}, err
+	}
+	return Step{Action: string(choice.Technique), Reason: choice.Reason, Clause: choice.Clause}, nil
+}
+
+// upstream is what the update would do to a flow's sources before the flow runs.
+type upstream struct {
+	news    string
+	unbuilt bool
+}
+
+func (pl *planner) coming(ctx context.Context, flow *pipelines.BoundFlow, progress *catalog.Progress) (coming upstream, err error) {
+	for _, scan := range plan.Scans(flow.Plan) {
+		parent := pl.writerOf(flow.Table, scan)
+		if parent == nil {
+			continue
+		}
+		stored, err := pl.env.Catalog.Table(ctx, parent.Name)
+		if err != nil {
+			return coming, err
+		}
+		name := pl.graph.Short(parent.Name)
+		if source, ok := scan.Source.(*pipelines.TableSource); ok && scan.Stream && progress != nil && parent.Reset &&
+			source.Changes == nil && !source.SkipChangeCommits && stored.Exists() && len(stored.Snapshot.Files) > 0 {
+			return coming, diag.Errorf(scan.Span, input.SourceChanged, "it streams from `%s`, which would be rebuilt", name)
+		}
+		if coming.unbuilt = coming.unbuilt || !stored.Exists(); scan.Stream || flow.ReadsWhole() {
+			coming.news = fmt.Sprintf("`%s` may change", name)
+		}
+	}
+	return coming, nil
+}
+
+// writerOf returns the parent that a scan reads, if the update would write it.
+func (pl *planner) writerOf(table *pipelines.Table, scan *plan.Scan) *pipelines.Table {
+	var name catalog.Name
+	switch source := scan.Source.(type) {
+	case *pipelines.TableSource:
+		if source.Fixed == nil {
+			name = source.Name
+		}
+	case *pipelines.QuarantineSource:
+		name = source.Name
+	}
+	if i := slices.IndexFunc(table.Parents, func(parent *pipelines.Table) bool { return parent.Name == name && pl.running[parent] }); i >= 0 {
+		return table.Parents[i]
+	}
+	return nil
+}
+
+// forecast is the news that some inputs, if they can be opened yet, have now or will have.
+type forecast struct {
+	inputs *input.Set
+	coming string
+}
+
+func (f forecast) News(streamsOnly bool) string {
+	if f.coming != "" || f.inputs == nil {
+		return f.coming
+	}
+	return f.inputs.News(streamsOnly)
+}
