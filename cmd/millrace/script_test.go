@@ -6,11 +6,13 @@ package main
 //	rows SQL ROW...                     the query's rows, as CSV with no header, in any order
 //	await SQL ROW...                    as rows, but waits for a program in the background to make it so
 //	write FILE LINE...                  writes a file, making its folder
+//	duck SQL                            runs DuckDB's own SQL, to make files as other programs do
 //	count GLOB N                        so many files match
 //
 // `go test -run Scripts/NAME -update` rewrites the files that a script's cmp commands compare with.
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -24,6 +26,9 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/millrace-data/millrace/internal/engine/duckdb"
+	"github.com/millrace-data/millrace/internal/oracle"
 )
 
 var update = flag.Bool("update", false, "rewrite the scripts' expected files")
@@ -39,6 +44,7 @@ func scriptParams(dir string) testscript.Params {
 		Dir: dir, UpdateScripts: *update, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"ok": exitsWith(0), "fails": exitsWith(1), "invalid": exitsWith(2), "rows": hasRows, "write": writeLines, "count": countFiles,
+			"duck":  runDuckDB,
 			"await": awaitRows,
 		},
 	}
@@ -96,4 +102,20 @@ func countFiles(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(len(matches)) != args[1] {
 		ts.Fatalf("%d files match, want %s: %q", len(matches), args[1], matches)
 	}
+}
+
+func runDuckDB(ts *testscript.TestScript, _ bool, args []string) {
+	engine := duckdb.Open(duckdb.Options{})
+	defer engine.Close()
+	ts.Check(engine.Exec(context.Background(), strings.Join(args, " "), func([]any) error { return nil }))
+}
+
+// TestDeltaRS runs the scripts in which delta-rs, in the interpreter $PYTHON, reads our tables or writes its own.
+func TestDeltaRS(t *testing.T) {
+	python, params := oracle.Python(t), scriptParams("testdata/deltars")
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("PYTHON", python)
+		return nil
+	}
+	testscript.Run(t, params)
 }
