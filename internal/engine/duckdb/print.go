@@ -179,7 +179,7 @@ func (p *printer) body(n plan.Node) string {
 	case *plan.Aggregate:
 		return p.aggregate(n)
 	case *plan.Window:
-		return selectList(p.items(append(plan.Keep(n.Input.Columns()...), n.Items...))) + p.source(n.Input)
+		return p.windowed(n)
 	case *plan.Distinct:
 		return strings.Replace(all(), "SELECT", "SELECT DISTINCT", 1) + p.source(n.Input)
 	case *plan.Sort:

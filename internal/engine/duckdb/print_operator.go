@@ -59,6 +59,34 @@ func (p *printer) groupingSets(n *plan.Aggregate) string {
 		" GROUP BY GROUPING SETS (" + sets + ") HAVING count(*) > 0"
 }
 
+// windowed first computes the keys that may fail or are random, since DuckDB allows neither in a window.
+func (p *printer) windowed(n *plan.Window) string {
+	var computed []plan.Item
+	plain := func(key plan.Expr) plan.Expr {
+		if !plan.MayFail(key) && plan.VolatilityOf(key) != plan.Random {
+			return key
+		}
+		i := slices.IndexFunc(computed, func(item plan.Item) bool { return item.Expr == key })
+		if i < 0 {
+			i, computed = len(computed), append(computed, plan.As(key, "key"))
+		}
+		return computed[i].Column
+	}
+	items := plan.Keep(n.Input.Columns()...)
+	for _, item := range n.Items {
+		call := *item.Expr.(*plan.WindowCall)
+		call.PartitionBy, call.OrderBy = slices.Clone(call.PartitionBy), slices.Clone(call.OrderBy)
+		for i, key := range call.PartitionBy {
+			call.PartitionBy[i] = plain(key)
+		}
+		for i, key := range call.OrderBy {
+			call.OrderBy[i].Expr = plain(key.Expr)
+		}
+		items = append(items, plan.Item{Column: item.Column, Expr: &call})
+	}
+	return selectList(p.items(items)) + p.source(plan.Extend(n.Input, computed...))
+}
+
 // inSparkOrder returns keys that put the NULLs inside arrays and structs first.
 func inSparkOrder(keys []plan.SortKey) []plan.SortKey {
 	keys = slices.Clone(keys)
