@@ -35,8 +35,20 @@ tasks:
       "$tools/bin/golangci-lint" run {{.CLI_ARGS}}
 
   bench:
-    desc: Run the benchmarks, one package at a time
-    cmd: go test -p 1 -run '^$' -bench . -benchmem {{.CLI_ARGS | default "./..."}}
+    desc: Run whole workloads beside plain DuckDB, and print ratios and peak memory (task bench -- -size 10)
+    cmd: go test ./cmd/millrace -run '^$' -bench Workload -benchtime 1x -timeout 0 {{.CLI_ARGS}}
+
+  dist:
+    desc: Build an archive in dist/ with the binary, its licence and shell completions
+    vars:
+      NAME: millrace-{{OS}}-{{ARCH}}
+    cmds:
+      - rm -rf dist/{{.NAME}} && mkdir -p dist/{{.NAME}}/completions
+      - go build -trimpath -ldflags=-s -o dist/{{.NAME}}/millrace{{exeExt}} ./cmd/millrace
+      - cp LICENSE dist/{{.NAME}}/
+      - for: [bash, zsh, fish, powershell]
+        cmd: dist/{{.NAME}}/millrace completion {{.ITEM}} > dist/{{.NAME}}/completions/millrace.{{.ITEM}}
+      - tar -C dist -czf dist/{{.NAME}}.tar.gz {{.NAME}}
 
   retail:next-day:
     desc: Land the next day's orders for samples/retail

@@ -79,6 +79,7 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		a.graphCommand(),
 		a.dropCommand(),
 		a.renameCommand(),
+		a.versionCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)

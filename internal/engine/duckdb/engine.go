@@ -16,6 +16,7 @@ import (
 	"time"
 
 	driver "github.com/duckdb/duckdb-go/v2"
+	"github.com/duckdb/duckdb-go/v2/mapping"
 	"github.com/google/uuid"
 
 	"github.com/millrace-data/millrace/internal/engine"
@@ -66,6 +67,9 @@ func Open(options Options) *Engine {
 
 // Name implements engine.Engine.
 func (*Engine) Name() string { return "duckdb" }
+
+// Version returns that of the embedded DuckDB.
+func Version() string { return mapping.LibraryVersion() }
 
 // Warm starts DuckDB in the background.
 func (e *Engine) Warm() { go e.start.Do(e.connect) }
