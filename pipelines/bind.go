@@ -58,6 +58,8 @@ type Environment struct {
 	Native bind.Native
 	// Listed, if set, sees each source of files as soon as it is listed, and may leave some for later.
 	Listed func(*FileSource)
+	// Confine, if set, is all that the SQL may read.
+	Confine *Reach
 }
 
 // Request says what an update is to run.
@@ -100,6 +102,8 @@ type binding struct {
 	// boundViews are those that some flow has read, and so checked.
 	boundViews map[*Dataset]bool
 	faults     diag.List
+	// surveyed, if set, collects the paths that are named, in place of reading them.
+	surveyed *Reach
 }
 
 func newBinding(p *Pipeline, env Environment) *binding {

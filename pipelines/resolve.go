@@ -59,6 +59,9 @@ func (b *binding) envWithoutTables(session *function.Session) bind.Env {
 func (r *resolver) env() bind.Env {
 	env := r.envWithoutTables(r.session)
 	env.Resolver = r
+	if r.Confine != nil {
+		return r.confined(env)
+	}
 	return env
 }
 

@@ -38,6 +38,9 @@ func (r *resolver) deltaTable(source *TableSource, table *catalog.Table, ref bin
 			return bind.Relation{}, failed(err)
 		}
 	}
+	if err := r.Confine.admitTable(table); err != nil {
+		return bind.Relation{}, err
+	}
 	if source.Travels || source.Name == (catalog.Name{}) {
 		source.Fixed = table
 	}

@@ -53,6 +53,9 @@ func (r *resolver) located(written string, place settings.Location, ref bind.Tab
 	}
 	written = r.Settings.Redact(written)
 	label := cleanPath(location.Redact(written))
+	if err := r.admit(label, place); err != nil {
+		return bind.Relation{}, err
+	}
 	if format == "delta" || format == "" && location.HasFolders(place.Base) {
 		table, err := catalog.OpenOutside(r.ctx, place.Path())
 		switch {
@@ -93,6 +96,9 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 		return relation, nil
 	}
 	if source.Listing, err = reader.List(r.ctx); err == nil {
+		if err := r.Confine.admitListing(source.Listing); err != nil {
+			return bind.Relation{}, err
+		}
 		if r.Listed != nil {
 			r.Listed(source)
 		}

@@ -48,6 +48,9 @@ func (r *resolver) Function(call bind.TableCall) (bind.Relation, error) {
 		return bind.Relation{}, diag.Errorf(call.Span, "UNRESOLVABLE_TABLE_VALUED_FUNCTION", "there is no table function `%s`", call.Name).
 			WithHint("the table functions are %s", strings.Join(known, ", ")).Suggest(call.Name, known)
 	}
+	if err := r.Confine.admitFunction(call); err != nil {
+		return bind.Relation{}, err
+	}
 	relation, err := function.resolve(r, call)
 	return relation, placed(call.Span, err)
 }

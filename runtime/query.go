@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -34,7 +35,18 @@ type Query struct {
 
 // Prepare binds a query, or a DESCRIBE, over stored tables and files. It takes no lock, and reads none of the pipeline's sources.
 func (r *Runtime) Prepare(ctx context.Context, sql string) (*Query, error) {
-	statement, err := syntax.ParseStatement(&diag.Source{Name: "query", Text: sql}, pipelines.Parameters(r.settings))
+	return r.prepare(ctx, sql, pipelines.Parameters(r.settings), nil)
+}
+
+// PrepareConfined is Prepare for a query that may read only within a reach, and neither secrets nor the environment.
+func (r *Runtime) PrepareConfined(ctx context.Context, sql string, parameters map[string]string, reach *pipelines.Reach) (*Query, error) {
+	values := r.settings.Public()
+	maps.Copy(values, parameters)
+	return r.prepare(ctx, sql, syntax.Parameters{Values: values}, reach)
+}
+
+func (r *Runtime) prepare(ctx context.Context, sql string, parameters syntax.Parameters, reach *pipelines.Reach) (*Query, error) {
+	statement, err := syntax.ParseStatement(&diag.Source{Name: "query", Text: sql}, parameters)
 	if err != nil {
 		return nil, Invalid(err)
 	}
@@ -46,7 +58,9 @@ func (r *Runtime) Prepare(ctx context.Context, sql string) (*Query, error) {
 			WithHint("tables are declared in the pipeline's sources, and written by `millrace run`"))
 	}
 	tables := r.catalog()
-	bound, err := pipelines.BindQuery(ctx, r.settings, environment(tables, r.reader), written)
+	env := environment(tables, r.reader)
+	env.Confine = reach
+	bound, err := pipelines.BindQuery(ctx, r.settings, env, written)
 	if err != nil {
 		if failure := pipelines.RunFailure(err); failure != nil {
 			return nil, failure
@@ -75,23 +89,43 @@ func describe(schema types.Schema) plan.Node {
 }
 
 // Each runs the query, and calls each for every row in order.
-func (q *Query) Each(ctx context.Context, each func(row []types.Value) error) (err error) {
+func (q *Query) Each(ctx context.Context, each func(row []types.Value) error) error {
+	delivered := false
+	return q.run(ctx, &delivered, func(job engine.Job) error {
+		return q.env.Engine.Query(ctx, job, func(row []types.Value) error {
+			delivered = true
+			return each(row)
+		})
+	})
+}
+
+// Limit keeps only the first rows of the query.
+func (q *Query) Limit(rows int64) { q.plan = &plan.Limit{Input: q.plan, Count: plan.BigInt(rows)} }
+
+// Write runs the query into a folder, and returns the one Parquet file that holds its rows, or none if it has none.
+func (q *Query) Write(ctx context.Context, dir string) (written []engine.File, err error) {
+	err = q.run(ctx, new(false), func(job engine.Job) (err error) {
+		written, err = q.env.Engine.Write(ctx, job, engine.Output{Dir: dir, Prefix: uuid.NewString(), Ordered: true})
+		return err
+	})
+	return written, err
+}
+
+// run tries again, reading files with more care, if a job fails before it has delivered anything.
+func (q *Query) run(ctx context.Context, delivered *bool, do func(engine.Job) error) (err error) {
 	env := q.env
 	env.Scratch = input.Scratch(filepath.Join(os.TempDir(), "millrace-"+uuid.NewString()))
 	defer func() { err = errors.Join(err, os.RemoveAll(string(env.Scratch))) }()
-	for delivered := false; ; env.Careful = true {
+	for ; ; env.Careful = true {
 		inputs, err := input.Open(ctx, env, input.Reader{}, q.plan)
 		if err != nil {
 			return err
 		}
 		rows, err := inputs.Resolve(ctx, q.plan)
 		if err == nil {
-			err = env.Engine.Query(ctx, engine.Job{Plan: rows, Now: time.Now()}, func(row []types.Value) error {
-				delivered = true
-				return each(row)
-			})
+			err = do(engine.Job{Plan: rows, Now: time.Now()})
 		}
-		if err != nil && !delivered && !env.Careful && inputs.Optimistic() {
+		if err != nil && !*delivered && !env.Careful && inputs.Optimistic() {
 			continue
 		}
 		for _, reading := range inputs.TakeReadings() {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
@@ -119,6 +120,16 @@ func (t *Table) Exists() bool { return t.Snapshot != nil }
 
 // Log returns the handle on the table's Delta log.
 func (t *Table) Log() *delta.Table { return delta.OpenStore(t.Store) }
+
+// Changed returns when the table's rows last changed. If that commit has left the log, it is the time of the latest.
+func (t *Table) Changed(ctx context.Context) time.Time {
+	if version := t.dataVersion(); version != t.Snapshot.Version {
+		if then, err := t.Log().SnapshotAt(ctx, version); err == nil {
+			return then.Time
+		}
+	}
+	return t.Snapshot.Time
+}
 
 // Untouched reports whether the last commit was Millrace's own.
 func (t *Table) Untouched() bool {

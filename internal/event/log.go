@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/millrace-data/millrace/internal/store"
 )
 
@@ -39,13 +41,15 @@ type Writer struct {
 		io.WriteCloser
 		Sync() error
 	}
+	// presence is nil on object storage.
+	presence *flock.Flock
 }
 
 // Append opens an update's file for writing, first cutting off a line that a crash left unfinished.
 func (l Log) Append(update int64) (*Writer, error) {
 	if store.IsRemote(string(l)) {
 		file, err := startUpload(l.folder(), fileName(update))
-		return &Writer{file}, err
+		return &Writer{file: file}, err
 	}
 	if err := os.MkdirAll(string(l), 0o777); err != nil {
 		return nil, err
@@ -55,15 +59,25 @@ func (l Log) Append(update int64) (*Writer, error) {
 			return nil, err
 		}
 	}
+	presence := l.announce()
 	file, err := os.OpenFile(l.file(update), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	return &Writer{file}, err
+	if err != nil {
+		return nil, errors.Join(err, presence.Unlock())
+	}
+	return &Writer{file, presence}, nil
 }
 
 // Write adds one event.
 func (w *Writer) Write(e Event) error { return json.NewEncoder(w.file).Encode(e) }
 
 // Close makes the events durable.
-func (w *Writer) Close() error { return errors.Join(w.file.Sync(), w.file.Close()) }
+func (w *Writer) Close() error {
+	err := errors.Join(w.file.Sync(), w.file.Close())
+	if w.presence != nil {
+		err = errors.Join(err, w.presence.Unlock())
+	}
+	return err
+}
 
 // Updates returns the numbers of the updates that have events, in order.
 func (l Log) Updates() ([]int64, error) {
@@ -81,9 +95,12 @@ func (l Log) Updates() ([]int64, error) {
 }
 
 // Events yields one update's events. A last line with no end is still being written, and is left out.
-func (l Log) Events(update int64) iter.Seq2[Event, error] {
+func (l Log) Events(update int64) iter.Seq2[Event, error] { return l.EventsFrom(update, new(int64)) }
+
+// EventsFrom is Events from a byte offset on, which it moves past each event that it yields.
+func (l Log) EventsFrom(update int64, offset *int64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		file, err := l.open(update)
+		file, err := l.open(update, *offset)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(Event{}, err)
@@ -104,19 +121,23 @@ func (l Log) Events(update int64) iter.Seq2[Event, error] {
 				yield(e, fmt.Errorf("read %s: %w", l.file(update), err))
 				return
 			}
-			if !yield(e, nil) {
+			if *offset += int64(len(line)); !yield(e, nil) {
 				return
 			}
 		}
 	}
 }
 
-func (l Log) open(update int64) (io.ReadCloser, error) {
-	if !store.IsRemote(string(l)) {
-		return os.Open(l.file(update))
+func (l Log) open(update, offset int64) (io.ReadCloser, error) {
+	if store.IsRemote(string(l)) {
+		data, err := l.folder().Read(context.Background(), fileName(update))
+		return io.NopCloser(bytes.NewReader(data[min(offset, int64(len(data))):])), err
 	}
-	data, err := l.folder().Read(context.Background(), fileName(update))
-	return io.NopCloser(bytes.NewReader(data)), err
+	file, err := os.Open(l.file(update))
+	if err == nil {
+		_, err = file.Seek(offset, io.SeekStart)
+	}
+	return file, err
 }
 
 // Expire deletes the events of updates that ended more than Retention before now.

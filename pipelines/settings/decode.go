@@ -107,8 +107,8 @@ func (r *reader) schedule(n *node) *Schedule {
 
 func (r *reader) notification(item *node) Notification {
 	n := r.mapping(item, "notifications")
-	r.checkKeys(n, "email_recipients", "webhook", "alerts")
-	notification := Notification{Webhook: r.text(n.get("webhook"), "webhook")}
+	r.checkKeys(n, "email_recipients", "webhook", "alerts", "thresholds")
+	notification := Notification{Webhook: r.text(n.get("webhook"), "webhook"), Thresholds: r.thresholds(n.get("thresholds"))}
 	for _, recipient := range r.list(n.get("email_recipients")) {
 		notification.EmailRecipients = append(notification.EmailRecipients, r.text(recipient, "email_recipients"))
 	}

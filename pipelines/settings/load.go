@@ -46,6 +46,9 @@ func (l *loader) readLayers(path string) (layers []*node, ok bool) {
 	if l.failed() {
 		return nil, false
 	}
+	if own == "" && l.overrides.Draft != "" {
+		own = filepath.Join(l.settings.Dir, ownStem+".yml")
+	}
 	ok = true
 	for _, path := range []string{foreign, own} {
 		if path == "" {
@@ -81,6 +84,9 @@ func (l *loader) bundleLayer(root *node) *node {
 
 func (l *loader) parse(path string) *node {
 	l.settings.Files = append(l.settings.Files, path)
+	if l.overrides.Draft != "" && isOwnFile(path) && filepath.Dir(path) == l.settings.Dir {
+		return parseText(l.report, path, l.settings.displayName(path), l.overrides.Draft)
+	}
 	return parseFile(l.report, path, l.settings.displayName(path))
 }
 

@@ -33,10 +33,15 @@ type parser struct {
 // Diagnostics call the file name.
 func parseFile(r *report, path, name string) *node {
 	text, err := readText(path, maxFileBytes+1)
-	switch {
-	case err != nil:
+	if err != nil {
 		r.errorf(nil, Invalid, "cannot read the settings: %v", err)
 		return nil
+	}
+	return parseText(r, path, name, text)
+}
+
+func parseText(r *report, path, name, text string) *node {
+	switch {
 	case len(text) > maxFileBytes:
 		r.errorf(nil, diag.Limit, "%s is larger than the 1 MiB that a settings file may be", name)
 		return nil

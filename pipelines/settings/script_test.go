@@ -71,7 +71,7 @@ func describe(out io.Writer, arguments []string) error {
 		fmt.Fprintf(&text, "schedule %s in %s at %s\n", s.Schedule.Cron, s.Schedule.TimeZone, s.Schedule.Span)
 	}
 	for _, notification := range s.Notifications {
-		fmt.Fprintf(&text, "notify %v\n", notification)
+		fmt.Fprintf(&text, "notify {%v %v %v}\n", notification.EmailRecipients, notification.Webhook, notification.Alerts)
 	}
 	sources, sourcesErr := s.Sources()
 	kinds := map[settings.SourceKind]string{settings.SQL: "sql", settings.Notebook: "notebook", settings.Python: "python"}

@@ -48,6 +48,8 @@ type Overrides struct {
 	Target   string
 	Vars     map[string]string
 	Pipeline string
+	// Draft, unless empty, is read in place of the folder's millrace.yml, to check an edit before it is saved.
+	Draft string
 }
 
 // Pairs splits the KEY=VALUE arguments of a repeated flag, such as "--set".
@@ -142,6 +144,7 @@ type Notification struct {
 	EmailRecipients []string
 	Webhook         string
 	Alerts          []Alert
+	Thresholds      Thresholds
 }
 
 // Schedule says when updates start.

@@ -1,0 +1,82 @@
+package pipelines
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// Column is a dataset's column, with the columns that its values are made from.
+type Column struct {
+	types.Field
+	From []Origin
+}
+
+// Origin is a column of a table or of an outside source. Views are looked through.
+type Origin struct {
+	Source string `json:"source"`
+	Column string `json:"column"`
+}
+
+// Columns returns a dataset's schema and lineage, or nil if it could not be bound.
+func (g *Graph) Columns(ctx context.Context, env Environment, dataset *Dataset) []Column {
+	b := newBinding(g.Pipeline, env)
+	for _, table := range g.Tables {
+		b.tables[table.Dataset] = table
+	}
+	if !dataset.IsTable() {
+		rows, err := b.newResolver(ctx, dataset.Session).view(dataset)
+		if err != nil {
+			return nil
+		}
+		return traced(plan.SchemaOf(rows.Columns()), []plan.Node{rows})
+	}
+	table := b.tables[dataset]
+	if table == nil || !table.Runnable() {
+		return nil
+	}
+	var plans []plan.Node
+	for _, flow := range table.Bound {
+		plans = append(plans, flow.Plan)
+	}
+	return traced(table.Metadata.Schema, plans)
+}
+
+func traced(schema types.Schema, plans []plan.Node) []Column {
+	columns := make([]Column, len(schema))
+	for i, field := range schema {
+		columns[i].Field = field
+	}
+	for _, rows := range plans {
+		scanned := map[*plan.Column]string{}
+		for _, scan := range plan.Scans(rows) {
+			for _, column := range scan.Cols {
+				scanned[column] = sourceLabel(scan.Source.(Source))
+			}
+		}
+		for _, output := range rows.Columns() {
+			i := schema.Index(output.Name)
+			for origin := range plan.Origins(rows, output) {
+				if source, ok := scanned[origin]; ok && i >= 0 {
+					columns[i].From = append(columns[i].From, Origin{source, origin.Name})
+				}
+			}
+		}
+	}
+	for i, column := range columns {
+		slices.SortFunc(column.From, func(a, b Origin) int { return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Column, b.Column)) })
+		columns[i].From = slices.Compact(column.From)
+	}
+	return columns
+}
+
+func sourceLabel(source Source) string {
+	if table, ok := source.(*TableSource); ok {
+		return table.Label
+	}
+	return strings.TrimPrefix(source.Key(), fileKeyPrefix)
+}

@@ -1,0 +1,55 @@
+package settings
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Thresholds are limits on a table, past which a notification is sent. Those that are nil or zero are not set.
+type Thresholds struct {
+	// Dropped and Rescued are shares of the rows, from 0 to 1.
+	Dropped, Rescued *float64
+	// Stale is how long a table may go without new data.
+	Stale time.Duration
+	// Datasets are those that the limits apply to. None means all.
+	Datasets []string
+}
+
+func (r *reader) thresholds(item *node) Thresholds {
+	n := r.mapping(item, "thresholds")
+	r.checkKeys(n, "dropped", "rescued", "stale", "datasets")
+	limits := Thresholds{Dropped: r.share(n, "dropped"), Rescued: r.share(n, "rescued"), Stale: r.age(n, "stale")}
+	for _, name := range r.list(n.get("datasets")) {
+		limits.Datasets = append(limits.Datasets, r.text(name, "datasets"))
+	}
+	return limits
+}
+
+// share insists on the sign, since a bare 1 could be one in a hundred or all.
+func (r *reader) share(owner *node, key string) *float64 {
+	text := r.text(owner.get(key), key)
+	if text == "" {
+		return nil
+	}
+	number, isPercent := strings.CutSuffix(text, "%")
+	if percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64); isPercent && err == nil && percent >= 0 && percent < 100 {
+		return new(percent / 100)
+	}
+	r.errorf(owner.get(key), Invalid, "`%s` takes a percentage below 100, such as 5%%, not `%s`", key, text)
+	return nil
+}
+
+func (r *reader) age(owner *node, key string) time.Duration {
+	text := r.text(owner.get(key), key)
+	age, err := time.ParseDuration(text)
+	if days, inDays := strings.CutSuffix(text, "d"); inDays {
+		var count uint64
+		count, err = strconv.ParseUint(days, 10, 16)
+		age = time.Duration(count) * 24 * time.Hour
+	}
+	if text != "" && (err != nil || age <= 0) {
+		r.errorf(owner.get(key), Invalid, "`%s` takes a length of time, such as 90m, 6h or 2d, not `%s`", key, text)
+	}
+	return age
+}
