@@ -88,13 +88,13 @@ func TestDefinitionRoundTrips(t *testing.T) {
 func TestCheckReportsEveryFault(t *testing.T) {
 	m := Metadata{
 		Schema: types.Schema{
-			{Name: "a", Type: types.Null}, {Name: "A", Type: types.Array(types.Interval(types.Day, types.Second))},
+			{Name: "a", Type: types.Null}, {Name: "A", Type: types.Array(types.CalendarInterval)},
 			{Name: "s", Type: types.Struct(types.Field{Name: "v", Type: types.Variant}, types.Field{Name: "e", Type: types.Struct()})},
 		},
 		PartitionColumns: []string{"s", "nope"},
 		Properties:       map[string]string{"DELTA.logRetentionDuration": "1 month", "delta.constraints.c": "a > 0"},
 	}
-	want := []string{"`a` has type void", "`A` appears more", "`A.element` has type interval", "`s.v` has type variant", "`s.e`", "by `s`", "`nope`", "1 month", "CHECK"}
+	want := []string{"`A` appears more", "`A.element` has type interval", "`s.e`", "by `s`", "`nope`", "1 month", "CHECK"}
 	problems := diag.From(m.Check())
 	equal(t, "problems", len(problems), len(want))
 	for i, words := range want {

@@ -41,7 +41,7 @@ func (m *Metadata) Check() error {
 			problems = append(problems, problem(codeSchema, "partition column `%s` is not a column of the table", name).Suggest(name, m.Schema.Names()))
 		case seen[i]:
 			problems = append(problems, problem(codeSchema, "partition column `%s` is listed twice", name))
-		case m.Schema[i].Type.IsNested() || m.Schema[i].Type.Kind == types.KindBinary:
+		case m.Schema[i].Type.IsNested() || m.Schema[i].Type.Kind == types.KindBinary || hasStandIn(m.Schema[i].Type):
 			problems = append(problems, problem(codeSchema, "a table cannot be partitioned by `%s`, of type %s", name, m.Schema[i].Type))
 		}
 		seen[i] = true
@@ -108,6 +108,7 @@ func (s *Snapshot) define() error {
 		ColumnMetadata: map[string]map[string]any{}, Properties: make(map[string]string, len(a.Configuration)),
 	}
 	for _, f := range root.Fields {
+		delete(f.Metadata, trueTypeKey)
 		if delete(f.Metadata, "comment"); len(f.Metadata) > 0 {
 			s.ColumnMetadata[f.Name] = f.Metadata
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -16,6 +17,39 @@ var primitiveNames = map[types.Kind]string{
 	types.KindInt: "integer", types.KindBigInt: "long", types.KindFloat: "float", types.KindDouble: "double",
 	types.KindString: "string", types.KindBinary: "binary", types.KindDate: "date",
 	types.KindTimestamp: "timestamp", types.KindTimestampNTZ: "timestamp_ntz",
+}
+
+// standIns are the types in which files hold values that the protocol has no type for. Other programs
+// see the stand-in. The column's true type is in its metadata, under trueTypeKey.
+var standIns = map[types.Kind]types.Kind{
+	types.KindNull: types.KindInt, types.KindYearMonth: types.KindInt, types.KindDayTime: types.KindBigInt, types.KindVariant: types.KindString,
+}
+
+const trueTypeKey = "millrace.type"
+
+func hasStandIn(t types.Type) bool { return t.Contains(slices.Collect(maps.Keys(standIns))...) }
+
+// trueType returns the type that a column's metadata gives it, unless another program has since changed the column.
+func trueType(stored types.Type, metadata fieldMetadata) types.Type {
+	var t types.Type
+	if text, ok := metadata[trueTypeKey].(string); ok && json.Unmarshal([]byte(text), &t) == nil && standsFor(stored, t) {
+		return t
+	}
+	return stored
+}
+
+func standsFor(stored, t types.Type) bool {
+	switch {
+	case !stored.IsNested():
+		standIn, ok := standIns[t.Kind]
+		return stored.Equal(t) || ok && standIn == stored.Kind
+	case stored.Kind != t.Kind:
+		return false
+	case stored.Kind == types.KindStruct:
+		return slices.EqualFunc(stored.Fields, t.Fields, func(a, b types.Field) bool { return a.Name == b.Name && standsFor(a.Type, b.Type) })
+	default:
+		return t.Elem != nil && standsFor(*stored.Elem, *t.Elem) && (stored.Key == nil || t.Key != nil && standsFor(*stored.Key, *t.Key))
+	}
 }
 
 // CheckSchema returns a diagnostic for each column that a Delta table cannot hold.
@@ -51,12 +85,8 @@ func checkType(t types.Type, column string) diag.List {
 		return checkFields(t.Fields, column+".")
 	case t.Kind == types.KindStruct:
 		hint = "give the struct a field, or leave the column out"
-	case t.Kind == types.KindNull:
-		hint = "give it a type, as in CAST(NULL AS STRING)"
-	case t.IsInterval():
-		hint = "cast it to a number or a STRING"
-	case t.Kind == types.KindVariant:
-		hint = "store it as text with to_json, or take out the fields you need"
+	case t.Kind == types.KindCalendarInterval:
+		hint = "cast it to a STRING"
 	default:
 		return nil
 	}
@@ -116,14 +146,21 @@ func decodeExact(data []byte, into any) error {
 
 func encodeSchema(schema types.Schema, columnMetadata map[string]map[string]any) (string, error) {
 	root := encodeType(types.Struct(schema...))
-	for _, f := range root.Fields {
+	for i, f := range root.Fields {
 		maps.Copy(f.Metadata, columnMetadata[f.Name])
+		if t := schema[i].Type; hasStandIn(t) {
+			text, _ := json.Marshal(t) // It holds only strings, numbers and booleans.
+			f.Metadata[trueTypeKey] = string(text)
+		}
 	}
 	data, err := json.Marshal(root)
 	return string(data), err
 }
 
 func encodeType(t types.Type) *jsonType {
+	if standIn, ok := standIns[t.Kind]; ok {
+		t.Kind = standIn
+	}
 	switch t.Kind {
 	case types.KindDecimal:
 		return &jsonType{Type: t.String()}
@@ -191,7 +228,7 @@ func decodeFields(encoded []jsonField, mapped bool) (types.Type, []StoredField, 
 			return types.Null, nil, fmt.Errorf("%w in `%s`", err, f.Name)
 		}
 		comment, _ := f.Metadata["comment"].(string)
-		fields[i] = types.Field{Name: f.Name, Type: t, NotNull: !f.Nullable, Comment: comment}
+		fields[i] = types.Field{Name: f.Name, Type: trueType(t, f.Metadata), NotNull: !f.Nullable, Comment: comment}
 		stored[i] = StoredField{Name: f.Name, Parts: parts}
 		if name, ok := f.Metadata["delta.columnMapping.physicalName"].(string); ok && mapped {
 			id, _ := f.Metadata["delta.columnMapping.id"].(json.Number)
