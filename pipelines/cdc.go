@@ -224,11 +224,11 @@ func (f *BoundFlow) supplied() []*plan.Column {
 // describeTarget checks that a table's CDC flows, if it has any, agree, and turns on its change data feed.
 func (t *Table) describeTarget() error {
 	flows := slices.DeleteFunc(slices.Clone(t.Bound), func(f *BoundFlow) bool { return f.Changes == nil })
+	if slices.ContainsFunc(t.Flows, func(f *Flow) bool { return f.CDC != nil }) && !t.Disables(delta.ChangeFeedProperty) {
+		t.Metadata.Properties[delta.ChangeFeedProperty] = "true"
+	}
 	if len(flows) == 0 {
 		return nil
-	}
-	if !t.Disables(delta.ChangeFeedProperty) {
-		t.Metadata.Properties[delta.ChangeFeedProperty] = "true"
 	}
 	for name, identity := range t.Identities() {
 		return diag.Errorf(identity.Span, InvalidDataset, "a CDC target cannot have an identity column such as `%s`", name)

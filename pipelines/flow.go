@@ -20,6 +20,8 @@ type BoundFlow struct {
 	Changes *Changes
 	// Definition changes with whatever decides the flow's rows, and Text only with its SQL or that of its views.
 	Definition, Text string
+	// spent marks a ONCE flow that has had its run, and whose source has since gone. It has an empty plan.
+	spent bool
 }
 
 // Plans returns every plan that the flow runs.

@@ -135,6 +135,14 @@ func (d *Dataset) IsTable() bool {
 // Span returns where the dataset is named.
 func (d *Dataset) Span() diag.Span { return d.CreateDataset.Name.Pos() }
 
+// File returns the name of the source that declares the dataset, or "".
+func (d *Dataset) File() string {
+	if d.Span().IsZero() {
+		return ""
+	}
+	return d.Span().Source.Name
+}
+
 // Span returns where the flow is named, or else its target.
 func (f *Flow) Span() diag.Span {
 	if f.CreateFlow.Name != nil {

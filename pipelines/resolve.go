@@ -33,7 +33,7 @@ type flowScope struct {
 	views       map[catalog.Name]plan.Node
 	failedViews map[catalog.Name]error
 	viewsRead   []*Flow
-	files       map[string]bind.Relation
+	files       map[fileKey]bind.Relation
 	comments    map[*plan.Column]string
 }
 
@@ -47,7 +47,7 @@ type reader struct {
 func (b *binding) newResolver(ctx context.Context, session *function.Session) *resolver {
 	scope := &flowScope{
 		binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, failedViews: map[catalog.Name]error{},
-		files: map[string]bind.Relation{}, comments: map[*plan.Column]string{},
+		files: map[fileKey]bind.Relation{}, comments: map[*plan.Column]string{},
 	}
 	return &resolver{flowScope: scope, session: session}
 }

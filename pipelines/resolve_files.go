@@ -91,7 +91,7 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 		return bind.Relation{}, err
 	}
 	source := &FileSource{Reader: reader, Stream: spec.Stream}
-	key := fmt.Sprint(source, spec.Stream)
+	key := fileKey{source.String(), spec.Stream}
 	if relation, ok := r.files[key]; ok {
 		return relation, nil
 	}
@@ -134,6 +134,8 @@ func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
 		return nil, source.Reader.NoMatch()
 	case known == nil || !source.Stream || r.reader.reset && !empty:
 		known = nil
+	case r.reader.table.Flows[r.reader.flow].Files[source.String()].Schema == nil:
+		// The options were edited, so any file may show new columns.
 	default:
 		ledger, err := r.reader.table.Ledger(r.ctx, r.reader.flow)
 		if err != nil {
@@ -148,12 +150,16 @@ func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
 	return source.Reader.Schema(r.ctx, r.Engine, sample, known)
 }
 
-// knownSchema returns the schema that the flow last read the source with, if it did with the same options.
+// knownSchema returns the schema that the flow last read the source with. Only a stream's outlives an edit of its options.
 func (r *resolver) knownSchema(source *FileSource) (*files.Schema, catalog.FilePosition, error) {
 	if r.reader == nil || r.reader.table.Flows[r.reader.flow] == nil {
 		return nil, catalog.FilePosition{}, nil
 	}
-	position := r.reader.table.Flows[r.reader.flow].Files[source.String()]
+	positions := r.reader.table.Flows[r.reader.flow].Files
+	position, unedited := positions[source.String()]
+	if !unedited && source.Stream {
+		position = r.beforeEdit(source, positions)
+	}
 	if position.Schema == nil {
 		return nil, position, nil
 	}
@@ -162,4 +168,25 @@ func (r *resolver) knownSchema(source *FileSource) (*files.Schema, catalog.FileP
 		return nil, position, fmt.Errorf("read the stored schema of %s: %w", source.Reader, err)
 	}
 	return &known, position, nil
+}
+
+// beforeEdit returns the position of the flow's one stream of a source's path, unless the query still has that stream too.
+func (r *resolver) beforeEdit(source *FileSource, positions map[string]catalog.FilePosition) catalog.FilePosition {
+	var found []catalog.FilePosition
+	for key, position := range positions {
+		_, taken := r.files[fileKey{key, true}]
+		if key[:max(strings.LastIndexByte(key, ' '), 0)] == source.Key() && position.Listing == "" && !taken {
+			found = append(found, position)
+		}
+	}
+	if len(found) != 1 {
+		return catalog.FilePosition{}
+	}
+	return found[0]
+}
+
+// fileKey tells apart the reads of files in one flow.
+type fileKey struct {
+	source string
+	stream bool
 }

@@ -101,6 +101,11 @@ func (s *FileSource) String() string { return s.Key() + " " + s.Reader.Fingerpri
 // NameOf returns the name under which a ledger knows a file.
 func (s *FileSource) NameOf(file files.File) string { return cleanPath(s.Reader.Name(file)) }
 
+// SkipsExisting reports whether the source leaves out the files that are there when its flow starts.
+func (s *FileSource) SkipsExisting() bool {
+	return s.Stream && !s.Reader.Streaming().IncludeExistingFiles
+}
+
 // cleanPath makes in, ./in and in/ one path.
 func cleanPath(written string) string {
 	if strings.Contains(written, "://") {

@@ -5,16 +5,19 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
 // StoredKind returns what the catalog calls the dataset's kind.
@@ -40,7 +43,9 @@ func (b *binding) bindTable(ctx context.Context, table *Table) error {
 		faults.Add(table.Span(), checkPartitioning(table, stored))
 	}
 	for _, flow := range table.Bound {
-		faults.Add(flow.Span(), b.finishFlow(flow))
+		if !flow.spent {
+			faults.Add(flow.Span(), b.finishFlow(flow))
+		}
 	}
 	faults.Add(table.Span(), table.bindUnique())
 	return faults.Err()
@@ -84,6 +89,9 @@ func (b *binding) bindQueries(ctx context.Context, table *Table, stored *catalog
 		r.reader = &reader{stored, flow.Name, table.Reset}
 		bound := &BoundFlow{Flow: flow, Table: table}
 		err := r.bindFlow(bound)
+		if flow.Once && stored.Flows[flow.Name] != nil && !table.Reset && lacksSource(err) {
+			bound, err = &BoundFlow{Flow: flow, Table: table, Plan: plan.Empty(nil), spent: true}, nil
+		}
 		if err != nil && !isOwnFault(err) {
 			stopped = r.checkSources(flow, err)
 			continue
@@ -96,6 +104,15 @@ func (b *binding) bindQueries(ctx context.Context, table *Table, stored *catalog
 		return faults
 	}
 	return stopped
+}
+
+func lacksSource(err error) bool {
+	if !isOwnFault(err) {
+		return RunFailure(err) != nil
+	}
+	return !slices.ContainsFunc(diag.From(err), func(fault *diag.Diagnostic) bool {
+		return fault.Code != files.PathNotFound && fault.Code != UnknownTable && fault.Code != settings.MissingMount
+	})
 }
 
 func (r *resolver) bindFlow(flow *BoundFlow) (err error) {

@@ -5,10 +5,12 @@ package runtime
 // checks find such edits, and a full refresh that could not bring rows back, before any flow runs.
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
@@ -16,6 +18,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
 )
 
 // Codes of updates that are refused.
@@ -29,13 +32,13 @@ type continuity struct {
 	graph   *pipelines.Graph
 	tables  *catalog.Catalog
 	request Request
-	// departed are the streaming tables that the source declared at the last update, and no longer does.
-	departed []*catalog.Table
+	// departed is findDeparted, which only a new table needs.
+	departed func() ([]*catalog.Table, error)
 }
 
-func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalog.Catalog, record *catalog.Pipeline, request Request) (map[*pipelines.Flow]error, error) {
+func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalog.Catalog, request Request) (map[*pipelines.Flow]error, error) {
 	c := &continuity{graph: graph, tables: tables, request: request}
-	c.findDeparted(ctx, record)
+	c.departed = sync.OnceValues(func() ([]*catalog.Table, error) { return c.findDeparted(ctx) })
 	fresh, err := c.startingOver()
 	if err != nil {
 		return nil, Invalid(err)
@@ -67,19 +70,28 @@ func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalo
 	return objections, nil
 }
 
-func (c *continuity) findDeparted(ctx context.Context, record *catalog.Pipeline) {
+// findDeparted returns the pipeline's streaming tables that the source no longer declares, however long ago they left it.
+func (c *continuity) findDeparted(ctx context.Context) (departed []*catalog.Table, _ error) {
 	declared := map[catalog.Name]bool{}
 	for _, table := range c.graph.Tables {
 		declared[table.Name] = true
 	}
-	for _, name := range record.Active {
-		if declared[name] || c.graph.Settings.OnlySource != "" {
+	config := c.graph.Settings
+	names, err := c.tables.Names(ctx)
+	for _, name := range names {
+		if declared[name] {
 			continue
 		}
-		if table, err := c.tables.Table(ctx, name); err == nil && table.Record.Kind == catalog.StreamingTable && table.Record.Pipeline == record.Name {
-			c.departed = append(c.departed, table)
+		table, err := c.tables.Table(ctx, name)
+		if err != nil || table.Record.Kind != catalog.StreamingTable || table.Record.Pipeline != config.Name {
+			continue
+		}
+		// One file says nothing about the tables of the others.
+		if config.OnlySource == "" || slices.ContainsFunc(c.graph.Datasets, func(d *pipelines.Dataset) bool { return d.File() == table.Record.File }) {
+			departed = append(departed, table)
 		}
 	}
+	return departed, err
 }
 
 func (c *continuity) startingOver() (map[*pipelines.Flow]bool, error) {
@@ -111,14 +123,26 @@ func (c *continuity) checkNotRenamed(flow *pipelines.BoundFlow, stored *catalog.
 			return object("flow", old, flow.Name)
 		}
 	}
-	for _, old := range c.departed {
+	if stored.Exists() {
+		return nil
+	}
+	departed, err := c.departed()
+	// Of a table and its successors, the last to be written is the one that was renamed.
+	for _, old := range slices.SortedFunc(slices.Values(departed), func(a, b *catalog.Table) int { return cmp.Compare(lastUpdate(b), lastUpdate(a)) }) {
 		for _, progress := range old.Flows {
-			if !stored.Exists() && readsTheSame(flow, progress) {
+			if readsTheSame(flow, progress) {
 				return object("streaming table", c.graph.Short(old.Name), c.graph.Short(flow.Table.Name))
 			}
 		}
 	}
-	return nil
+	return err
+}
+
+func lastUpdate(table *catalog.Table) (number int64) {
+	for _, progress := range table.Flows {
+		number = max(number, progress.Last.Update)
+	}
+	return number
 }
 
 // readsTheSame compares the paths of files loosely, since `in` and `in/*.csv` hold the same ones.
@@ -190,28 +214,23 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 	return fault
 }
 
-// lostFiles returns the files in any of a table's ledgers that none of its flows would read.
+// lostFiles returns the files in any of a table's ledgers that none of its flows would read, under their old names or where they have moved.
 func lostFiles(ctx context.Context, table *pipelines.Table, stored *catalog.Table) (lost []string, err error) {
-	readable := map[string]bool{}
+	var sources []*pipelines.FileSource
 	for _, flow := range table.Bound {
 		for _, scan := range plan.Scans(flow.Plan) {
-			if source, ok := scan.Source.(*pipelines.FileSource); ok && source.Reader.Streaming().IncludeExistingFiles {
-				for _, file := range source.Listing {
-					readable[source.NameOf(file)] = true
-				}
+			if source, ok := scan.Source.(*pipelines.FileSource); ok && !source.SkipsExisting() {
+				sources = append(sources, source)
 			}
 		}
 	}
+	seen := catalog.Ledger{}
 	for flow := range stored.Flows {
 		ledger, err := stored.Ledger(ctx, flow)
 		if err != nil {
 			return nil, err
 		}
-		for name := range ledger {
-			if !readable[name] {
-				lost = append(lost, name)
-			}
-		}
+		maps.Copy(seen, ledger)
 	}
-	return lost, nil
+	return input.Lost(ctx, seen, sources)
 }

@@ -178,7 +178,7 @@ func (f *follower) bindTurn(ctx context.Context, t *turn, patient bool) (_ *pipe
 		return nil, table.Failure
 	}
 	if !f.vetted {
-		objections, err := checkContinuity(ctx, t.graph, t.tables, f.record, f.request)
+		objections, err := checkContinuity(ctx, t.graph, t.tables, f.request)
 		for _, objection := range objections {
 			err = objection
 		}

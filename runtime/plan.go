@@ -50,15 +50,11 @@ func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Reque
 	if pl.graph, err = bind(ctx, p, environment(tables, r.reader), request); err != nil {
 		return nil, err
 	}
-	record, err := tables.Pipeline(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if pl.objections, err = checkContinuity(ctx, pl.graph, tables, record, request); err != nil {
+	if pl.objections, err = checkContinuity(ctx, pl.graph, tables, request); err != nil {
 		return nil, err
 	}
 	request.AllowDataLoss = false
-	if pl.losses, err = checkContinuity(ctx, pl.graph, tables, record, request); err != nil {
+	if pl.losses, err = checkContinuity(ctx, pl.graph, tables, request); err != nil {
 		return nil, err
 	}
 	for _, table := range pl.graph.Tables {

@@ -114,7 +114,7 @@ func (u *update) begin(ctx context.Context) (map[*pipelines.Flow]error, error) {
 	if u.record, err = u.tables.Pipeline(ctx); err != nil {
 		return nil, err
 	}
-	objections, err := checkContinuity(ctx, u.graph, u.tables, u.record, u.request)
+	objections, err := checkContinuity(ctx, u.graph, u.tables, u.request)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,6 @@ func (u *update) begin(ctx context.Context) (map[*pipelines.Flow]error, error) {
 			return nil, err
 		}
 	}
-	// An update that stops here must leave the evidence of a rename for the next to find.
 	if len(objections) == 0 {
 		u.record.Active = u.active()
 	}

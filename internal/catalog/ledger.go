@@ -25,6 +25,8 @@ type SeenFile struct {
 	Size     int64  `parquet:"size"`
 	Modified int64  `parquet:"modified_nanos"`
 	Checksum string `parquet:"checksum"`
+	// Moved says that the file was read under another name.
+	Moved bool `parquet:"moved"`
 }
 
 // Ledger is the files that a flow has read, by name.

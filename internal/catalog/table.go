@@ -59,6 +59,8 @@ type Record struct {
 	Pipeline string `json:"pipeline"`
 	Kind     Kind   `json:"kind"`
 	Private  bool   `json:"private,omitzero"`
+	// File is the source file that declared the table.
+	File string `json:"file,omitzero"`
 	// Declaration is a hash of the table's metadata as declared.
 	Declaration string `json:"declaration"`
 	// Version is the commit that wrote this record, and DataVersion the last one that changed rows.

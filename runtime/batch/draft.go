@@ -168,7 +168,8 @@ func (d *Draft) Commit(ctx context.Context) (*catalog.Table, map[string]event.Ba
 		}
 	}
 	record := catalog.Record{
-		Pipeline: d.env.Pipeline, Kind: d.Table.StoredKind(), Private: d.Table.Private, Declaration: Declaration(d.Table), Hidden: d.shared,
+		Pipeline: d.env.Pipeline, Kind: d.Table.StoredKind(), Private: d.Table.Private, File: d.Table.File(),
+		Declaration: Declaration(d.Table), Hidden: d.shared,
 	}
 	// A commit that has begun is seen through, so that cancelling never leaves its outcome in doubt.
 	ctx = context.WithoutCancel(ctx)

@@ -20,6 +20,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines"
 )
 
 // FileOverwritten is the code of a file that changed after a stream had read it.
@@ -104,7 +105,7 @@ func (l *ledger) sort(ctx context.Context, stream *FileStream, progress *catalog
 	var doubtful []sighting
 	for _, file := range source.Unsettled(seen) {
 		s := sighting{stream, source.NameOf(file), file}
-		if seen.Has(s.name) || len(moved) > 0 || progress == nil && !options.IncludeExistingFiles {
+		if seen.Has(s.name) || len(moved) > 0 || progress == nil && source.SkipsExisting() {
 			doubtful = append(doubtful, s)
 		} else {
 			l.waiting = append(l.waiting, s)
@@ -119,6 +120,7 @@ func (l *ledger) sort(ctx context.Context, stream *FileStream, progress *catalog
 		old, known := seen[entry.Name]
 		switch {
 		case progress == nil || known && old.Checksum == entry.Checksum || !known && moved[likenessOf(entry)]:
+			entry.Moved = old.Moved || progress != nil && !known
 			l.restated = append(l.restated, entry)
 		case !known || options.AllowOverwrites != nil && *options.AllowOverwrites:
 			l.waiting = append(l.waiting, doubtful[i])
@@ -164,6 +166,38 @@ func vanished(seen catalog.Ledger, streams []*FileStream) map[likeness]bool {
 		gone[likenessOf(entry)] = true
 	}
 	return gone
+}
+
+// Lost returns the names in a ledger that no source lists, unless one lists a file of that name and those bytes in another folder.
+func Lost(ctx context.Context, seen catalog.Ledger, sources []*pipelines.FileSource) ([]string, error) {
+	missing := maps.Clone(seen)
+	for _, source := range sources {
+		for _, file := range source.Listing {
+			delete(missing, source.NameOf(file))
+		}
+	}
+	wanted := map[string]bool{}
+	for name := range missing {
+		wanted[path.Base(name)] = true
+	}
+	var candidates []sighting
+	for _, source := range sources {
+		stream := &FileStream{Files: &Files{Source: source}}
+		for _, file := range source.Listing {
+			// A file that is in the ledger beside a missing twin was read as rows of its own, unless the twin moved there.
+			name := source.NameOf(file)
+			if old, known := seen[name]; wanted[path.Base(name)] && (!known || old.Moved) {
+				candidates = append(candidates, sighting{stream, name, file})
+			}
+		}
+	}
+	entries, err := entriesOf(ctx, candidates)
+	found := map[likeness]bool{}
+	for _, entry := range entries {
+		found[likenessOf(entry)] = true
+	}
+	maps.DeleteFunc(missing, func(_ string, entry catalog.SeenFile) bool { return found[likenessOf(entry)] })
+	return slices.Collect(maps.Keys(missing)), err
 }
 
 func (l *ledger) take(whole bool) {

@@ -125,7 +125,8 @@ func (s *Set) open(ctx context.Context, scan *plan.Scan) (Input, error) {
 		return openTableStream(ctx, table, s.reader, scan.Span)
 	case *pipelines.FileSource:
 		whole := s.openFiles(source)
-		if scan.Stream {
+		// The files of a one-off read go in the ledger too, so that a full refresh can tell if any is gone.
+		if scan.Stream || s.reader.Whole {
 			return &FileStream{Files: whole, span: scan.Span}, nil
 		}
 		return whole, nil
