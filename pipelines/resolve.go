@@ -1,12 +1,15 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -18,6 +21,8 @@ import (
 type resolver struct {
 	*flowScope
 	session *function.Session
+	// publisher is the other pipeline whose published view is being bound, or "".
+	publisher string
 	// versionFunction is the one function, if any, by which the query may ask for a snapshot's version.
 	versionFunction string
 	version         *plan.Column
@@ -80,13 +85,16 @@ func placed(span diag.Span, err error) error {
 }
 
 func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
-	if dataset := r.find(ref.Name, r.session); dataset != nil && !travels(ref) {
+	if dataset := r.find(ref.Name, r.session); dataset != nil && !travels(ref) && (r.publisher == "" || dataset.Kind != ast.TemporaryView) {
 		return r.dataset(dataset, ref)
 	}
 	if view, ok := systemView(ref.Name); ok {
 		return r.history(r.Settings.Name, view, ref.Stream, ref.Span)
 	}
 	name, nameErr := qualify(ref.Name, r.session)
+	if nameErr == nil && slices.Equal(name.Parts(), r.Settings.EventLog) {
+		return r.history(r.Settings.Name, event.LogView, ref.Stream, ref.Span)
+	}
 	for _, parts := range [][]string{ref.Name, name.Parts()} {
 		if location, ok := r.Settings.Mounts.Table(parts...); ok {
 			return r.mounted(strings.Join(parts, "."), location, ref)
@@ -103,7 +111,33 @@ func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
 	if isPathTable(ref.Name) {
 		return r.pathTable(ref)
 	}
+	if own, ok := r.onlyStored(ref.Name); ok {
+		relation, _, err := r.stored(own, ref)
+		return relation, err
+	}
 	return bind.Relation{}, r.unknown(ref.Name, ref.Span)
+}
+
+// onlyStored lets a query, which sees no USE, find by its short name a dataset that the pipeline has put in another schema.
+func (r *resolver) onlyStored(parts []string) (catalog.Name, bool) {
+	if parts, _ = withoutLive(parts); len(r.Datasets) > 0 || r.publisher != "" || len(parts) > 2 {
+		return catalog.Name{}, false
+	}
+	record, err := r.Catalog.Pipeline(r.ctx)
+	if err != nil {
+		return catalog.Name{}, false
+	}
+	found := slices.DeleteFunc(slices.Clone(record.Active), func(name catalog.Name) bool {
+		if all := name.Parts(); !slices.EqualFunc(all[len(all)-len(parts):], parts, strings.EqualFold) {
+			return true
+		}
+		_, stored, _ := r.Catalog.Owner(r.ctx, name)
+		return !stored
+	})
+	if len(found) != 1 {
+		return catalog.Name{}, false
+	}
+	return found[0], true
 }
 
 func travels(ref bind.TableRef) bool { return ref.Version != nil || ref.Timestamp != nil }
@@ -161,7 +195,7 @@ func (r *resolver) readable(name catalog.Name) (*catalog.Table, error) {
 	if err != nil {
 		return nil, failed(err)
 	}
-	if table.Record.Private && table.Record.Pipeline != r.Settings.Name {
+	if table.Record.Private && table.Record.Pipeline != cmp.Or(r.publisher, r.Settings.Name) {
 		return nil, diag.Errorf(diag.Span{}, UnknownTable, "`%s` is PRIVATE to the pipeline `%s`", r.Short(name), table.Record.Pipeline)
 	}
 	return table, nil
@@ -181,6 +215,8 @@ func (r *resolver) unknown(parts []string, span diag.Span) error {
 		known = append(known, r.Short(name))
 	}
 	parts, _ = withoutLive(parts)
+	// A table whose first run failed has a folder, but is no suggestion for itself.
+	known = slices.DeleteFunc(known, func(name string) bool { return strings.EqualFold(name, strings.Join(parts, ".")) })
 	for _, name := range known {
 		if strings.HasSuffix(name, "."+strings.ToLower(parts[len(parts)-1])) {
 			return fault.WithHint("did you mean `%s`?", name)

@@ -31,6 +31,10 @@ func (r *resolver) pathTable(ref bind.TableRef) (bind.Relation, error) {
 }
 
 func (r *resolver) path(written string, ref bind.TableRef, cloudFiles bool) (bind.Relation, error) {
+	if r.publisher != "" && settings.IsRelative(written) {
+		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "this view reads %s from the folder of the pipeline `%s`, so only that pipeline can read it", written, r.publisher).
+			WithHint("make it a materialized view, or give its path in full")
+	}
 	place, err := r.Settings.Mounts.Resolve(written)
 	if err != nil {
 		return bind.Relation{}, err

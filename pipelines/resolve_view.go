@@ -20,7 +20,7 @@ func (r *resolver) view(view *Dataset) (plan.Node, error) {
 		return nil, diag.Errorf(view.Span(), Cycle, "the view `%s` is part of a cycle", r.Short(view.Name))
 	}
 	r.views[view.Name], r.boundViews[view] = nil, true
-	inner := &resolver{flowScope: r.flowScope, session: view.Session}
+	inner := &resolver{flowScope: r.flowScope, session: view.Session, publisher: r.publisher}
 	rows, err := inner.bindView(view)
 	if err != nil {
 		for _, flow := range view.Flows {
@@ -76,7 +76,11 @@ func (r *resolver) publishedView(name catalog.Name, stored *catalog.View) (plan.
 			WithHint("run the pipeline `%s` again", stored.Pipeline))
 	}
 	session := &function.Session{ANSI: stored.ANSI, Zone: zone, Catalog: stored.Catalog, Schema: stored.Schema}
-	return r.view(&Dataset{CreateDataset: declared, Name: name, Session: session})
+	reader := &resolver{flowScope: r.flowScope}
+	if stored.Pipeline != r.Settings.Name {
+		reader.publisher = stored.Pipeline
+	}
+	return reader.view(&Dataset{CreateDataset: declared, Name: name, Session: session})
 }
 
 func readView(name catalog.Name, rows plan.Node, ref bind.TableRef) (bind.Relation, error) {

@@ -72,6 +72,24 @@ func (r *reporter) warn(format string, args ...any) {
 	r.emit(r.origin, event.Warn, fmt.Sprintf(format, args...), nil, event.Details{Update: &event.UpdateProgress{State: event.Running}})
 }
 
+func (r *reporter) create(request Request) {
+	message := fmt.Sprintf("update %d is created", r.origin.UpdateNumber)
+	r.emit(r.origin, event.Info, message, nil, event.Details{Create: &event.CreateUpdate{FullRefresh: request.FullRefresh, Selection: request.Select}})
+}
+
+func (r *reporter) defineTable(table *pipelines.Table) {
+	definition := &event.DatasetDefinition{Type: strings.ToUpper(strings.ReplaceAll(string(table.Kind), " ", "_")), Flows: len(table.Flows)}
+	for _, rule := range table.Expectations {
+		definition.Expectations = append(definition.Expectations, event.Named{Name: rule.Name.Text})
+	}
+	origin := r.origin
+	origin.Dataset = table.Name.String()
+	r.emit(origin, event.Info, fmt.Sprintf("dataset `%s` is defined", table.Name.Table), nil, event.Details{Dataset: definition})
+	for _, flow := range table.Flows {
+		r.define(flow, table)
+	}
+}
+
 func (r *reporter) define(flow *pipelines.Flow, table *pipelines.Table) {
 	definition := &event.FlowDefinition{Output: table.Name.String(), Inputs: []string{}, Type: "APPEND", Once: flow.Once}
 	switch {
@@ -81,6 +99,9 @@ func (r *reporter) define(flow *pipelines.Flow, table *pipelines.Table) {
 		definition.Type = "SNAPSHOT_CHANGE"
 	case flow.CDC != nil:
 		definition.Type = "CHANGE"
+	}
+	for _, column := range table.Metadata.Schema {
+		definition.Schema = append(definition.Schema, event.Named{Name: column.Name, Type: column.Type.String()})
 	}
 	for _, read := range flow.Reads {
 		definition.Inputs = append(definition.Inputs, read.Name.String())

@@ -136,14 +136,13 @@ func (u *update) begin(ctx context.Context) (map[*pipelines.Flow]error, error) {
 	if u.events, err = newReporter(u.log(), u.settings, u.record.Updates, u.request.Observe); err != nil {
 		return nil, err
 	}
+	u.events.create(u.request)
 	u.events.update(event.Running, nil)
 	if u.live != nil && len(objections) == 0 {
 		u.events.lasting = map[*pipelines.Flow]*flowReport{}
 	}
 	for _, table := range u.graph.Tables {
-		for _, flow := range table.Flows {
-			u.events.define(flow, table)
-		}
+		u.events.defineTable(table)
 	}
 	return objections, nil
 }

@@ -85,15 +85,21 @@ func FaultsOf(err error) []Fault {
 // Details has exactly one field set, whose key is the event's type. The keys
 // are those of Delta Live Tables, where it has one for the same thing.
 type Details struct {
-	Update     *UpdateProgress `json:"update_progress,omitempty"`
-	Flow       *FlowProgress   `json:"flow_progress,omitempty"`
-	Definition *FlowDefinition `json:"flow_definition,omitempty"`
-	Rescued    *Rescued        `json:"rescued_data,omitempty"`
+	Create     *CreateUpdate      `json:"create_update,omitempty"`
+	Dataset    *DatasetDefinition `json:"dataset_definition,omitempty"`
+	Update     *UpdateProgress    `json:"update_progress,omitempty"`
+	Flow       *FlowProgress      `json:"flow_progress,omitempty"`
+	Definition *FlowDefinition    `json:"flow_definition,omitempty"`
+	Rescued    *Rescued           `json:"rescued_data,omitempty"`
 }
 
 // Type returns the event's type.
 func (d Details) Type() string {
 	switch {
+	case d.Create != nil:
+		return "create_update"
+	case d.Dataset != nil:
+		return "dataset_definition"
 	case d.Update != nil:
 		return "update_progress"
 	case d.Definition != nil:
@@ -103,6 +109,25 @@ func (d Details) Type() string {
 	default:
 		return "flow_progress"
 	}
+}
+
+// CreateUpdate says what an update was asked to do.
+type CreateUpdate struct {
+	FullRefresh bool     `json:"full_refresh"`
+	Selection   []string `json:"refresh_selection,omitempty"`
+}
+
+// DatasetDefinition announces a table at the start of an update.
+type DatasetDefinition struct {
+	Type         string  `json:"dataset_type"`
+	Flows        int     `json:"num_flows"`
+	Expectations []Named `json:"expectations,omitempty"`
+}
+
+// Named is a rule, or a column with its type.
+type Named struct {
+	Name string `json:"name"`
+	Type string `json:"data_type,omitzero"`
 }
 
 // UpdateProgress reports an update's state.
@@ -127,6 +152,8 @@ type FlowDefinition struct {
 	Inputs []string `json:"input_datasets"`
 	Type   string   `json:"flow_type"`
 	Once   bool     `json:"once"`
+	// Schema is the table's, if the update runs it.
+	Schema []Named `json:"schema,omitempty"`
 }
 
 // Rescued is a value that did not fit its column, in a query that does not keep the rescue column.

@@ -137,6 +137,9 @@ type logOrigin struct {
 	Flow       string `parquet:"flow_name,optional"`
 	Dataset    string `parquet:"dataset_name,optional"`
 	Update     int64  `parquet:"update_number"`
+	// Request is the update's id. Batch is the table's version, in an event that reports a commit.
+	Request string `parquet:"request_id"`
+	Batch   *int64 `parquet:"batch_id"`
 }
 
 type logError struct {
@@ -155,6 +158,7 @@ var LogView = newView("event_log", slices.Concat(
 	fields(types.Struct(fields(types.BigInt, "control_plane_seq_no")...), "sequence"),
 	fields(types.Struct(slices.Concat(
 		fields(types.String, "pipeline_id", "pipeline_name", "update_id", "flow_id", "flow_name", "dataset_name"), fields(types.BigInt, "update_number"),
+		fields(types.String, "request_id"), fields(types.BigInt, "batch_id"),
 	)...), "origin"),
 	fields(types.Timestamp, "timestamp"), fields(types.String, "message", "level", "maturity_level"),
 	fields(types.Struct(slices.Concat(
@@ -174,12 +178,15 @@ func logRowOf(e Event) (logRow, error) {
 	o := e.Origin
 	row := logRow{
 		ID:     fmt.Sprintf("%s-%d", o.UpdateID, e.Sequence),
-		Origin: logOrigin{PipelineID: o.Pipeline, Pipeline: o.Pipeline, UpdateID: o.UpdateID, Flow: o.Flow, Dataset: o.Dataset, Update: o.UpdateNumber},
+		Origin: logOrigin{PipelineID: o.Pipeline, Pipeline: o.Pipeline, UpdateID: o.UpdateID, Flow: o.Flow, Dataset: o.Dataset, Update: o.UpdateNumber, Request: o.UpdateID},
 		Time:   e.Time, Message: e.Message, Level: string(e.Level), Maturity: "STABLE", Details: string(details), Type: e.Details.Type(),
 	}
 	row.Sequence.Number = o.UpdateNumber<<32 + e.Sequence
 	if o.Flow != "" {
 		row.Origin.FlowID = o.Dataset + "/" + o.Flow
+	}
+	if e.Level == Metrics && e.Details.Flow != nil {
+		row.Origin.Batch = &e.Details.Flow.Version
 	}
 	if len(e.Faults) > 0 {
 		row.Error = &logError{Fatal: e.Level == Error}

@@ -18,6 +18,9 @@ func (l *loader) decode(flat *node) {
 	s.Name = cmp.Or(l.public.text(flat.get("name"), "name"), s.Name)
 	s.Catalog = l.namespace(flat, "catalog", DefaultCatalog)
 	s.Schema = l.namespace(flat, "schema", DefaultSchema)
+	if log := l.public.mapping(flat.get("event_log"), "event_log"); !log.get("name").isBlank() {
+		s.EventLog = []string{l.namespace(log, "catalog", s.Catalog), l.namespace(log, "schema", s.Schema), l.namespace(log, "name", "")}
+	}
 	s.Configuration = l.values(flat.get("configuration"))
 	maps.Copy(s.Configuration, l.overrides.Set)
 	s.Parameters = l.values(flat.get("parameters"))

@@ -69,7 +69,7 @@ func (l *loader) decodeStorage(n *node) {
 		s.ProductionStorage = locateLocal(l.workingDir(), written).Path()
 	} else if written != "" {
 		s.ProductionStorage = l.storageFolder(pathSetting{written: written, dir: l.workingDir()})
-	} else if setting := l.pathAt(n, "storage"); setting.written != "" {
+	} else if setting := l.pathAt(n, "storage"); setting.written != "" && !l.isAssigned(setting) {
 		s.ProductionStorage = l.storageFolder(setting)
 	}
 	if isFile(s.ProductionStorage) {
@@ -79,6 +79,12 @@ func (l *loader) decodeStorage(n *node) {
 	if scheme(s.ProductionStorage) != "" {
 		s.DevelopmentStorage = s.ProductionStorage + "/" + developmentFolder
 	}
+}
+
+// isAssigned recognises the storage that Databricks fills in for a pipeline that names none, unless a mount gives it a place.
+func (l *loader) isAssigned(storage pathSetting) bool {
+	_, mounted := l.settings.Mounts.find(storage.dir, storage.written)
+	return !mounted && strings.HasPrefix(storage.written, "dbfs:/pipelines/")
 }
 
 func (l *loader) storageFolder(setting pathSetting) string {

@@ -8,7 +8,7 @@ import (
 
 // The keys of a pipeline, by how a later layer combines with an earlier one.
 var (
-	replacedKeys = []string{"name", "catalog", "schema", "storage", "continuous", "development", "schedule", "engine"}
+	replacedKeys = []string{"name", "catalog", "schema", "storage", "continuous", "development", "schedule", "engine", "event_log"}
 	mergedKeys   = []string{"configuration", "parameters", "mounts"}
 	joinedKeys   = []string{"libraries", "exclude", "notifications"}
 	schemaKeys   = []string{"schema", "target", "database"}
@@ -16,7 +16,7 @@ var (
 	// ignoredKeys are about Databricks' compute, workspace and bookkeeping.
 	ignoredKeys = []string{
 		"$schema", "allow_duplicate_names", "budget_policy_id", "channel", "clusters", "creator_user_name",
-		"data_sampling", "deployment", "dry_run", "edition", "environment", "event_log", "filters", "id",
+		"data_sampling", "deployment", "dry_run", "edition", "environment", "filters", "id",
 		"last_modified", "lifecycle", "permissions", "photon", "pipeline_id", "pipeline_type", "restart_window",
 		"root_path", "run_as", "run_as_user_name", "serverless", "tags", "trigger", "usage_policy_id",
 	}

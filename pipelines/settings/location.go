@@ -71,6 +71,11 @@ func scheme(written string) string {
 	return ""
 }
 
+// IsRelative reports whether a path starts at some pipeline's folder.
+func IsRelative(written string) bool {
+	return scheme(written) == "" && !path.IsAbs(written) && !filepath.IsAbs(written)
+}
+
 // locate returns where a path or URL leads without mounts, starting at dir if it is relative.
 func locate(dir, written string) Location {
 	switch name := scheme(written); name {

@@ -80,6 +80,8 @@ type Settings struct {
 	Name string
 	// Catalog and Schema are in lower case, and safe as folder names.
 	Catalog, Schema string
+	// EventLog is the catalog, schema and name under which the event log can be read, if it is published.
+	EventLog []string
 	// Target is the bundle's target, or "" outside a bundle.
 	Target string
 
