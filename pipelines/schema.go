@@ -19,6 +19,7 @@ import (
 func (b *binding) describe(t *Table, kept types.Schema) error {
 	var faults diag.List
 	for _, flow := range t.Bound {
+		flow.Plan = b.withoutSecretNames(flow)
 		faults.Add(flow.Span(), flow.label())
 	}
 	if len(faults) > 0 {
@@ -52,6 +53,21 @@ func (t *Table) describeView() {
 	if t.Kind == ast.MaterializedView && !taken && !t.Disables(delta.ChangeFeedProperty) {
 		t.Metadata.Properties[delta.ChangeFeedProperty] = "true"
 	}
+}
+
+// withoutSecretNames keeps values from the environment out of the names that unnamed columns take from their expressions.
+func (b *binding) withoutSecretNames(f *BoundFlow) plan.Node {
+	columns, changed := plan.Fresh(f.Plan.Columns()), false
+	for _, column := range columns {
+		// A plain word is a name that the user gave, and that other queries use.
+		if name := b.Settings.Redact(column.Name); name != column.Name && strings.ContainsRune(column.Name, '(') {
+			column.Name, changed = name, true
+		}
+	}
+	if !changed || f.Changes != nil {
+		return f.Plan
+	}
+	return plan.Rename(f.Plan, columns)
 }
 
 // label gives a query's columns the names that its table declares, where those can only be meant by position.
