@@ -199,7 +199,12 @@ func (t *target) adoptRows(ctx context.Context) error {
 	rows := t.Read(t.Files(), columns)
 	starts := draftEvent{values: byName(columns), kind: plan.Int(upsert), batch: adoptedBatch}
 	var parts []plan.Node
-	if t.changes.History {
+	if !t.changes.History {
+		var err error
+		if starts.sequence, err = t.sequenceIn(columns); err != nil {
+			return err
+		}
+	} else {
 		period := plan.Named(columns, pipelines.StartColumn, pipelines.EndColumn)
 		end, err := library.Reshape(t.Flow.Session, period[1], t.sequenceType)
 		if err != nil {
@@ -211,4 +216,23 @@ func (t *target) adoptRows(ctx context.Context) error {
 	adopted, err := t.Shared.Append(ctx, eventsState, t.byKey(plan.UnionAll(plan.NewColumns(t.fields), append(parts, t.project(rows, starts))...)))
 	t.memory.Compacted = adopted.Rows
 	return err
+}
+
+// sequenceIn returns the sequence of a row of the table, or nil if its columns do not say. Such a row comes before every event.
+func (t *target) sequenceIn(columns []*plan.Column) (plan.Expr, error) {
+	if t.changes.Sequence == nil || plan.VolatilityOf(t.changes.Sequence) != plan.Pure {
+		return nil, nil
+	}
+	stored := map[*plan.Column]plan.Expr{}
+	for _, column := range plan.References(t.changes.Sequence) {
+		if !slices.Contains(t.changes.Columns, column) {
+			return nil, nil
+		}
+		value, err := t.Flow.Session.Cast(plan.Named(columns, column.Name)[0], column.T, t.Flow.Span())
+		if err != nil {
+			return nil, err
+		}
+		stored[column] = value
+	}
+	return library.Reshape(t.Flow.Session, plan.Substitute(t.changes.Sequence, stored), t.sequenceType)
 }
