@@ -160,7 +160,8 @@ func (b *binder) groupable(at ast.Node, e plan.Expr) plan.Expr {
 	case !unordered(t):
 		return e
 	case t.Kind == types.KindMap && !unordered(*t.Elem):
-		return &plan.Call{Name: "map_sort", Args: []plan.Expr{e}, T: t, DuckDB: "map_from_entries(list_sort(map_entries($1)))", Span: at.Pos()}
+		return (&plan.Call{Name: "map_sort", Args: []plan.Expr{e}, T: t, DuckDB: "map_from_entries(list_sort(map_entries($1)))", Span: at.Pos()}).InSpark(
+			"map_from_entries(array_sort(map_entries($1)))")
 	default:
 		return b.reject(diag.Errorf(at.Pos(), "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "values of type %s cannot be grouped", typeName(t)).
 			WithHint("group by a part of it, or by its to_json"))

@@ -87,7 +87,7 @@ func (s site) increasingID(e *ast.Call) plan.Expr {
 	}
 	return &plan.Call{
 		Name: "monotonically_increasing_id", Args: []plan.Expr{s.windowColumn(e, rowNumber(e))},
-		T: types.BigInt, DuckDB: "$1 - 1", Volatility: plan.Random, Span: e.Span,
+		T: types.BigInt, DuckDB: "$1 - 1", Spark: &plan.Spelling{Template: "$1 - 1"}, Volatility: plan.Random, Span: e.Span,
 	}
 }
 

@@ -73,7 +73,7 @@ func (s *Session) cast(c *caster, e plan.Expr, to types.Type, span diag.Span) (p
 	if moment, ok := c.namedMoment(e, to); ok {
 		call.DuckDB, call.Volatility = moment, plan.Clock
 	} else {
-		call.DuckDB = c.sql("$1", from, to)
+		call.DuckDB, call.Spark = c.sql("$1", from, to), c.spelling(call.Name, from, to)
 	}
 	call.Callbacks = c.callbacks
 	if c.refusal != "" {

@@ -87,6 +87,16 @@ func (e *Entry) Apply(c *Call) (plan.Expr, error) {
 			return nil, c.withUsage(c.Errorf(InvalidLambda, "does not take a lambda there"))
 		}
 	}
+	given := watchArguments(c)
+	result, err := e.bind(c)
+	if err != nil || e.Kind != Scalar {
+		// An aggregate is taken apart into its primitives, so each part has a spelling of its own.
+		return result, err
+	}
+	return given.spell(c, result), nil
+}
+
+func (e *Entry) bind(c *Call) (plan.Expr, error) {
 	if e.Bind != nil {
 		return e.Bind(c)
 	}

@@ -1,17 +1,20 @@
 package function
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 // Field reads one field of a struct, or of each struct in an array. The call's second argument is the field's index.
 func Field(e plan.Expr, index int) plan.Expr {
 	call := &plan.Call{Name: "field", Args: []plan.Expr{e, plan.Int(index)}}
+	call.InSpark("$1." + sparksql.Name(cmp.Or(e.Type().Elem, new(e.Type())).Fields[index].Name))
 	if t := e.Type(); t.Kind == types.KindArray {
 		call.T = types.Array(t.Elem.Fields[index].Type)
 		call.DuckDB = "list_transform($1, lambda _struct: " + ducksql.Field(*t.Elem, "_struct", index) + ")"

@@ -80,7 +80,7 @@ func countOf(c *function.Call, args ...plan.Expr) *plan.AggregateCall {
 // aggregateWhere narrows the rows that a new primitive sees.
 func aggregateWhere(a *plan.AggregateCall, condition plan.Expr) *plan.AggregateCall {
 	if a.Filter != nil {
-		condition = &plan.Call{Name: "and", Args: []plan.Expr{a.Filter, condition}, T: types.Boolean, DuckDB: "$1 AND $2"}
+		condition = alike(&plan.Call{Name: "and", Args: []plan.Expr{a.Filter, condition}, T: types.Boolean, DuckDB: "$1 AND $2"})
 	}
 	a.Filter = condition
 	return a
@@ -88,7 +88,12 @@ func aggregateWhere(a *plan.AggregateCall, condition plan.Expr) *plan.AggregateC
 
 // allPresent is true if none of exprs is NULL.
 func allPresent(exprs ...plan.Expr) plan.Expr {
-	return &plan.Call{Name: "all_present", Args: exprs, T: types.Boolean, DuckDB: allPresentSQL(len(exprs))}
+	return alike(&plan.Call{Name: "all_present", Args: exprs, T: types.Boolean, DuckDB: allPresentSQL(len(exprs))})
+}
+
+// alike marks a new call whose DuckDB template means the same to Spark.
+func alike(call *plan.Call) *plan.Call {
+	return call.InSpark(call.DuckDB)
 }
 
 func allPresentSQL(count int) string {

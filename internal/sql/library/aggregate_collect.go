@@ -51,7 +51,11 @@ func bindCollect(c *function.Call) (plan.Expr, error) {
 		values = "list_sort($1)"
 	}
 	list.Unordered = !list.Distinct
-	return c.Emit(list.T, "coalesce("+values+", "+ducksql.Cast("[]", list.T)+")", list), nil
+	collected := c.Emit(list.T, "coalesce("+values+", "+ducksql.Cast("[]", list.T)+")", list)
+	if list.Distinct {
+		return collected.InSpark("array_sort($1)"), nil
+	}
+	return collected.InSpark("$1"), nil
 }
 
 func bindListagg(c *function.Call) (plan.Expr, error) {
@@ -77,14 +81,14 @@ func bindListagg(c *function.Call) (plan.Expr, error) {
 	x, encoded, decoded := args[0], "$1", "$1"
 	if t.Kind == types.KindBinary {
 		encoded, decoded = "hex($1)", "unhex($1)"
-		x = c.Emit(types.String, encoded, x)
+		x = alike(c.Emit(types.String, encoded, x))
 	}
-	joined := aggregatePrimitive(c, "listagg", types.String, x, c.Emit(types.String, "coalesce("+encoded+", '')", delimiter))
+	joined := aggregatePrimitive(c, "listagg", types.String, x, alike(c.Emit(types.String, "coalesce("+encoded+", '')", delimiter)))
 	if joined.OrderBy, err = listaggOrder(c, x); err != nil {
 		return nil, err
 	}
 	joined.Unordered = !c.Distinct && (len(c.OrderBy) == 0 || c.OrderBy[len(c.OrderBy)-1].Expr != c.Args[0])
-	return c.Emit(t, decoded, joined), nil
+	return alike(c.Emit(t, decoded, joined)), nil
 }
 
 // listaggOrder returns the order in which x is joined. Distinct values can be ordered only by themselves.

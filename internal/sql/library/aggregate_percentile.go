@@ -94,7 +94,7 @@ func (q quantiles) gathered(values []plan.Expr, present plan.Expr) plan.Expr {
 		return values[0]
 	}
 	array := packArray(values[0].Type(), values...)
-	return q.Emit(array.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", array, present)
+	return alike(q.Emit(array.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", array, present))
 }
 
 // measured returns x as the DOUBLE that Spark computes with, and the way back for one result.
@@ -116,7 +116,7 @@ func (q quantiles) interpolated() (plan.Expr, error) {
 	all := q.native("quantile_cont", x, q.fractions)
 	values := make([]plan.Expr, len(q.fractions))
 	for i := range values {
-		values[i] = result(q.Emit(types.Double, fmt.Sprintf("$1[%d]", i+1), all))
+		values[i] = result(q.Emit(types.Double, fmt.Sprintf("$1[%d]", i+1), all).InSpark(fmt.Sprintf("$1[%d]", i)))
 	}
 	return q.gathered(values, all), nil
 }
@@ -140,7 +140,7 @@ func (q quantiles) ranked(x plan.Expr, result func(plan.Expr) plan.Expr) plan.Ex
 	values := make([]plan.Expr, len(q.fractions))
 	for i, fraction := range q.fractions {
 		pick := fmt.Sprintf("$1[%d + CAST(ceil($2 * $3) > $2 - floor($2 - $2 * $3) AS INTEGER)]", 2*i+1)
-		values[i] = result(q.Emit(x.Type(), pick, all, count, fractionLiteral(fraction)))
+		values[i] = result(q.Emit(x.Type(), pick, all, count, fractionLiteral(fraction)).InSpark(fmt.Sprintf("$1[%d]", 2*i)))
 	}
 	return q.gathered(values, all)
 }

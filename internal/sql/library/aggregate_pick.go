@@ -29,7 +29,7 @@ func orderKeyOf(e plan.Expr) plan.Expr {
 		return e
 	}
 	key := "CASE WHEN $1 IS NOT NULL THEN create_sort_key(" + function.OrderKey("$1", e.Type()) + ", 'ASC NULLS FIRST') END"
-	return &plan.Call{Name: "order_key", Args: []plan.Expr{e}, T: types.Binary, DuckDB: key}
+	return (&plan.Call{Name: "order_key", Args: []plan.Expr{e}, T: types.Binary, DuckDB: key}).InSpark("$1")
 }
 
 func ascending(e plan.Expr) []plan.SortKey { return []plan.SortKey{{Expr: orderKeyOf(e)}} }

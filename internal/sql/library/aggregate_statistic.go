@@ -1,9 +1,12 @@
 package library
 
 import (
+	"fmt"
+
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -46,7 +49,7 @@ func bindSpread(covariance, finish string) func(*function.Call) (plan.Expr, erro
 		if err != nil {
 			return nil, err
 		}
-		return c.Emit(types.Double, finish, aggregatePrimitive(c, covariance, types.Double, args[0], args[0])), nil
+		return alike(c.Emit(types.Double, finish, aggregatePrimitive(c, covariance, types.Double, args[0], args[0]))), nil
 	}
 }
 
@@ -89,8 +92,8 @@ func refuseDistinctPairs(c *function.Call) error {
 	return nil
 }
 
-func (p pairs) double(duckDB string, args ...plan.Expr) plan.Expr {
-	return p.Emit(types.Double, duckDB, args...)
+func (p pairs) double(sql string, args ...plan.Expr) plan.Expr {
+	return alike(p.Emit(types.Double, sql, args...))
 }
 
 func (p pairs) count() plan.Expr { return aggregateWhere(countOf(p.Call), allPresent(p.y, p.x)) }
@@ -104,12 +107,16 @@ func (p pairs) moment(a, b plan.Expr) plan.Expr { return p.primitive("covar_pop"
 func covariance(p pairs) plan.Expr { return p.primitive(p.Name, p.y, p.x) }
 
 func correlation(p pairs) plan.Expr {
-	undefined := "NULL"
-	if p.Session.ANSI {
-		undefined = function.Raise("DIVIDE_BY_ZERO", "`corr` divides by zero, since one of its arguments is constant within a group")
+	const (
+		formula = "CASE WHEN $1 < 2 THEN NULL WHEN $3 * $4 = 0 THEN %s ELSE $2 / sqrt($3 * $4) END"
+		fault   = "`corr` divides by zero, since one of its arguments is constant within a group"
+	)
+	args := []plan.Expr{p.count(), p.moment(p.y, p.x), p.moment(p.y, p.y), p.moment(p.x, p.x)}
+	if !p.Session.ANSI {
+		return p.double(fmt.Sprintf(formula, "NULL"), args...)
 	}
-	return p.double("CASE WHEN $1 < 2 THEN NULL WHEN $3 * $4 = 0 THEN "+undefined+" ELSE $2 / sqrt($3 * $4) END",
-		p.count(), p.moment(p.y, p.x), p.moment(p.y, p.y), p.moment(p.x, p.x))
+	return p.Emit(types.Double, fmt.Sprintf(formula, function.Raise("DIVIDE_BY_ZERO", fault)), args...).
+		InSpark(fmt.Sprintf(formula, sparksql.Raise("DIVIDE_BY_ZERO", fault)))
 }
 
 func regressionSlope(p pairs) plan.Expr {
@@ -139,6 +146,6 @@ func bindPairedAverage(side int) func(*function.Call) (plan.Expr, error) {
 		if err := refuseDistinctPairs(c); err != nil {
 			return nil, err
 		}
-		return averageOf(c, c.Emit(x.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", x, doubles[1-side]), c.Session.Mode())
+		return averageOf(c, alike(c.Emit(x.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", x, doubles[1-side])), c.Session.Mode())
 	}
 }

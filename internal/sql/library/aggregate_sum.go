@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -92,9 +93,10 @@ func sumOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) 
 	t, sum := x.Type(), partialSum(c, x)
 	switch {
 	case t.Kind == types.KindBigInt && mode == convert.Lenient:
-		return c.Emit(t, quickBigInt(function.Wrap("$1", t)), sum), nil
+		return c.Emit(t, quickBigInt(function.Wrap("$1", t)), sum).
+			InSpark("CAST(pmod($1 + 9223372036854775808BD, 18446744073709551616BD) - 9223372036854775808BD AS BIGINT)"), nil
 	case t.Kind == types.KindBigInt:
-		return fitting(c, t, quickBigInt("TRY_CAST($1 AS BIGINT)"), mode == convert.Try, sum), nil
+		return fitting(c, t, quickBigInt("TRY_CAST($1 AS BIGINT)"), mode == convert.Try, sum).InSpark(sparkTotal(mode)), nil
 	case isCountedInterval(t):
 		return fitting(c, t, "TRY_CAST($1 AS "+ducksql.Type(t)+")", mode == convert.Try, sum), nil
 	case t.Kind != types.KindDecimal || t.Precision+sumHeadroom <= types.MaxPrecision:
@@ -103,10 +105,21 @@ func sumOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) 
 		// DuckDB fails past 128 bits, but lets a 39th digit through.
 		nines := convert.Pow10(types.MaxPrecision)
 		largest := ducksql.Literal(sum.T, nines.Sub(nines, convert.Pow10(0)))
-		return fitting(c, sum.T, "CASE WHEN abs($1) <= "+largest+" THEN $1 END", mode != convert.Strict, sum), nil
+		total := fitting(c, sum.T, "CASE WHEN abs($1) <= "+largest+" THEN $1 END", mode != convert.Strict, sum)
+		if mode == convert.Strict {
+			total.InSpark("$1") // There the sum itself fails.
+		}
+		return total, nil
 	default:
 		return splitSum(c, x, sum.T), nil
 	}
+}
+
+func sparkTotal(mode convert.Mode) string {
+	if mode == convert.Try {
+		return "try_cast($1 AS BIGINT)"
+	}
+	return sparksql.CastOrRaise("$1", types.BigInt, "ARITHMETIC_OVERFLOW", "a sum overflows bigint; try_sum gives NULL instead")
 }
 
 // quickBigInt narrows the total $1 by way of DOUBLE where that is exact, since DuckDB's own cast divides 128 bits.
@@ -115,7 +128,7 @@ func quickBigInt(otherwise string) string {
 }
 
 // fitting returns attempt, SQL over args that is NULL if it overflows. Unless that is tolerated, it is an error.
-func fitting(c *function.Call, t types.Type, attempt string, tolerant bool, args ...plan.Expr) plan.Expr {
+func fitting(c *function.Call, t types.Type, attempt string, tolerant bool, args ...plan.Expr) *plan.Call {
 	if !tolerant {
 		attempt = function.Otherwise(attempt, "$1", function.Raise("ARITHMETIC_OVERFLOW",
 			"`"+c.Name+"` overflows "+t.String()+" with a total of %s; try_sum and try_avg give NULL instead", "$1"))
@@ -139,7 +152,7 @@ const widestQuickAverage = 11
 func averageOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) {
 	t, count := x.Type(), countOf(c, x)
 	if t.Kind != types.KindDecimal && !isCountedInterval(t) {
-		return c.Emit(types.Double, "CAST($1 AS DOUBLE) / $2", partialSum(c, x), count), nil
+		return alike(c.Emit(types.Double, "CAST($1 AS DOUBLE) / $2", partialSum(c, x), count)), nil
 	}
 	sum, err := sumOf(c, x, mode)
 	if err != nil {
@@ -151,7 +164,7 @@ func averageOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, err
 	result := types.Decimal(min(t.Precision+4, types.MaxPrecision), min(t.Scale+4, types.MaxPrecision))
 	if t.Precision <= widestQuickAverage {
 		mean := c.Emit(types.Double, fmt.Sprintf("round(CAST($1 AS DOUBLE) * 1e%d) / $2 / 1e%[1]d", t.Scale), sum, count)
-		return c.Session.CastIn(mode, mean, result, c.Span)
+		return c.Session.CastIn(mode, alike(mean), result, c.Span)
 	}
 	// Dividing before scaling keeps every step within 128 bits if the result is.
 	shift := convert.Pow10(result.Scale - t.Scale).String()
@@ -160,9 +173,22 @@ func averageOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, err
 	unit := ducksql.Literal(types.Decimal(types.MaxPrecision, result.Scale), convert.Pow10(0))
 	mean := ducksql.Cast("CAST("+digits+" AS DECIMAL(38,0)) * "+unit, result)
 	if t.Precision+4 <= types.MaxPrecision {
-		return c.Emit(result, mean, sum, count), nil
+		return c.Emit(result, mean, sum, count).InSpark(sparkMean(result)), nil
 	}
-	return fitting(c, result, "try("+mean+")", mode != convert.Strict, sum, count), nil
+	return fitting(c, result, "try("+mean+")", mode != convert.Strict, sum, count).InSpark(sparkMean(result)), nil
+}
+
+// sparkMean divides a sum by a count, rounding once. A quotient of the widest
+// decimal keeps its scale if that is at least 6, so a smaller scale is shifted up to that.
+func sparkMean(result types.Type) string {
+	const leastScale = 6
+	shift := max(leastScale-result.Scale, 0)
+	sum := sparksql.CastOrRaise("$1", types.Decimal(types.MaxPrecision, result.Scale), sparksql.Beyond, "a mean has too many digits")
+	if shift == 0 {
+		return sparksql.Cast(sum+" / $2", result)
+	}
+	shifted := sparksql.Cast(fmt.Sprintf("%s * 1E-%dBD", sum, shift), types.Decimal(types.MaxPrecision, leastScale))
+	return sparksql.Cast(fmt.Sprintf("%s / $2 * %s", shifted, convert.Pow10(shift)), result)
 }
 
 // roundedQuotient returns SQL that divides an integer by a positive one, rounding half away from zero.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -55,7 +56,7 @@ func bindArray(c *function.Call) (plan.Expr, error) {
 // packArray builds an array of elements that all have the type elem.
 func packArray(elem types.Type, elements ...plan.Expr) plan.Expr {
 	t := types.Array(elem)
-	return &plan.Call{Name: "array", Args: elements, T: t, DuckDB: ducksql.Cast("[$*]", t)}
+	return (&plan.Call{Name: "array", Args: elements, T: t, DuckDB: ducksql.Cast("[$*]", t)}).InSpark(sparksql.Cast("array($*)", t))
 }
 
 func anyOfKind(exprs []plan.Expr, kind types.Kind) bool {

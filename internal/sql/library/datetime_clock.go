@@ -40,5 +40,5 @@ func clockAs(t types.Type) func(*function.Call) (plan.Expr, error) {
 }
 
 func clockNow(c *function.Call) plan.Expr {
-	return &plan.Call{Name: "current_timestamp", T: types.Timestamp, DuckDB: "$now", Volatility: plan.Clock, Span: c.Span}
+	return (&plan.Call{Name: "current_timestamp", T: types.Timestamp, DuckDB: "$now", Volatility: plan.Clock, Span: c.Span}).InSpark("$now")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -68,5 +69,6 @@ func packStruct(names []string, values ...plan.Expr) plan.Expr {
 		}
 	}
 	t := types.Struct(fields...)
-	return &plan.Call{Name: "named_struct", Args: values, T: t, DuckDB: ducksql.Struct(t, argumentSlots(len(values)))}
+	slots := argumentSlots(len(values))
+	return (&plan.Call{Name: "named_struct", Args: values, T: t, DuckDB: ducksql.Struct(t, slots)}).InSpark(sparksql.Struct(t, slots))
 }

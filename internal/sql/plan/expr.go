@@ -44,7 +44,9 @@ type Call struct {
 	// but users' text must still arrive as an argument or through a quoting function.
 	DuckDB string
 	// Callbacks are the Go functions that the translation calls.
-	Callbacks  []*Callback
+	Callbacks []*Callback
+	// Spark is nil for a call that Spark cannot be asked for.
+	Spark      *Spelling
 	Volatility Volatility
 	Span       diag.Span
 }

@@ -30,7 +30,7 @@ func (f fingerprinter) write(v reflect.Value) {
 		return
 	}
 	switch value := v.Interface().(type) {
-	case diag.Span:
+	case diag.Span, *Spelling:
 		return
 	case *Callback:
 		f.text(value.Name)

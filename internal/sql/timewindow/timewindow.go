@@ -6,12 +6,14 @@
 package timewindow
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -42,7 +44,8 @@ func IsWindow(t types.Type) bool {
 // LastInstant returns the latest time that is in a window.
 func LastInstant(window plan.Expr) plan.Expr {
 	end := function.Field(window, 1)
-	return &plan.Call{Name: "window_time", Args: []plan.Expr{end}, T: end.Type(), DuckDB: "$1 - to_microseconds(1)"}
+	return (&plan.Call{Name: "window_time", Args: []plan.Expr{end}, T: end.Type(), DuckDB: "$1 - to_microseconds(1)"}).InSpark(
+		"$1 - INTERVAL '0.000001' SECOND")
 }
 
 // Fixed describes windows of one length, in microseconds, of which one starts
@@ -63,6 +66,7 @@ func (w Fixed) Apply(input plan.Node, time plan.Expr, span diag.Span) (plan.Node
 	}
 	const latest = "epoch_us($1) - ((epoch_us($1) - $4) % $3 + $3) % $3"
 	input = &plan.Filter{Input: input, Predicate: present(time)}
+	call.InSpark(w.sparkTemplate(time.Type()))
 	if w.Slide == w.Length {
 		call.Name, call.T, call.DuckDB = TumbleCall, column.T, starting(latest)
 		return plan.Extend(input, plan.Item{Column: column, Expr: call}), column, nil
@@ -70,6 +74,18 @@ func (w Fixed) Apply(input plan.Node, time plan.Expr, span diag.Span) (plan.Node
 	call.Name, call.T = HopCall, types.Array(column.T)
 	call.DuckDB = "list_transform(range(" + latest + ", epoch_us($1) - $2, -$3), lambda _start: " + starting("_start") + ")"
 	return &plan.Generate{Input: input, Array: call, Element: column}, column, nil
+}
+
+func (w Fixed) sparkTemplate(t types.Type) string {
+	starting := func(micros string) string {
+		return sparksql.Struct(Type(t), []string{sparksql.FromMicros(micros, t), sparksql.FromMicros(micros+" + $2", t)})
+	}
+	now := sparksql.Micros("$1", t)
+	latest := now + " - pmod(" + now + " - $4, $3)"
+	if w.Slide == w.Length {
+		return starting(latest)
+	}
+	return "transform(sequence(" + latest + ", " + now + " - $2 + 1, -$3), _start -> " + starting("_start") + ")"
 }
 
 func (w Fixed) check(span diag.Span) error {
@@ -88,7 +104,7 @@ func (w Fixed) check(span diag.Span) error {
 }
 
 func present(e plan.Expr) plan.Expr {
-	return &plan.Call{Name: "isnotnull", Args: []plan.Expr{e}, T: types.Boolean, DuckDB: "$1 IS NOT NULL"}
+	return (&plan.Call{Name: "isnotnull", Args: []plan.Expr{e}, T: types.Boolean, DuckDB: "$1 IS NOT NULL"}).InSpark("$1 IS NOT NULL")
 }
 
 // Sessions adds column to input: the session of each row among those with the
@@ -100,8 +116,13 @@ func Sessions(input plan.Node, keys []plan.Expr, time, gap plan.Expr, column *pl
 	reach := &plan.Call{Name: "session_reach", Args: []plan.Expr{time, gap}, T: t, DuckDB: "$1 + $2"}
 	if gap.Type().Kind == types.KindDayTime {
 		reach.DuckDB = "$1 + to_microseconds($2)"
+		reach.InSpark(sparksql.FromMicros(sparksql.Micros("$1", t)+" + "+sparksql.Micros("$2", gap.Type()), t))
+	} else if literal, ok := gap.(*plan.Literal); ok {
+		if length, ok := literal.Value.(types.Calendar); ok && length.Months == 0 {
+			reach.InSpark(sparksql.FromMicros(fmt.Sprintf("%s + %d * 86400000000 + %d", sparksql.Micros("$1", t), length.Days, length.Micros), t))
+		}
 	}
-	input = &plan.Filter{Input: input, Predicate: &plan.Call{Name: ">", Args: []plan.Expr{reach, time}, T: types.Boolean, DuckDB: "$1 > $2"}}
+	input = &plan.Filter{Input: input, Predicate: (&plan.Call{Name: ">", Args: []plan.Expr{reach, time}, T: types.Boolean, DuckDB: "$1 > $2"}).InSpark("$1 > $2")}
 	over := func(name string, result types.Type, arg plan.Expr, window plan.WindowCall) plan.Item {
 		window.Func = &plan.AggregateCall{Name: name, DuckDB: name, Args: []plan.Expr{arg}, T: result, Span: span}
 		return plan.As(&window, name)
@@ -114,6 +135,7 @@ func Sessions(input plan.Node, keys []plan.Expr, time, gap plan.Expr, column *pl
 	earlier.Frame = &plan.Frame{Start: plan.Bound{Kind: plan.Preceding}, End: plan.Bound{Kind: plan.Preceding, Offset: plan.BigInt(1)}}
 	reached := over("max", t, reach, earlier)
 	opening := &plan.Call{Name: "session_opening", Args: []plan.Expr{reached.Column, time}, T: t, DuckDB: "CASE WHEN $1 IS NULL OR $1 < $2 THEN $2 END"}
+	opening.InSpark(opening.DuckDB)
 	start := over("max", t, opening, byTime)
 	end := over("max", t, reach, plan.WindowCall{PartitionBy: append(slices.Clip(keys), start.Column)})
 	for _, item := range []plan.Item{reached, start, end} {
@@ -122,5 +144,6 @@ func Sessions(input plan.Node, keys []plan.Expr, time, gap plan.Expr, column *pl
 	return plan.Extend(input, plan.Item{Column: column, Expr: &plan.Call{
 		Name: SessionCall, Args: []plan.Expr{start.Column, end.Column, time, gap}, T: column.T,
 		DuckDB: ducksql.Struct(column.T, []string{"$1", "$2"}), Span: span,
+		Spark: &plan.Spelling{Template: sparksql.Struct(column.T, []string{"$1", "$2"})},
 	}})
 }
