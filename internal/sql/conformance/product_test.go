@@ -23,12 +23,16 @@ import (
 )
 
 // product is our front end and embedded engine.
-type product struct{ engine *duckdb.Engine }
+type product struct {
+	engine *duckdb.Engine
+	// runner gives the rows, and is engine unless a test says otherwise.
+	runner engine.Engine
+}
 
 func newProduct(t *testing.T) product {
 	e := duckdb.Open(duckdb.Options{Ordered: true, Threads: 1})
 	t.Cleanup(func() { must(t, e.Close()) })
-	return product{e}
+	return product{e, e}
 }
 
 func (p product) askAll(t *testing.T, questions []question) []*answer {
@@ -123,7 +127,7 @@ func (p product) rows(ctx context.Context, session *function.Session, root plan.
 	}
 	var rows []row
 	job := engine.Job{Plan: &plan.Project{Input: root, Items: texts}, Now: time.Now()}
-	err := p.engine.Query(ctx, job, func(values []types.Value) error {
+	err := p.runner.Query(ctx, job, func(values []types.Value) error {
 		cells := make(row, len(values))
 		for i, value := range values {
 			switch value := value.(type) {

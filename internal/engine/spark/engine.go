@@ -1,0 +1,198 @@
+// Package spark runs plans on Apache Spark, through Spark Connect. Spark reads and writes Parquet
+// on a file system that it shares with this process, and needs nothing of ours installed.
+//
+// A plan that Spark cannot run with the embedded engine's result fails with engine.CannotRun,
+// and has then had no effect.
+package spark
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"maps"
+	"math"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+const (
+	// answerTime is how long a server has to answer a request that runs no job.
+	answerTime = 30 * time.Second
+	// partingTime bounds the requests that clear up, which a user is waiting on.
+	partingTime = 5 * time.Second
+	// pingInterval is the shortest that gRPC's servers allow by default.
+	pingInterval = 5 * time.Minute
+)
+
+// fixedSettings keep a cluster's own defaults from changing what plans mean, or what files hold.
+var fixedSettings = map[string]string{
+	"spark.sql.caseSensitive": "false", "spark.sql.timestampType": "TIMESTAMP_LTZ", "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
+	"spark.sql.decimalOperations.allowPrecisionLoss": "true", "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+	"spark.sql.parser.escapedStringLiterals": "false", "spark.sql.variable.substitute": "false",
+	"spark.sql.ansi.enforceReservedKeywords": "false", "spark.sql.cteRecursionRowLimit": "-1",
+	"spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false",
+	"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat": "false",
+	"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+	"spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
+	// Plans name their files, so listing them is not worth a job.
+	"spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
+}
+
+// Engine implements engine.Engine.
+type Engine struct {
+	address *Address
+	staging string
+	connect func() (*grpc.ClientConn, error)
+
+	mutex sync.Mutex
+	// sessions holds the caller of each open session. Jobs share them, since Spark compiles code anew for each.
+	sessions map[session]message
+}
+
+// Open returns an engine, which connects on first use. Spark writes only under staging, a
+// folder on the file system of every Output.Dir, which the caller clears after a crash.
+func Open(address *Address, staging string) *Engine {
+	e := &Engine{address: address, staging: staging, sessions: map[session]message{}}
+	e.connect = sync.OnceValues(func() (*grpc.ClientConn, error) {
+		return grpc.NewClient("passthrough:///"+address.server(),
+			grpc.WithTransportCredentials(address.transport()),
+			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval}),
+			grpc.WithDefaultCallOptions(grpc.ForceCodec(codec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	})
+	return e
+}
+
+// Name implements engine.Engine.
+func (*Engine) Name() string { return "spark" }
+
+// Close ends the engine's sessions.
+func (e *Engine) Close() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for _, from := range e.sessions {
+		e.part(context.Background(), "ReleaseSession", from)
+	}
+	clear(e.sessions)
+	connection, err := e.connect()
+	if err != nil {
+		return nil
+	}
+	return connection.Close()
+}
+
+// Query implements engine.Engine. It passes on no row until it has them all.
+func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
+	s, err := printJob(job, func(p *printer, root plan.Node) string {
+		return p.selectFrom(root, list(root.Columns(), func(c *plan.Column) string {
+			p.requireStorable(c.T)
+			return sparksql.Cast(p.name(c), c.T) + " AS " + p.fresh("o")
+		}))
+	})
+	if err != nil {
+		return err
+	}
+	var rows [][]types.Value
+	err = e.execute(ctx, s, queryPlan(s), func(batch []byte) (err error) {
+		rows, err = appendRows(rows, batch, job.Plan.Columns())
+		return err
+	})
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = each(rows[i])
+	}
+	return err
+}
+
+// execute runs a plan to its end, and stops its job if it cannot.
+func (e *Engine) execute(ctx context.Context, s statement, plan message, each func(batch []byte) error) error {
+	from, err := e.open(ctx, s.session)
+	if err != nil {
+		return e.explain(ctx, err)
+	}
+	slog.DebugContext(ctx, "spark", "sql", s.sql)
+	operation := uuid.NewString()
+	if err = e.stream(ctx, executeRequest(from, operation, plan), each); err == nil {
+		return nil
+	}
+	e.part(ctx, "Interrupt", interruptRequest(from, operation))
+	return e.explain(ctx, err)
+}
+
+func (e *Engine) stream(ctx context.Context, request message, each func(batch []byte) error) error {
+	connection, err := e.connect()
+	if err != nil {
+		return err
+	}
+	ctx, hangUp := context.WithCancel(metadata.NewOutgoingContext(ctx, e.address.headers))
+	defer hangUp()
+	stream, err := connection.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, service+"ExecutePlan")
+	if err != nil {
+		return err
+	}
+	// A send that the server cuts short leaves its reason for the first receive.
+	if err := stream.SendMsg(request); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	for {
+		var response message
+		if err := stream.RecvMsg(&response); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if batch := arrowBatch(response); batch != nil {
+			if err := each(batch); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// open returns the caller of a session with the given settings. It states them for every job,
+// since a server that has restarted makes the session again, silently, with its own defaults.
+func (e *Engine) open(ctx context.Context, s session) (message, error) {
+	e.mutex.Lock()
+	if e.sessions[s] == nil {
+		e.sessions[s] = caller(uuid.NewString(), e.address.user)
+	}
+	from := e.sessions[s]
+	e.mutex.Unlock()
+	settings := maps.Clone(fixedSettings)
+	settings["spark.sql.ansi.enabled"], settings["spark.sql.session.timeZone"] = strconv.FormatBool(s.ansi), s.zone
+	err := e.call(ctx, answerTime, "Config", configRequest(from, settings))
+	if err != nil {
+		// The server may have let the session expire, and will not take its id again.
+		e.mutex.Lock()
+		delete(e.sessions, s)
+		e.mutex.Unlock()
+	}
+	return from, err
+}
+
+func (e *Engine) call(ctx context.Context, limit time.Duration, method string, request message) error {
+	connection, err := e.connect()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(metadata.NewOutgoingContext(ctx, e.address.headers), limit)
+	defer cancel()
+	return connection.Invoke(ctx, service+method, request, new(message))
+}
+
+// part makes a request that clears up. If it fails, the server does as much once it misses its client.
+func (e *Engine) part(ctx context.Context, method string, request message) {
+	if err := e.call(context.WithoutCancel(ctx), partingTime, method, request); err != nil {
+		slog.DebugContext(ctx, "spark", "request", method, "error", e.address.redact(err.Error()))
+	}
+}

@@ -1,0 +1,107 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
+)
+
+const (
+	// Unreachable is the code of a server that does not answer, which may pass.
+	Unreachable diag.Code = "SPARK_UNREACHABLE"
+	// Refused is the code of a server that does not let us in.
+	Refused diag.Code = "SPARK_REFUSED"
+	// Unshared is the code of a storage that Spark does not see as we do.
+	Unshared diag.Code = "SPARK_STORAGE_NOT_SHARED"
+)
+
+// classed matches a message that starts with one or more error classes, up to where it speaks of our SQL.
+var classed = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(?:\[([A-Z][A-Z0-9_.]*)\] )+(.*?)(?: SQLSTATE: .*|\n== .*)?$`)
+})
+
+// dataFaults start the SQLSTATEs of faults in the user's data, which no engine and no retry would cure.
+var dataFaults = []string{"21", "22", "23", "P0", "42836"}
+
+// dataExceptions are what Spark's older functions throw for such faults.
+var dataExceptions = []string{"ArithmeticException", "IllegalArgumentException", "DateTimeException", "SparkUpgradeException", "SparkRuntimeException"}
+
+func cannotRun(format string, args ...any) *diag.Diagnostic {
+	return diag.Errorf(diag.Span{}, engine.CannotRun, format, args...)
+}
+
+// explain turns a failed request into a diagnostic if running it again cannot help, and a plain error if it might.
+func (e *Engine) explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	fault, ok := status.FromError(err)
+	if !ok {
+		return err
+	}
+	text := e.address.redact(fault.Message())
+	slog.DebugContext(ctx, "spark", "error", text)
+	switch fault.Code() {
+	case codes.Unavailable, codes.DeadlineExceeded:
+		return diag.Errorf(diag.Span{}, Unreachable, "cannot reach Spark at %s: %s", e.address, firstLine(text)).
+			WithHint("check that its Connect server is running and whether it needs `;use_ssl=true`, or run with --engine duckdb")
+	case codes.Unauthenticated, codes.PermissionDenied:
+		return diag.Errorf(diag.Span{}, Refused, "Spark at %s did not let us in: %s", e.address, firstLine(text)).
+			WithHint("give a valid token, as in sc://host:port/;token=TOKEN")
+	}
+	for _, detail := range fault.Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return explainException(info.GetMetadata(), text)
+		}
+	}
+	return fmt.Errorf("the job failed on Spark: %s", firstLine(text))
+}
+
+func explainException(about map[string]string, text string) error {
+	class, state := about["errorClass"], about["sqlState"]
+	if match := classed().FindStringSubmatch(text); match != nil {
+		class, text = match[1], match[2]
+	}
+	switch {
+	case class == string(sparksql.Beyond):
+		return cannotRun("%s", text)
+	case class == "PATH_NOT_FOUND":
+		return cannotRun("Spark cannot see a file: %s", text)
+	case strings.HasPrefix(class, "FAILED_READ_FILE") && !strings.HasSuffix(class, "FILE_NOT_EXIST"):
+		return cannotRun("Spark cannot read a file: %s", firstLine(text))
+	case strings.Contains(about["classes"], ".AnalysisException"), strings.HasPrefix(class, "INTERNAL_ERROR"), strings.HasPrefix(state, "0A"):
+		// Such a message would quote our SQL.
+		return cannotRun("Spark does not take the query (%s)", cmp.Or(class, "no reason given"))
+	case slices.ContainsFunc(dataFaults, func(prefix string) bool { return strings.HasPrefix(state, prefix) }):
+		return &diag.Diagnostic{Code: diag.Code(class), Message: text}
+	case slices.ContainsFunc(dataExceptions, func(name string) bool { return strings.Contains(about["classes"], name) }):
+		return &diag.Diagnostic{Code: "INVALID_INPUT", Message: firstLine(text)}
+	default:
+		return errors.New("the job failed on Spark: " + firstLine(text))
+	}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// IsBeyond reports whether an error says only that Spark cannot run a plan.
+func IsBeyond(err error) bool {
+	fault, ok := errors.AsType[*diag.Diagnostic](err)
+	return ok && fault.Code == engine.CannotRun
+}

@@ -1,0 +1,136 @@
+package spark
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"math/big"
+	"os"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// describeFile reads the size and statistics of a file that Spark wrote.
+func describeFile(path string, schema types.Schema) (engine.File, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return engine.File{}, err
+	}
+	defer opened.Close()
+	info, err := opened.Stat()
+	if err != nil {
+		return engine.File{}, err
+	}
+	footer, err := parquet.OpenFile(opened, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return engine.File{}, err
+	}
+	chunks := map[string][]format.ColumnMetaData{}
+	for _, group := range footer.Metadata().RowGroups {
+		for _, chunk := range group.Columns {
+			if names := chunk.MetaData.PathInSchema; len(names) == 1 {
+				chunks[names[0]] = append(chunks[names[0]], chunk.MetaData)
+			}
+		}
+	}
+	file := engine.File{Size: info.Size(), Rows: footer.NumRows(), Stats: map[string]engine.ColumnStats{}}
+	for _, field := range schema {
+		if stats, known := columnStats(chunks[field.Name], field.Type); known {
+			file.Stats[field.Name] = stats
+		}
+	}
+	return file, nil
+}
+
+// columnStats merges those of a column's row groups. It knows nothing if one has values but no
+// bounds, since then even its count of NULLs may be absent, which a footer cannot tell from zero.
+func columnStats(chunks []format.ColumnMetaData, t types.Type) (stats engine.ColumnStats, known bool) {
+	bounded := true
+	for _, chunk := range chunks {
+		given := chunk.Statistics
+		if stats.NullCount += given.NullCount; given.NullCount == chunk.NumValues {
+			continue
+		}
+		if given.MinValue == nil && given.MaxValue == nil {
+			return stats, false
+		}
+		low, high := bound(given.MinValue, chunk.Type, t), bound(given.MaxValue, chunk.Type, t)
+		if bounded = bounded && low != nil && high != nil; !bounded {
+			continue
+		}
+		if stats.Min == nil || compare(low, stats.Min) < 0 {
+			stats.Min = low
+		}
+		if stats.Max == nil || compare(high, stats.Max) > 0 {
+			stats.Max = high
+		}
+	}
+	if !bounded {
+		stats.Min, stats.Max = nil, nil
+	}
+	return stats, len(chunks) > 0
+}
+
+// bound decodes a least or greatest value, or returns nil. Spark's writer orders NaN
+// above every number, so a row group that holds one has no finite greatest value.
+func bound(data []byte, physical format.Type, t types.Type) types.Value {
+	switch {
+	case t.Kind == types.KindString:
+		return string(data)
+	case len(data) == 0 || t.Kind == types.KindBinary || t.IsInterval():
+		return nil
+	case t.Kind == types.KindBoolean:
+		return data[0] != 0
+	case t.Kind == types.KindFloat:
+		return finite(float64(math.Float32frombits(binary.LittleEndian.Uint32(data))))
+	case t.Kind == types.KindDouble:
+		return finite(math.Float64frombits(binary.LittleEndian.Uint64(data)))
+	}
+	number := new(big.Int)
+	switch physical {
+	case format.Int32:
+		number.SetInt64(int64(int32(binary.LittleEndian.Uint32(data))))
+	case format.Int64:
+		number.SetInt64(int64(binary.LittleEndian.Uint64(data)))
+	default:
+		if number.SetBytes(data); int8(data[0]) < 0 {
+			number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
+		}
+	}
+	if t.Kind == types.KindDecimal {
+		return number
+	}
+	return number.Int64()
+}
+
+func finite(number float64) types.Value {
+	if math.IsNaN(number) || math.IsInf(number, 0) {
+		return nil
+	}
+	return number
+}
+
+func compare(a, b types.Value) int {
+	switch a := a.(type) {
+	case int64:
+		return cmp.Compare(a, b.(int64))
+	case float64:
+		return cmp.Compare(a, b.(float64))
+	case string:
+		return cmp.Compare(a, b.(string))
+	case *big.Int:
+		return a.Cmp(b.(*big.Int))
+	}
+	switch {
+	case a == b:
+		return 0
+	case a == true:
+		return 1
+	default:
+		return -1
+	}
+}

@@ -1,0 +1,83 @@
+package spark
+
+// Each call was bound under its own ANSI mode and time zone: a user's under the pipeline's, and a
+// rewrite's under the defaults. Spark has one of each for a whole statement, so the statement
+// takes those of the calls that can tell the difference, and is refused if they disagree.
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// indifferent functions mean the same in every session, as long as they convert no argument.
+var indifferent = []string{
+	"and", "or", "not", "=", "!=", "<=>", "<", "<=", ">", ">=", "between", "in", "isnull", "isnotnull",
+	"case", "if", "coalesce", "nullif", "greatest", "least", "array", "array_compact", "transform", "transform_values",
+}
+
+func (p *printer) adoptSession(call *plan.Call, operands []plan.Expr) {
+	spelling := call.Spark
+	sameType := func(a, b plan.Expr) bool { return a.Type().Equal(b.Type()) }
+	if slices.Contains(indifferent, spelling.Function) && slices.EqualFunc(operands, call.Args, sameType) {
+		return
+	}
+	if spelling.Function != "try_cast" && !isWidening(call) {
+		p.needANSI(spelling.ANSI)
+	}
+	if mayUseZone(call, operands) {
+		p.needZone(spelling.Zone)
+	}
+}
+
+func (p *printer) needANSI(ansi bool) {
+	if p.lenient = p.lenient || !ansi; ansi && !p.ansi {
+		p.refuse("it needs ANSI mode both on and off")
+	}
+}
+
+func (p *printer) needZone(zone string) {
+	if p.zoneFixed && p.zone != zone {
+		p.refuse("it needs the time zones %s and %s at once", p.zone, zone)
+	}
+	p.zone, p.zoneFixed = zone, true
+}
+
+// isWidening reports whether a call casts an integer to a type that holds every such value.
+func isWidening(call *plan.Call) bool {
+	if call.Spark.Function != "cast" {
+		return false
+	}
+	from := call.Args[0].Type()
+	return from.IsIntegral() && (call.T.IsIntegral() && call.T.Kind >= from.Kind || call.T.IsFloating())
+}
+
+// mayUseZone errs towards yes. Some functions go from text to text, or to a number, by way of a timestamp.
+func mayUseZone(call *plan.Call, operands []plan.Expr) bool {
+	timely := func(e plan.Expr) bool {
+		return e.Type().Contains(types.KindDate, types.KindTimestamp, types.KindTimestampNTZ, types.KindVariant)
+	}
+	return timely(call) || slices.ContainsFunc(operands, timely) || slices.ContainsFunc(call.Args, timely) ||
+		strings.Contains(call.Spark.Function, "time")
+}
+
+// strictCast spells, for a session that has ANSI mode off, a cast that must fail as if it were on.
+func (p *printer) strictCast(call *plan.Call, operands []plan.Expr) (string, bool) {
+	if p.ansi || call.Spark.Function != "cast" || !call.Spark.ANSI || call.T.IsNested() || plan.VolatilityOf(call) == plan.Random {
+		return "", false
+	}
+	if mayUseZone(call, operands) {
+		p.needZone(call.Spark.Zone)
+	}
+	return p.castOrFail(p.expr(operands[0]), call.T), true
+}
+
+func (p *printer) castOrFail(sql string, t types.Type) string {
+	if p.ansi {
+		return sparksql.Cast(sql, t)
+	}
+	return "(" + sparksql.CastOrRaise(sql, t, "CAST_OVERFLOW", "a value does not fit the type "+strings.ToUpper(t.String())) + ")"
+}
