@@ -34,6 +34,7 @@ type flowsRun struct {
 	flows   []*pipelines.BoundFlow
 	reports map[string]*flowReport
 	env     batch.Environment
+	engines *flowEngine
 	// current is the flow at work, and inputs its sources.
 	current *pipelines.BoundFlow
 	inputs  *input.Set
@@ -41,9 +42,10 @@ type flowsRun struct {
 }
 
 func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*pipelines.BoundFlow) diag.List {
-	r := &flowsRun{update: u, table: table, flows: flows, reports: map[string]*flowReport{}, env: batch.Environment{
+	engines := &flowEngine{Runtime: u.Runtime}
+	r := &flowsRun{update: u, table: table, flows: flows, engines: engines, reports: map[string]*flowReport{}, env: batch.Environment{
 		Environment: input.Environment{Catalog: u.tables, Engine: u.writer, Scratch: input.Scratch(filepath.Join(u.tables.ScratchFolder(), uuid.NewString()))},
-		Update:      u.record.Updates, Pipeline: u.settings.Name,
+		Update:      u.record.Updates, Pipeline: u.settings.Name, Runner: engines,
 	}}
 	r.env.Promises, r.env.Drain = u.promises, u.draining()
 	for _, flow := range flows {
@@ -117,6 +119,7 @@ func (r *flowsRun) attempt(ctx context.Context) (err error) {
 		_ = os.RemoveAll(string(r.env.Scratch)) // The end of the update removes what is left.
 	}()
 	r.current, r.inputs = r.flows[0], nil
+	r.engines.reset(r.reports[r.current.Name].Note)
 	if err := r.newDraft(ctx); err != nil {
 		return err
 	}
@@ -165,6 +168,7 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 		}
 	} else {
 		report.start()
+		r.engines.begin(flow, report.Note)
 	}
 	for more := true; more; r.inputs.Next() {
 		more = r.inputs.More()
@@ -190,7 +194,7 @@ func (r *flowsRun) runBatch(ctx context.Context, b *batch.Batch, more bool) erro
 		if err := b.CheckUnique(ctx, !more && r.current == r.flows[len(r.flows)-1]); err != nil {
 			return err
 		}
-		r.reports[b.Flow.Name].conclude(b.Technique, b.Reason, r.env.Engine.Name())
+		r.reports[b.Flow.Name].conclude(b.Technique, b.Reason, r.engines.Name())
 	}
 	if err := errors.Join(b.Finish(ctx), os.RemoveAll(string(r.env.Scratch))); err != nil || r.table.Reset {
 		return err
@@ -199,7 +203,8 @@ func (r *flowsRun) runBatch(ctx context.Context, b *batch.Batch, more bool) erro
 		return err
 	}
 	// The batch is safe by now, and a later update can merge files as well as this one.
-	if err := r.rearrange(ctx, (*batch.Draft).Compact); err != nil {
+	// Spark would spread small files over its tasks, and write as many again.
+	if err := r.engines.locally(func() error { return r.rearrange(ctx, (*batch.Draft).Compact) }); err != nil {
 		b.Note("could not merge small files: " + diag.From(err)[0].Message)
 		r.sweep(context.WithoutCancel(ctx), r.table.Name)
 		return r.newDraft(ctx)

@@ -32,6 +32,8 @@ type Step struct {
 	Clause diag.Span
 	// Loses says which rows could not be had again afterwards, or is "".
 	Loses string
+	// EngineChoice is set if the flow would run.
+	EngineChoice
 }
 
 type planner struct {
@@ -45,6 +47,9 @@ type planner struct {
 
 // Plan says what an update would do, parents first. It takes no lock, and writes nothing.
 func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Request) (steps []Step, err error) {
+	if _, err := r.cluster(); err != nil {
+		return nil, err
+	}
 	tables := r.catalog()
 	pl := &planner{env: input.Environment{Catalog: tables, Engine: r.reader}, running: map[*pipelines.Table]bool{}, stuck: map[*pipelines.Table]bool{}}
 	if pl.graph, err = bind(ctx, p, environment(tables, r.reader), request); err != nil {
@@ -62,9 +67,13 @@ func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Reque
 			step := pl.step(ctx, table, flow)
 			step.Dataset, step.Flow, step.Loses = pl.graph.Short(table.Name), flow.Name, r.settings.Redact(lossIn(pl.losses[flow]))
 			step.Reason = r.settings.Redact(step.Reason)
+			runs := step.Action == string(event.Full) || step.Action == string(event.Incremental)
+			if runs {
+				step.EngineChoice = r.chooseEngine(boundOf(table, flow))
+			}
 			steps = append(steps, step)
 			pl.stuck[table] = pl.stuck[table] || step.Action == WouldFail || step.Action == WouldSkip
-			pl.running[table] = pl.running[table] || step.Action == string(event.Full) || step.Action == string(event.Incremental)
+			pl.running[table] = pl.running[table] || runs
 		}
 	}
 	return steps, context.Cause(ctx)
@@ -96,11 +105,15 @@ func (pl *planner) step(ctx context.Context, table *pipelines.Table, flow *pipel
 	case table.Failure != nil:
 		return failing(table.Failure)
 	}
-	step, err := pl.run(ctx, table.Bound[slices.IndexFunc(table.Bound, func(bound *pipelines.BoundFlow) bool { return bound.Flow == flow })])
+	step, err := pl.run(ctx, boundOf(table, flow))
 	if err != nil {
 		return failing(err)
 	}
 	return step
+}
+
+func boundOf(table *pipelines.Table, flow *pipelines.Flow) *pipelines.BoundFlow {
+	return table.Bound[slices.IndexFunc(table.Bound, func(bound *pipelines.BoundFlow) bool { return bound.Flow == flow })]
 }
 
 // run asks the questions that running the flow would.

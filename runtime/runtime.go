@@ -5,6 +5,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
@@ -19,6 +20,7 @@ type Runtime struct {
 	settings *settings.Settings
 	// writer runs updates. reader runs queries, which keep their rows in order and put nothing in the storage.
 	writer, reader *duckdb.Engine
+	cluster        func() (*cluster, error)
 }
 
 // Resources bound the embedded engine. Zero leaves the choice to it.
@@ -33,11 +35,14 @@ func New(config *settings.Settings, resources Resources) *Runtime {
 	r := &Runtime{settings: config}
 	r.writer = duckdb.Open(duckdb.Options{Threads: resources.Threads, MemoryLimit: resources.MemoryLimit, SpillDir: r.catalog().SpillFolder()})
 	r.reader = duckdb.Open(duckdb.Options{Threads: resources.Threads, MemoryLimit: resources.MemoryLimit, Ordered: true})
+	r.cluster = sync.OnceValues(r.openCluster)
 	return r
 }
 
 // Close stops the engines.
-func (r *Runtime) Close() error { return errors.Join(r.writer.Close(), r.reader.Close()) }
+func (r *Runtime) Close() error {
+	return errors.Join(r.writer.Close(), r.reader.Close(), r.closeCluster())
+}
 
 // catalog returns a fresh view of the storage.
 func (r *Runtime) catalog() *catalog.Catalog {

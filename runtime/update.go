@@ -81,6 +81,9 @@ func (r *Runtime) execute(ctx context.Context, p *pipelines.Pipeline, u *update)
 	if err := u.bind(ctx, p); err != nil {
 		return nil, err
 	}
+	if err := r.verifyCluster(ctx); err != nil {
+		return nil, err
+	}
 	objections, err := u.begin(ctx)
 	if err != nil {
 		return nil, err

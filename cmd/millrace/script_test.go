@@ -34,7 +34,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the scripts' expected files")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"millrace": main, "plain-duckdb": plainDuckDB})
+	testscript.Main(stoppingSpark{m}, map[string]func(){"millrace": main, "plain-duckdb": plainDuckDB})
 }
 
 func TestScripts(t *testing.T) { testscript.Run(t, scriptParams("testdata/script")) }

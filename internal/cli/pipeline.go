@@ -50,6 +50,7 @@ func addPipelineFlags(command *cobra.Command) *pipelineFlags {
 	flags.StringVar(&f.overrides.Target, "target", "", "the bundle's target")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a bundle's variable: `KEY=VALUE`")
 	flags.StringVar(&f.overrides.Pipeline, "pipeline", "", "which of a bundle's pipelines")
+	flags.StringVar(&f.overrides.Engine, "engine", "", "run flows on `ENGINE`: duckdb (the default), or Spark at sc://host:port")
 	flags.IntVar(&f.threads, "threads", 0, "threads of the embedded engine (default: one per processor)")
 	flags.StringVar(&f.memoryLimit, "memory-limit", "", "the `SIZE`, such as 2GB, past which the embedded engine spills to disk")
 	return f

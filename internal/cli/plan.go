@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -31,6 +32,10 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		schema, onSpark := textColumns("dataset", "flow", "action", "reason", "clause", "loses"), a.settings.Engine != settings.EmbeddedEngine
+		if onSpark {
+			schema = append(schema, textColumns("engine", "engine_reason")...)
+		}
 		rows := make([][]types.Value, len(steps))
 		for i, step := range steps {
 			rows[i] = []types.Value{step.Dataset, step.Flow, step.Action, step.Reason, nil, nil}
@@ -40,8 +45,11 @@ func (a *app) planCommand() *cobra.Command {
 			if step.Loses != "" {
 				rows[i][5] = step.Loses
 			}
+			if onSpark {
+				rows[i] = append(rows[i], step.Engine, step.EngineReason)
+			}
 		}
-		return a.printRows(*format, textColumns("dataset", "flow", "action", "reason", "clause", "loses"), rows)
+		return a.printRows(*format, schema, rows)
 	})
 	return command
 }

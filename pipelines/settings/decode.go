@@ -29,7 +29,7 @@ func (l *loader) decode(flat *node) {
 		s.Development = l.public.boolean(own, "development")
 	}
 	s.Development = s.Development || l.overrides.Development
-	s.Engine = r.engine(flat.get("engine"))
+	l.decodeEngine(flat)
 	s.Schedule = r.schedule(flat.get("schedule"))
 	for _, item := range r.list(flat.get("notifications")) {
 		s.Notifications = append(s.Notifications, r.notification(item))
@@ -80,17 +80,6 @@ func (l *loader) values(n *node) map[string]string {
 		}
 	}
 	return values
-}
-
-func (r *reader) engine(n *node) string {
-	switch engine := r.text(n, "engine"); {
-	case engine == "" || strings.HasPrefix(engine, "sc://"):
-		return engine
-	case !strings.EqualFold(engine, "duckdb"):
-		// The value stays out of the message: an address may hold a token.
-		r.errorf(n, Invalid, "unknown engine").WithHint("use `duckdb`, or Spark Connect's `sc://host:port`")
-	}
-	return "duckdb"
 }
 
 func (r *reader) schedule(n *node) *Schedule {

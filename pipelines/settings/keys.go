@@ -8,7 +8,7 @@ import (
 
 // The keys of a pipeline, by how a later layer combines with an earlier one.
 var (
-	replacedKeys = []string{"name", "catalog", "schema", "storage", "continuous", "development", "schedule", "engine", "event_log"}
+	replacedKeys = []string{"name", "catalog", "schema", "storage", "continuous", "development", "schedule", "engine", "engine_threshold", "event_log"}
 	mergedKeys   = []string{"configuration", "parameters", "mounts"}
 	joinedKeys   = []string{"libraries", "exclude", "notifications"}
 	schemaKeys   = []string{"schema", "target", "database"}

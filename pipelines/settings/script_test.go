@@ -64,7 +64,7 @@ func describe(out io.Writer, arguments []string) error {
 	for _, key := range slices.Sorted(maps.Keys(s.Parameters)) {
 		fmt.Fprintf(&text, ":%s %q\n", key, s.Parameters[key])
 	}
-	if s.Continuous || s.Engine != "" {
+	if s.Continuous || s.Engine != settings.EmbeddedEngine {
 		fmt.Fprintf(&text, "continuous %t, engine %s\n", s.Continuous, s.Engine)
 	}
 	if s.Schedule != nil {

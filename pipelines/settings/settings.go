@@ -36,6 +36,8 @@ const developmentFolder = "_dev"
 // Overrides is what the command line says. It wins over every file, and its
 // relative paths start at the current folder.
 type Overrides struct {
+	// Engine replaces the setting and MILLRACE_ENGINE.
+	Engine string
 	// Storage is --storage.
 	Storage string
 	// Set is --set: configuration, and parameters that the settings declare.
@@ -100,8 +102,10 @@ type Settings struct {
 	Notifications           []Notification
 	// Schedule is nil if the pipeline has none.
 	Schedule *Schedule
-	// Engine is "duckdb", a Spark Connect address, or "" if the settings do not say.
+	// Engine is EmbeddedEngine or a Spark Connect address, which may hold a token.
 	Engine string
+	// EngineThreshold is how many bytes a step must read to be sent to Spark.
+	EngineThreshold int64
 
 	libraries, excluded []pathSetting
 	environment         environment

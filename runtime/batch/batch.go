@@ -120,7 +120,7 @@ func (b *Batch) Stage(ctx context.Context, rows plan.Node) (Staged, error) {
 		column.Name = fmt.Sprint("c", i)
 	}
 	dir, prefix := filepath.Split(path)
-	written, err := b.env.Engine.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), engine.Output{Dir: dir, Prefix: prefix})
+	written, err := b.env.Runner.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), engine.Output{Dir: dir, Prefix: prefix})
 	read := &plan.ReadParquet{Stored: plan.SchemaOf(numbered), Cols: rows.Columns()}
 	staged := Staged{Plan: read}
 	for _, file := range written {

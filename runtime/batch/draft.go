@@ -32,6 +32,8 @@ import (
 // Environment is what a draft works in.
 type Environment struct {
 	input.Environment
+	// Runner runs the draft's plans, perhaps on a cluster. The Engine that inspects input files is always the embedded one.
+	Runner engine.Engine
 	// Update is the number of the running update, and Pipeline the name of its pipeline.
 	Update   int64
 	Pipeline string
@@ -139,7 +141,7 @@ func (d *Draft) Remove(files ...delta.File) {
 func (d *Draft) job(rows plan.Node) engine.Job { return engine.Job{Plan: rows, Now: d.Now} }
 
 func (d *Draft) rows(ctx context.Context, rows plan.Node) ([][]types.Value, error) {
-	return engine.Rows(ctx, d.env.Engine, d.job(rows))
+	return engine.Rows(ctx, d.env.Runner, d.job(rows))
 }
 
 // Declaration identifies what a table's commit stores of its definition.

@@ -114,7 +114,7 @@ func sortedBy(rows plan.Node, names []string) plan.Node {
 // writeFiles has the engine write into a folder of the table, under names that tie the files to this attempt.
 func (d *Draft) writeFiles(ctx context.Context, folder string, rows plan.Node, output engine.Output) ([]delta.NewFile, error) {
 	output.Dir, output.Prefix = d.Base.Store.Location(folder), delta.FilePrefix(d.Base.Snapshot.NextVersion())
-	written, err := d.env.Engine.Write(ctx, d.job(rows), output)
+	written, err := d.env.Runner.Write(ctx, d.job(rows), output)
 	if err != nil {
 		return nil, err
 	}

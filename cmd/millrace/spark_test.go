@@ -1,0 +1,49 @@
+package main
+
+import (
+	"flag"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/millrace-data/millrace/internal/oracle"
+)
+
+var sparkScripts = flag.String("spark-scripts", "expectations,stream_state,cdc_events,formats", "the scripts of testdata/script that also run on Spark")
+
+// stoppingSpark stops the server that the tests started, since testscript.Main does not return.
+type stoppingSpark struct{ *testing.M }
+
+func (m stoppingSpark) Run() int {
+	defer oracle.StopSpark()
+	return m.M.Run()
+}
+
+// TestScriptsOnSpark runs ordinary scripts unchanged, and lets no step of theirs stay on DuckDB.
+func TestScriptsOnSpark(t *testing.T) {
+	params := sparkParams(t, "", "MILLRACE_ENGINE")
+	for name := range strings.SplitSeq(*sparkScripts, ",") {
+		params.Files = append(params.Files, filepath.Join("testdata", "script", name+".txtar"))
+	}
+	params.Cmds["ok"] = func(ts *testscript.TestScript, negated bool, args []string) {
+		exitsWith(0)(ts, negated, args)
+		if strings.Contains(ts.ReadFile("stderr"), "stays on DuckDB") {
+			ts.Fatalf("some of it did not run on Spark")
+		}
+	}
+	testscript.Run(t, params)
+}
+
+// TestEngines runs the scripts that choose engines themselves. $SPARK is the server's address.
+func TestEngines(t *testing.T) { testscript.Run(t, sparkParams(t, "testdata/spark", "SPARK")) }
+
+func sparkParams(t *testing.T, dir, variable string) testscript.Params {
+	address, params := oracle.Spark(t), scriptParams(dir)
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv(variable, address)
+		return nil
+	}
+	return params
+}
