@@ -4,6 +4,8 @@ package ast
 // TABLE t and FROM t are SELECT * FROM t. Pipe operators lower to nested queries.
 type Query struct {
 	Origin
+	// Dialect is set on the outermost query alone.
+	Dialect   Dialect
 	With      []*CTE
 	Recursive bool
 	Body      Body

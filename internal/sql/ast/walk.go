@@ -120,6 +120,8 @@ func (c *children) ofRelation(r Relation) {
 		add(c, n.Version, n.Timestamp)
 	case *TableFunction:
 		add(c, n.Args...)
+	case *Unnest:
+		add(c, n.Array)
 	case *Derived:
 		add(c, n.Query)
 	case *Aliased:

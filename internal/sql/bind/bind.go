@@ -18,7 +18,11 @@ import (
 // Query binds a query. The plan's columns are distinct and carry the result's names.
 func Query(q *ast.Query, env Env) (plan.Node, error) {
 	f := newFrame(env)
-	result := f.query(q)
+	bindQuery := f.query
+	if q.Dialect == ast.GoogleSQL {
+		bindQuery = f.googleQuery
+	}
+	result := bindQuery(q)
 	if err := f.err(); err != nil {
 		return nil, err
 	}
@@ -50,8 +54,11 @@ func Constant(e ast.Expr, env Env) (*plan.Literal, error) {
 
 // binder is the state of one whole query.
 type binder struct {
-	env     Env
-	session *function.Session
+	env         Env
+	session     *function.Session
+	dialect     dialect
+	google      bool
+	windowEdges map[*plan.Column]windowEdge
 	report
 	shapes shapes
 	// broken are the columns whose expressions are invalid.
@@ -86,7 +93,7 @@ func newFrame(env Env) frame {
 		env.Session = function.DefaultSession()
 	}
 	return frame{binder: &binder{
-		env: env, session: env.Session, shapes: newShapes(),
+		env: env, session: env.Session, dialect: sparkDialect(env.Session), shapes: newShapes(),
 		broken: map[*plan.Column]bool{}, captured: map[plan.Node][]*plan.Column{}, shown: map[ast.Expr]string{},
 		implied: map[*ast.Call][]*plan.Literal{},
 	}}

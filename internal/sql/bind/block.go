@@ -38,6 +38,8 @@ type block struct {
 
 	grouping   grouping
 	timeWindow *timeWindow
+	// unnamed counts the results that GoogleSQL has had to number.
+	unnamed int
 	// mentions are the places that name an input column outside any aggregate.
 	mentions map[*plan.Column][]diag.Span
 }

@@ -8,14 +8,13 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
-	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 // apply binds an operator or a scalar function of the library to bound arguments.
 func (b *binder) apply(at ast.Node, name string, args ...plan.Expr) plan.Expr {
-	entry, err := library.Lookup(name, at.Pos())
+	entry, err := b.dialect.operator(name, at.Pos())
 	if err != nil {
 		return b.fail(at.Pos(), err)
 	}
@@ -28,10 +27,10 @@ func (b *binder) invoke(entry *function.Entry, c *function.Call) plan.Expr {
 	}
 	given := *c
 	given.Args = slices.Clone(c.Args)
-	result, err := entry.Apply(c)
+	result, err := b.dialect.apply(entry, c)
 	if err != nil && !errors.Is(err, errReported) && b.evaluateArguments(&given) {
 		// The function may have wanted a literal.
-		result, err = entry.Apply(&given)
+		result, err = b.dialect.apply(entry, &given)
 	}
 	if err != nil {
 		return b.fail(c.Span, err)
@@ -46,7 +45,7 @@ func (s site) call(e *ast.Call) plan.Expr {
 			return column
 		}
 	}
-	if isNative(e.Name) {
+	if isNative(e.Name) && !s.google {
 		return s.nativeCall(e)
 	}
 	if special := s.special(functionName(e.Name)); special != nil {
@@ -96,7 +95,7 @@ func (b *binder) lookup(name ast.Name) *function.Entry {
 	if b.full() {
 		return nil
 	}
-	entry, err := library.Lookup(functionName(name), name.Pos())
+	entry, err := b.dialect.function(functionName(name), name.Pos())
 	if err != nil {
 		b.fail(name.Pos(), err)
 	}
@@ -119,6 +118,8 @@ func (b *binder) checkModifiers(e *ast.Call, kind function.Kind) bool {
 		word = "DISTINCT"
 	case e.Filter != nil && !aggregate:
 		word = "FILTER"
+	case b.google && functionName(e.Name) == "array_agg":
+		return true
 	case e.WithinGroup != nil && !slices.Contains(takesWithinGroup, functionName(e.Name)):
 		word = "WITHIN GROUP"
 	case e.Nulls == ast.IgnoreNulls && !slices.Contains(skipsNulls, functionName(e.Name)):

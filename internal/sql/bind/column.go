@@ -66,6 +66,9 @@ func (s site) resolve(e *ast.Column) (plan.Expr, ast.Name) {
 
 // findAlias returns the result that a name means, if one wins over what it finds in the input.
 func (s site) findAlias(name ast.Name, input match) match {
+	if s.google {
+		return s.googleAlias(name, input)
+	}
 	switch rule := s.clause.aliases; {
 	case rule == noAliases:
 		return match{}

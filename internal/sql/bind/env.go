@@ -38,6 +38,8 @@ type TableRef struct {
 	Span    diag.Span
 	Stream  bool
 	Options []ast.Property
+	// Dataflow is set in GoogleSQL, where the source itself decides whether it is a stream.
+	Dataflow bool
 	// Version and Timestamp are the constant expressions after AS OF, or nil.
 	Version, Timestamp plan.Expr
 }

@@ -34,6 +34,11 @@ func (s site) expr(e ast.Expr) plan.Expr {
 
 // value binds the expressions that do not pass on whether they are part of a condition.
 func (s site) value(e ast.Expr) plan.Expr {
+	if s.google {
+		if value := s.googleValue(e); value != nil {
+			return value
+		}
+	}
 	switch e := e.(type) {
 	case *ast.Literal:
 		return &plan.Literal{T: e.Type, Value: e.Value}

@@ -11,7 +11,9 @@ import (
 )
 
 func (f frame) relation(e ast.Relation) relation {
-	switch e := e.(type) {
+	switch e := f.arrayPath(e, f.outer.sees).(type) {
+	case *ast.Unnest:
+		return f.unnest(e)
 	case *ast.Table:
 		return f.table(e)
 	case *ast.TableFunction:
@@ -49,6 +51,7 @@ func (f frame) table(e *ast.Table) relation {
 		return f.renewed(rows).qualified(e.Name.Parts())
 	}
 	ref := TableRef{Name: e.Name.Parts(), Span: e.Name.Pos(), Stream: e.Stream, Options: e.Options, Version: f.asOf(e.Version), Timestamp: f.asOf(e.Timestamp)}
+	ref.Dataflow = f.google
 	if anyInvalid(ref.Version, ref.Timestamp) {
 		return unknownRelation()
 	}
@@ -79,6 +82,9 @@ func (b *binder) resolved(name ast.Name, found Relation, err error) relation {
 		}
 		return unknownRelation()
 	}
+	if b.google {
+		found = b.widened(name, found)
+	}
 	rows, isHidden := relationOf(found.Node), columnSet(found.Hidden)
 	for i, f := range rows.fields {
 		if isHidden[f.column] {
@@ -92,6 +98,9 @@ func (b *binder) resolved(name ast.Name, found Relation, err error) relation {
 }
 
 func (f frame) tableFunction(e *ast.TableFunction) relation {
+	if f.google {
+		return f.windowTable(e)
+	}
 	name := functionName(e.Name)
 	call := &ast.Call{Origin: e.Origin, Name: e.Name, Args: e.Args}
 	_, generator := generatorCall(call)

@@ -113,6 +113,9 @@ func (k *block) addKeys(exprs []ast.Expr) []int {
 			}
 			return k.addKey(e, k.asKey(e, result))
 		}
+		if result, ok := k.aliasKey(e); ok {
+			return k.addKey(e, k.asKey(e, result))
+		}
 		return k.addKey(e, k.in(groupClause).expr(e))
 	})
 }

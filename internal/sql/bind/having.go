@@ -46,7 +46,7 @@ func (k *block) noteSpelling(at ast.Node, key plan.Expr) {
 	if aliased := k.aliased[key]; aliased != nil {
 		written = aliased
 	}
-	if _, plain := key.(*plan.Column); plain || written == nil {
+	if _, plain := key.(*plan.Column); plain || written == nil || k.google {
 		return
 	}
 	hides := false

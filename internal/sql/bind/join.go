@@ -17,7 +17,7 @@ func (f frame) join(e *ast.Join) relation {
 	left := f.relation(e.Left)
 	node := &plan.Join{Kind: joinKinds[e.Kind], Left: left.node, Span: e.Span}
 	var right relation
-	if isLateral(e.Right) {
+	if isLateral(f.arrayPath(e.Right, func(name ast.Name) bool { return left.find(name).found() })) {
 		if node.Kind != plan.InnerJoin && node.Kind != plan.LeftJoin {
 			f.failf(e.Right, "INVALID_LATERAL_JOIN_TYPE", "LATERAL can follow only an inner, cross or left join")
 		}
@@ -57,6 +57,8 @@ func isLateral(e ast.Relation) bool {
 	switch e := e.(type) {
 	case *ast.Aliased:
 		return isLateral(e.Input)
+	case *ast.Unnest:
+		return true
 	case *ast.Derived:
 		return e.Lateral
 	case *ast.TableFunction:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -61,9 +62,13 @@ func (k *block) resultAt(at ast.Node, position int64, outOfRange diag.Code) plan
 
 func (k *block) sort(order []orderKey) {
 	if len(order) > 0 {
-		k.node = &plan.Sort{Input: k.node, Keys: mapped(order, func(key orderKey) plan.SortKey {
+		keys := mapped(order, func(key orderKey) plan.SortKey {
 			return plan.SortKey{Expr: key.expr, Descending: key.order.Descending, NullsFirst: key.order.NullsFirst}
-		})}
+		})
+		if k.google {
+			keys = googlesql.SortKeys(keys)
+		}
+		k.node = &plan.Sort{Input: k.node, Keys: keys}
 	}
 }
 
@@ -82,7 +87,7 @@ func (b *binder) rowCount(e ast.Expr) plan.Expr {
 	if literal == nil {
 		return invalid
 	}
-	if count, ok := literal.Value.(int64); ok && literal.T.Kind == types.KindInt && count >= 0 {
+	if count, ok := literal.Value.(int64); ok && (literal.T.Kind == types.KindInt || b.google && literal.T.IsIntegral()) && count >= 0 {
 		return plan.BigInt(count)
 	}
 	return b.failf(e, "INVALID_LIMIT_LIKE_EXPRESSION", "a number of rows must be an INT that is not negative")

@@ -73,14 +73,18 @@ func (k *block) selectItem(e ast.Expr) {
 	if alias, ok := e.(*ast.Alias); ok {
 		value, names = alias.Expr, alias.Names
 	}
-	if call, entry := generatorCall(value); entry != nil {
+	if call, entry := generatorCall(value); entry != nil && !k.google {
 		s.selectGenerator(call, entry, names)
 		return
 	}
 	bound := s.expr(value)
 	switch len(names) {
 	case 0:
-		k.addResult(e, item{k.resultName(e), bound, k.sourceOf(e, bound)})
+		nameOf := k.resultName
+		if k.google {
+			nameOf = k.googleResultName
+		}
+		k.addResult(e, item{nameOf(e), bound, k.sourceOf(e, bound)})
 	case 1:
 		k.aliased[bound] = value
 		k.aliases.add(k.addResult(e, item{name: names[0].Text, expr: bound}))

@@ -58,7 +58,7 @@ func (b *binder) widen(e *ast.SetOperation, at ast.Node, common []types.Type, co
 	wider := make([]types.Type, len(common))
 	for i, column := range columns {
 		var ok bool
-		if wider[i], ok = b.session.CommonType(common[i], column.T); !ok {
+		if wider[i], ok = b.dialect.commonType(common[i], column.T); !ok {
 			if wider[i], ok = common[i], sameButForNames(common[i], column.T); !ok {
 				b.reject(diag.Errorf(at.Pos(), "INCOMPATIBLE_COLUMN_TYPE", "column %d, `%s`, is of type %s here, but %s on the other side of %s",
 					i+1, column.Name, typeName(column.T), typeName(common[i]), e.Op).WithHint("columns are matched by position, not by name"))

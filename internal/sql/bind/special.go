@@ -14,6 +14,9 @@ import (
 
 // special returns the binding of a function that needs more than its arguments' values, or nil.
 func (s site) special(name string) func(*ast.Call) plan.Expr {
+	if s.google {
+		return s.googleSpecial(name)
+	}
 	switch name {
 	case "grouping", "grouping_id":
 		return s.groupingCall

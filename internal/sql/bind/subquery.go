@@ -57,7 +57,7 @@ func (s site) scalarSubquery(e *ast.Subquery) plan.Expr {
 func (s site) inSubquery(e *ast.In) plan.Expr {
 	operand := s
 	operand.filtering, operand.negated = false, false
-	if s.filtering {
+	if s.filtering || s.google {
 		return operand.standardIn(e)
 	}
 	return s.apply(e, "coalesce", operand.standardIn(e), plan.Bool(s.negated))
@@ -79,7 +79,7 @@ func (s site) standardIn(e *ast.In) plan.Expr {
 	common := make([]types.Type, len(args))
 	for i, arg := range args {
 		var ok bool
-		if common[i], ok = s.session.CommonType(arg.Type(), columns[i].T); !ok || !function.Orderable(common[i]) {
+		if common[i], ok = s.dialect.commonType(arg.Type(), columns[i].T); !ok || !function.Orderable(common[i]) {
 			return s.failf(operands[i], function.TypeMismatch, "IN cannot compare %s with the subquery's %s", typeName(arg.Type()), typeName(columns[i].T))
 		}
 		args[i] = s.convert(operands[i], arg, common[i])

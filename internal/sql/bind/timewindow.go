@@ -19,6 +19,8 @@ type timeWindow struct {
 	// args tell a second call of the same window from another window.
 	args   []int
 	column *plan.Column
+	// lengths are the durations of a window in GoogleSQL.
+	lengths []int64
 	// input is the block's, before the column was added.
 	input relation
 	// time and gap are set for sessions, which wait for the other keys.
@@ -32,6 +34,10 @@ func isTimeWindow(n ast.Node) (*ast.Call, bool) {
 
 // findTimeWindow binds the block's window first, since the select list may use its column.
 func (k *block) findTimeWindow(s *ast.Select) {
+	if k.google {
+		k.findGoogleWindow(s)
+		return
+	}
 	var call *ast.Call
 	search := func(n ast.Node) bool {
 		if found, ok := isTimeWindow(n); ok && call == nil {

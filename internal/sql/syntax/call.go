@@ -64,6 +64,10 @@ func (p *parser) arguments(call *ast.Call) {
 	if len(call.Name) == 1 {
 		function = strings.ToLower(call.Name[0].Text)
 	}
+	if p.google != nil {
+		call.Args = p.googleArguments(function)
+		return
+	}
 	switch function {
 	case "struct":
 		call.Args = list(p, p.selectItem)

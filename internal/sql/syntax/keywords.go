@@ -25,7 +25,7 @@ func (t *token) isName() bool { return t.kind == wordToken || t.kind == quotedTo
 // followsName reports whether t can come after a column but cannot start an expression.
 func (t *token) followsName() bool {
 	if t.kind == symbolToken {
-		return !t.is("(", "+", "-", "*", "~", "!", ":")
+		return !t.is("(", "+", "-", "*", "~", "!", ":") && !t.opensValue
 	}
 	return t.is("FROM", "AS", "IS", "ASC", "DESC")
 }
@@ -77,7 +77,7 @@ func (p *parser) startsQuery(i int) bool {
 	case "(":
 		return t.opensQuery
 	case "SELECT":
-		return !after.followsName() || after.is("FROM")
+		return !after.followsName() || after.is("FROM") || p.google != nil
 	case "WITH", "FROM", "TABLE", "VALUES":
 		isOperator := after.is(infixWords...) || after.is("NOT", "+", "*") || after.is("-") && p.token(i+2).kind != numberToken
 		return !after.followsName() && !isOperator

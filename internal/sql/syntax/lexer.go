@@ -14,6 +14,7 @@ const (
 	quotedToken            // a name in backticks
 	stringToken            // text is decoded
 	hexToken               // text is what X'…' encloses
+	bytesToken             // text is the bytes of GoogleSQL's b'…'
 	numberToken            // text includes the suffix
 	symbolToken            // an operator or punctuation
 	invalidToken           // text says what is wrong; only the end follows
@@ -23,6 +24,8 @@ type token struct {
 	kind tokenKind
 	// opensQuery marks a parenthesis that encloses exactly one query.
 	opensQuery bool
+	// opensValue marks a symbol that starts an expression in GoogleSQL alone.
+	opensValue bool
 	text       string
 	// key is what the grammar matches: a symbol, or a word in upper case.
 	key        string
@@ -37,7 +40,9 @@ var symbols = [...]string{
 }
 
 // lex returns the tokens of text, the last of which is an endToken.
-func lex(text string) []token {
+func lex(text string) []token { return lexWith(text, blankEnd, lexToken) }
+
+func lexWith(text string, blankEnd func(string, int) int, lexToken func(string, int) token) []token {
 	var tokens []token
 	end := 0
 	for i := blankEnd(text, 0); i < len(text); i = blankEnd(text, end) {

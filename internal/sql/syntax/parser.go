@@ -20,6 +20,8 @@ type parser struct {
 	tokens   []token
 	pos      int
 	depth    int
+	// google is nil unless the text is GoogleSQL.
+	google *googleState
 
 	// tried lists the keywords that would have fitted at triedAt, for suggestions.
 	tried   []string

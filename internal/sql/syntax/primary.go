@@ -69,6 +69,11 @@ func (p *parser) bracketStep() ast.PathStep {
 }
 
 func (p *parser) primary() ast.Expr {
+	if p.google != nil {
+		if e := p.googlePrimary(); e != nil {
+			return e
+		}
+	}
 	start, t := p.mark(), p.peek(0)
 	switch {
 	case t.kind == numberToken, t.is("-"):

@@ -65,6 +65,9 @@ func (p *parser) joinKind() ast.JoinKind {
 // relation parses one item of a FROM list with its sample, watermark and alias.
 func (p *parser) relation() ast.Relation {
 	defer p.descend().ascend()
+	if p.google != nil {
+		return p.googleRelation()
+	}
 	start, r := p.mark(), p.relationPrimary()
 	if p.at("TABLESAMPLE") {
 		r = p.sample(start, r)

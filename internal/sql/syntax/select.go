@@ -33,6 +33,10 @@ func (p *parser) selectBlock() *ast.Select {
 
 func (p *parser) selectList(s *ast.Select) {
 	s.Distinct = p.quantifier()
+	if p.google != nil {
+		s.Items = p.googleSelectList()
+		return
+	}
 	s.Items = list(p, p.selectItem)
 }
 

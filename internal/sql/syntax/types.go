@@ -27,6 +27,9 @@ var typeKinds = map[string]types.Kind{
 
 func (p *parser) dataType() types.Type {
 	defer p.descend().ascend()
+	if p.google != nil {
+		return p.googleType()
+	}
 	start, word := p.mark(), p.peek(0)
 	kind, ok := typeKinds[word.key]
 	if !ok {

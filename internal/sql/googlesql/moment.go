@@ -1,0 +1,116 @@
+package googlesql
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// A moment is a DATE, TIME, DATETIME or TIMESTAMP. This file has their canonical text.
+
+const (
+	dayMicros = 86_400_000_000
+	// The range of years 1 to 9999, in microseconds since 1970.
+	firstMicro, lastMicro = -62_135_596_800_000_000, 253_402_300_799_999_999
+)
+
+// timeOf returns a moment on the wall clock of a zone, which is UTC unless it is a TIMESTAMP.
+func timeOf(value int64, t types.Type, zone *time.Location) time.Time {
+	if t.Kind == types.KindDate {
+		value *= dayMicros
+	}
+	return time.UnixMicro(value).In(zone)
+}
+
+// momentOf is the reverse of timeOf, for microseconds on the wall clock. It fails outside the years 1 to 9999.
+func momentOf(wall int64, t types.Type, zone *time.Location) (int64, bool) {
+	sinceMidnight := (wall%dayMicros + dayMicros) % dayMicros
+	switch t.Kind {
+	case types.KindDayTime:
+		return sinceMidnight, true
+	case types.KindDate:
+		return (wall - sinceMidnight) / dayMicros, wall >= firstMicro && wall <= lastMicro
+	default:
+		instant := convert.InstantOf(wall, zone)
+		return instant, instant >= firstMicro && instant <= lastMicro
+	}
+}
+
+// momentText prints none, three or six digits of a second.
+func momentText(value int64, t types.Type, zone *time.Location) string {
+	at, layout := timeOf(value, t, zone), time.DateTime
+	if t.Kind == types.KindDayTime {
+		layout = time.TimeOnly
+	}
+	if value%1000 != 0 {
+		layout += ".000000"
+	} else if value%1_000_000 != 0 {
+		layout += ".000"
+	}
+	if t.Kind != types.KindTimestamp {
+		return at.Format(layout)
+	}
+	return at.Format(layout) + strings.TrimSuffix(at.Format("-07:00"), ":00")
+}
+
+// civil is a reading of a calendar and a clock.
+type civil struct{ year, month, day, hour, minute, second, micro int }
+
+// micros fails for a field out of range. A leap second is the start of the next minute.
+func (c civil) micros() (int64, bool) {
+	if c.second == 60 {
+		c.micro = 0
+	}
+	at := time.Date(c.year, time.Month(c.month), c.day, c.hour, c.minute, 0, 0, time.UTC)
+	valid := at.Year() == c.year && int(at.Month()) == c.month && at.Day() == c.day && at.Hour() == c.hour && at.Minute() == c.minute
+	return at.UnixMicro() + int64(c.second)*1e6 + int64(c.micro), valid && c.second >= 0 && c.second <= 60 && c.year >= 0 && c.year <= 10_000
+}
+
+var momentSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)(?:[ Tt](\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?)?( ?[+-][\d:]+| ?[Zz]| [A-Za-z]\S*)?$`)
+})
+
+// readMoment reads canonical text. A TIMESTAMP may name its zone, unless one is given.
+func readMoment(text string, t types.Type, given *time.Location) (types.Value, bool) {
+	if t.Kind == types.KindDayTime {
+		text = "1970-01-01 " + text
+	}
+	match := momentSyntax().FindStringSubmatch(text)
+	if match == nil || t.Kind == types.KindDate && match[4] != "" {
+		return nil, false
+	}
+	zone := cmp.Or(given, time.UTC)
+	if name := strings.TrimSpace(match[8]); name != "" {
+		var ok bool
+		if zone, ok = parseZone(name); !ok || given != nil || t.Kind != types.KindTimestamp {
+			return nil, false
+		}
+	}
+	number := func(group int) int {
+		n, _ := strconv.Atoi(match[group]) // A part that is left out is zero.
+		return n
+	}
+	wall, valid := civil{number(1), number(2), number(3), number(4), number(5), number(6), fractionMicros(match[7])}.micros()
+	value, ok := momentOf(wall, t, zone)
+	return value, valid && ok
+}
+
+func fractionMicros(digits string) int {
+	n, _ := strconv.Atoi((digits + "000000")[:6]) // They are digits.
+	return n
+}
+
+// parseZone reads a region or an offset. Java's abbreviations, which Spark takes, are no zones here.
+func parseZone(name string) (*time.Location, bool) {
+	if strings.EqualFold(name, "Z") || strings.EqualFold(name, "UTC") {
+		return time.UTC, true
+	}
+	zone, ok := convert.ParseZone(name)
+	return zone, ok && (zone.String() == name || strings.ContainsAny(name, "+-"))
+}
