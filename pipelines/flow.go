@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 // BoundFlow is a flow with its plan.
@@ -14,6 +15,8 @@ type BoundFlow struct {
 	Table *Table
 	// Plan has the table's columns, but for those that are yet to get an identity. For CDC it has the events'.
 	Plan plan.Node
+	// Supplied are the columns that the flow itself gives, which may be fewer than its table's.
+	Supplied types.Schema
 	// Rules are over the columns of Plan.
 	Rules expectations.Set
 	// Changes is set for a CDC flow.

@@ -79,6 +79,14 @@ func Load(config *settings.Settings, made ...Script) *Pipeline {
 	return p
 }
 
+// Declare is Load for a pipeline that is only what a program has made: it reads no source.
+func Declare(config *settings.Settings, made ...Script) *Pipeline {
+	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
+	p.declare(made)
+	p.link()
+	return p
+}
+
 // CheckSyntax parses a pipeline's sources, and needs neither their parameters nor anything that they name.
 func CheckSyntax(config *settings.Settings) error {
 	p := &Pipeline{Settings: config}

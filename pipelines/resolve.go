@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
@@ -72,7 +73,11 @@ func (r *resolver) env() bind.Env {
 
 // Table implements bind.Resolver.
 func (r *resolver) Table(ref bind.TableRef) (bind.Relation, error) {
-	relation, err := r.table(ref)
+	resolve := r.table
+	if ref.Dataflow {
+		resolve = r.dataflowTable
+	}
+	relation, err := resolve(ref)
 	return relation, placed(ref.Span, err)
 }
 
@@ -99,6 +104,9 @@ func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
 		if location, ok := r.Settings.Mounts.Table(parts...); ok {
 			return r.mounted(strings.Join(parts, "."), location, ref)
 		}
+	}
+	if entries.IsFileset(ref.Name) {
+		return r.fileset(ref)
 	}
 	if relation, found, err := r.outside(ref); found {
 		return relation, err

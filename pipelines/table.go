@@ -178,6 +178,7 @@ func (r *resolver) textOf(flow *Flow) string {
 // finishFlow fits a flow to its table, whose schema is now known.
 func (b *binding) finishFlow(flow *BoundFlow) error {
 	table := flow.Table
+	flow.Supplied = plan.SchemaOf(flow.supplied())
 	items, err := table.Conform(flow.supplied())
 	if err != nil {
 		return err

@@ -80,6 +80,13 @@ func (r *Runtime) Drop(ctx context.Context, text string) (catalog.Name, error) {
 			return err
 		case !found:
 			return r.notStored(ctx, tables, "table", text)
+		case owner != r.settings.Name && strings.HasPrefix(owner, catalog.JobPrefix):
+			// A job has no folder of its own to drop its table from.
+			unlock, err := tables.Lock(ctx, owner, "a drop")
+			if err != nil {
+				return err
+			}
+			return errors.Join(tables.Drop(ctx, name), unlock())
 		case owner != r.settings.Name:
 			return notOurs(name, owner)
 		}

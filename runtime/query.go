@@ -34,19 +34,19 @@ type Query struct {
 }
 
 // Prepare binds a query, or a DESCRIBE, over stored tables and files. It takes no lock, and reads none of the pipeline's sources.
-func (r *Runtime) Prepare(ctx context.Context, sql string) (*Query, error) {
-	return r.prepare(ctx, sql, pipelines.Parameters(r.settings), nil)
+func (r *Runtime) Prepare(ctx context.Context, sql string, options ...QueryOption) (*Query, error) {
+	return r.prepare(ctx, sql, pipelines.Parameters(r.settings), nil, options)
 }
 
 // PrepareConfined is Prepare for a query that may read only within a reach, and neither secrets nor the environment.
-func (r *Runtime) PrepareConfined(ctx context.Context, sql string, parameters map[string]string, reach *pipelines.Reach) (*Query, error) {
+func (r *Runtime) PrepareConfined(ctx context.Context, sql string, parameters map[string]string, reach *pipelines.Reach, options ...QueryOption) (*Query, error) {
 	values := r.settings.Public()
 	maps.Copy(values, parameters)
-	return r.prepare(ctx, sql, syntax.Parameters{Values: values}, reach)
+	return r.prepare(ctx, sql, syntax.Parameters{Values: values}, reach, options)
 }
 
-func (r *Runtime) prepare(ctx context.Context, sql string, parameters syntax.Parameters, reach *pipelines.Reach) (*Query, error) {
-	statement, err := syntax.ParseStatement(&diag.Source{Name: "query", Text: sql}, parameters)
+func (r *Runtime) prepare(ctx context.Context, sql string, parameters syntax.Parameters, reach *pipelines.Reach, options []QueryOption) (*Query, error) {
+	statement, err := parseQuery(sql, parameters, options)
 	if err != nil {
 		return nil, Invalid(err)
 	}

@@ -74,15 +74,21 @@ func Invalid(err error) error {
 
 // Validate checks a pipeline against the storage and the input files, and writes nothing.
 func (r *Runtime) Validate(ctx context.Context, p *pipelines.Pipeline) error {
+	_, err := r.Check(ctx, p)
+	return err
+}
+
+// Check is Validate for a caller that wants the bound graph.
+func (r *Runtime) Check(ctx context.Context, p *pipelines.Pipeline) (*pipelines.Graph, error) {
 	graph, err := bind(ctx, p, environment(r.catalog(), r.reader), Request{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var faults diag.List
 	for _, table := range graph.Tables {
 		faults.Add(table.Span(), table.Failure)
 	}
-	return faults.Err()
+	return graph, faults.Err()
 }
 
 // bind returns the graph for a request, or all that is wrong with the two.

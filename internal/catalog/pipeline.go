@@ -19,6 +19,9 @@ import (
 // Busy is the code of an update that is refused because another is running.
 const Busy diag.Code = "PIPELINE_IS_RUNNING"
 
+// JobPrefix, before the name of a Dataflow SQL job, names its pipeline.
+const JobPrefix = "job:"
+
 const (
 	pipelinesFolder = "_pipelines"
 	recordFile      = "pipeline.json"
@@ -118,6 +121,14 @@ func (c *Catalog) writeRecord(ctx context.Context, name string, record any) erro
 func (c *Catalog) SavePipeline(ctx context.Context, record *Pipeline) error {
 	record.Format = FormatVersion
 	return c.writeRecord(ctx, path.Join(pipelineFolder(c.pipeline), recordFile), record)
+}
+
+// RemovePipeline deletes this pipeline's record and events, and leaves its tables. No update may be running.
+func (c *Catalog) RemovePipeline(ctx context.Context) error {
+	if files, err := c.root.List(ctx, pipelineFolder(c.pipeline)); err != nil || len(files) == 0 {
+		return err
+	}
+	return c.root.Remove(ctx, pipelineFolder(c.pipeline))
 }
 
 // Lock makes the caller the only writer of a pipeline's tables until it calls

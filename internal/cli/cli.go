@@ -79,6 +79,8 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		a.graphCommand(),
 		a.dropCommand(),
 		a.renameCommand(),
+		a.jobsCommand(),
+		a.catalogCommand(),
 		a.versionCommand(),
 	)
 	root.SetArgs(args)

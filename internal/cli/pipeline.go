@@ -56,7 +56,7 @@ func addPipelineFlags(command *cobra.Command) *pipelineFlags {
 	return f
 }
 
-func (a *app) loadSettings(f *pipelineFlags) error {
+func (f *pipelineFlags) allOverrides() (settings.Overrides, error) {
 	var faults diag.List
 	pairs := func(flag string, arguments []string) map[string]string {
 		parsed, err := settings.Pairs(flag, arguments)
@@ -65,8 +65,13 @@ func (a *app) loadSettings(f *pipelineFlags) error {
 	}
 	overrides := f.overrides
 	overrides.Set, overrides.Mounts, overrides.Vars = pairs("--set", f.set), pairs("--mount", f.mounts), pairs("--var", f.vars)
-	if len(faults) > 0 {
-		return runtime.Invalid(faults)
+	return overrides, runtime.Invalid(faults.Err())
+}
+
+func (a *app) loadSettings(f *pipelineFlags) error {
+	overrides, err := f.allOverrides()
+	if err != nil {
+		return err
 	}
 	loaded, err := settings.Load(f.path, overrides)
 	if err == nil {

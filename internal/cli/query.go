@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -16,31 +20,65 @@ func (a *app) queryCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		Example: `  millrace query 'SELECT * FROM orders LIMIT 10'
   millrace query -p shop --format csv 'SELECT * FROM quarantine(orders)'
+  millrace query --dialect googlesql --parameter 'ids:ARRAY<INT64>:[1,2]' 'SELECT * FROM orders WHERE id IN UNNEST(@ids)'
   millrace query "DESCRIBE QUERY SELECT * FROM read_files('data/*.csv')"`,
 	}
 	flags, format := pathFlag(command), addFormatFlag(command)
+	dialect, parameters := addChoice(command, "dialect", "the language of the query", "databricks", "googlesql"), addParameterFlags(command)
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, args []string, r *runtime.Runtime) error {
-		sql := args[0]
-		if sql == "-" {
-			text, err := io.ReadAll(command.InOrStdin())
-			if err != nil {
-				return err
-			}
-			sql = string(text)
-		}
-		query, err := r.Prepare(command.Context(), sql)
+		sql, err := sqlArgument(command, args[0])
 		if err != nil {
 			return err
 		}
-		out := a.newOutput(*format, query.Schema, query.Zone)
-		if err := query.Each(command.Context(), out.row); err != nil {
+		var options []runtime.QueryOption
+		switch given, err := parameters(); {
+		case err != nil:
+			return err
+		case *dialect == "googlesql":
+			options = append(options, runtime.GoogleSQL(given))
+		case given.File != "" || len(given.Flags) > 0:
+			return runtime.Invalid(diag.Errorf(diag.Span{}, googlesql.InvalidParameter, "typed parameters are GoogleSQL's").
+				WithHint("pass --dialect googlesql; in Databricks SQL, --set key=value fills ${key} and :key"))
+		}
+		query, err := r.Prepare(command.Context(), sql, options...)
+		if err != nil {
 			return err
 		}
-		err = out.close()
-		for _, note := range query.Notes {
-			a.warn(note)
-		}
-		return err
+		return a.printQuery(command.Context(), *format, query)
 	})
 	return command
+}
+
+// sqlArgument reads standard input for -.
+func sqlArgument(command *cobra.Command, argument string) (string, error) {
+	if argument != "-" {
+		return argument, nil
+	}
+	text, err := io.ReadAll(command.InOrStdin())
+	return string(text), err
+}
+
+// addParameterFlags adds gcloud's flags for the parameters of a query in GoogleSQL, and returns their reader.
+func addParameterFlags(command *cobra.Command) func() (googlesql.Parameters, error) {
+	values := command.Flags().StringArray("parameter", nil, "give GoogleSQL's @NAME, or with no name the next ?, a value: `NAME:TYPE:VALUE`")
+	file := command.Flags().String("parameters-file", "", "read GoogleSQL's parameters from a JSON `FILE`")
+	return func() (googlesql.Parameters, error) {
+		if *file == "" {
+			return googlesql.Parameters{Flags: *values}, nil
+		}
+		text, err := os.ReadFile(*file)
+		return googlesql.Parameters{Flags: *values, File: string(text)}, runtime.Invalid(err)
+	}
+}
+
+func (a *app) printQuery(ctx context.Context, format string, query *runtime.Query) error {
+	out := a.newOutput(format, query.Schema, query.Zone)
+	if err := query.Each(ctx, out.row); err != nil {
+		return err
+	}
+	err := out.close()
+	for _, note := range query.Notes {
+		a.warn(note)
+	}
+	return err
 }

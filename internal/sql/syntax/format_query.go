@@ -5,6 +5,11 @@ import "github.com/millrace-data/millrace/internal/sql/ast"
 func (w *printer) body(b ast.Body) {
 	switch b := b.(type) {
 	case *ast.Query:
+		if b.Dialect == ast.GoogleSQL {
+			// Its tree means what it does only in its own dialect, so it stays as written.
+			w.WriteString(b.Span.Text())
+			return
+		}
 		w.query(b)
 	case *ast.Select:
 		w.selectBlock(b)

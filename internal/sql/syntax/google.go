@@ -189,3 +189,15 @@ func (p *parser) googleSelectList() []ast.Expr {
 	}
 	return items
 }
+
+// QuoteGoogleName is QuoteName for GoogleSQL.
+func QuoteGoogleName(parts ...string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`)
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		if quoted[i] = QuoteName(part); quoted[i] != part {
+			quoted[i] = "`" + escape.Replace(part) + "`"
+		}
+	}
+	return strings.Join(quoted, ".")
+}

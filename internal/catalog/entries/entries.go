@@ -1,0 +1,172 @@
+// Package entries stands in for Google's Data Catalog. It keeps the schemas of topics and
+// filesets in one text file beside a pipeline's settings, which people may edit and commit.
+package entries
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"gopkg.in/yaml.v3"
+
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
+)
+
+// FileName is that of the catalog in a pipeline's folder.
+const FileName = "catalog.millrace.yml"
+
+// Invalid is the code of an entry or a schema that cannot be used.
+const Invalid diag.Code = "INVALID_CATALOG_ENTRY"
+
+// EventTimestamp is the column of a topic that holds each message's publish time.
+const EventTimestamp = "event_timestamp"
+
+// Entry describes a topic or a fileset.
+type Entry struct {
+	// Name is as in SQL, without backticks.
+	Name        string `yaml:"name" json:"name"`
+	Description string `yaml:"description,omitempty" json:"description,omitempty"`
+	// FilePatterns say where a fileset's files are. With Stream, a job goes on reading new ones.
+	FilePatterns []string `yaml:"file_patterns,omitempty" json:"file_patterns,omitempty"`
+	Stream       bool     `yaml:"stream,omitempty" json:"stream,omitempty"`
+	Columns      []Column `yaml:"columns" json:"columns"`
+}
+
+// Parts splits a name at its dots. Backticks may be anywhere in it, or nowhere.
+func Parts(name string) []string { return strings.Split(strings.ReplaceAll(name, "`", ""), ".") }
+
+// IsFileset recognises the parts of datacatalog.entry.project.region.group.entry.
+func IsFileset(parts []string) bool {
+	return len(parts) == 6 && strings.EqualFold(parts[0], "datacatalog") && strings.EqualFold(parts[1], "entry") && !slices.Contains(parts, "")
+}
+
+// Schema checks the entry, and returns its columns.
+func (e *Entry) Schema() (types.Schema, error) {
+	schema, err := SchemaOf(e.Columns)
+	if err != nil {
+		return nil, fault("the schema of `%s` is not valid: %v", e.Name, err)
+	}
+	topic, isTopic := pubsub.TopicNamed(Parts(e.Name))
+	switch i := schema.Index(EventTimestamp); {
+	case isTopic && (len(e.FilePatterns) > 0 || e.Stream):
+		return nil, fault("`%s` is a topic, so it has no file patterns and is always a stream", e.Name)
+	case isTopic && (i < 0 || schema[i].Type.Kind != types.KindTimestamp):
+		return nil, fault("the schema of `%s` needs a column %s of type TIMESTAMP", e.Name, EventTimestamp).WithHint("add it; it is each message's publish time")
+	case isTopic:
+		return schema, topic.Check()
+	case !IsFileset(Parts(e.Name)):
+		return nil, fault("`%s` is not the name of a topic or a fileset", e.Name).
+			WithHint("write pubsub.topic.PROJECT.TOPIC or datacatalog.entry.PROJECT.REGION.GROUP.ENTRY; a BigQuery table has its own schema")
+	case len(e.FilePatterns) == 0:
+		return nil, fault("the fileset `%s` has no files", e.Name).WithHint("pass --file-pattern 'gs://bucket/*.csv'")
+	case slices.ContainsFunc(schema, func(f types.Field) bool { return f.Type.IsNested() }):
+		return nil, fault("the fileset `%s` is CSV, so it cannot have a repeated or nested column", e.Name)
+	default:
+		return schema, nil
+	}
+}
+
+func fault(format string, args ...any) *diag.Diagnostic {
+	return diag.Errorf(diag.Span{}, Invalid, format, args...)
+}
+
+// Catalog is the entries of one folder.
+type Catalog []*Entry
+
+// Load reads a folder's catalog, which need not exist.
+func Load(dir string) (catalog Catalog, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, FileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := decode(text, &catalog); err != nil {
+		return nil, fault("%s cannot be read: %v", FileName, err)
+	}
+	catalog = slices.DeleteFunc(catalog, func(e *Entry) bool { return e == nil })
+	for _, entry := range catalog {
+		if catalog.Find(entry.Name) != entry {
+			return nil, fault("%s has `%s` twice", FileName, entry.Name)
+		}
+	}
+	return catalog, nil
+}
+
+// decode reads YAML, or JSON, and refuses a key that it does not know.
+func decode(text []byte, into any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(into); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// Find returns the entry of a name, or nil. Past its first two parts a name keeps its letter case, as on Google Cloud.
+func (c Catalog) Find(name string) *Entry {
+	if i := slices.IndexFunc(c, func(e *Entry) bool { return Canonical(e.Name) == Canonical(name) }); i >= 0 {
+		return c[i]
+	}
+	return nil
+}
+
+// Canonical returns the spelling under which a name is stored.
+func Canonical(name string) string {
+	parts := Parts(name)
+	for i := range min(2, len(parts)) {
+		parts[i] = strings.ToLower(parts[i])
+	}
+	return strings.Join(parts, ".")
+}
+
+// Missing is the fault of a name that has no entry.
+func (c Catalog) Missing(name string) *diag.Diagnostic {
+	known := make([]string, len(c))
+	for i, entry := range c {
+		known[i] = entry.Name
+	}
+	return diag.Errorf(diag.Span{}, "TABLE_OR_VIEW_NOT_FOUND", "the catalog has no schema for `%s`", name).
+		WithHint("give it one with `millrace catalog set %s --schema-from-file FILE`", name).Suggest(name, known)
+}
+
+// Edit changes the entry of a name, which starts empty if there is none, and stores the result if it is valid.
+func Edit(ctx context.Context, dir, name string, change func(*Entry)) (err error) {
+	// The folder is locked, since the file is replaced and a lock file would be litter.
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	catalog, err := Load(dir)
+	if err != nil {
+		return err
+	}
+	entry := catalog.Find(name)
+	if entry == nil {
+		entry = &Entry{Name: Canonical(name)}
+		catalog = append(catalog, entry)
+	}
+	change(entry)
+	if _, err := entry.Schema(); err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(catalog), encoder.Close()); err != nil {
+		return err
+	}
+	return store.Local(dir).Replace(ctx, FileName, text.Bytes())
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/service"
+)
+
+// detachJob runs this same command line in a session of its own, and returns once the job has started there.
+func (a *app) detachJob(ctx context.Context, jobs *service.Jobs, spec service.JobSpec) error {
+	before, err := jobs.Find(ctx, spec.Name)
+	if err != nil {
+		return err
+	}
+	if before != nil && before.State == service.Running {
+		return fmt.Errorf("the job `%s` is running already", spec.Name)
+	}
+	logFile := jobs.LogFile(spec.Name)
+	exited, err := startDetached(logFile, spec.Query)
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case err := <-exited:
+			if err != nil {
+				said, readErr := os.ReadFile(logFile)
+				return errors.Join(fmt.Errorf("the job ended at once, and said:\n%s", said), readErr)
+			}
+		case <-time.After(100 * time.Millisecond):
+		}
+		job, err := jobs.Find(ctx, spec.Name)
+		if err != nil {
+			return err
+		}
+		if job != nil && (before == nil || job.Starts > before.Starts) && job.State != service.Interrupted && job.State != service.Failed {
+			a.announce(job)
+			fmt.Fprintln(a.stderr, a.safe("its output is in "+logFile))
+			return nil
+		}
+	}
+}
+
+func startDetached(logFile, query string) (exited <-chan error, err error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(logFile), 0o777); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(logFile)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	// Of two values of a flag the last wins, and past -- there are no flags.
+	args := slices.Clone(os.Args[1:])
+	end := slices.Index(args, "--")
+	if end < 0 {
+		end = len(args)
+	}
+	child := exec.Command(program, slices.Insert(args, end, "--detach=false")...)
+	child.Stdin, child.Stdout, child.Stderr, child.SysProcAttr = strings.NewReader(query), log, log, &syscall.SysProcAttr{Setsid: true}
+	if err := child.Start(); err != nil {
+		return nil, err
+	}
+	outcome := make(chan error, 1)
+	go func() { outcome <- child.Wait() }()
+	return outcome, nil
+}

@@ -1,0 +1,157 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/bigquery"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Catalog is the sources that a job can name: the folder's entries and mounts, and a project's topics and tables.
+type Catalog struct {
+	Settings *settings.Settings
+	Runtime  *runtime.Runtime
+}
+
+// Set changes the entry of a topic or a fileset, which starts empty if there is none.
+func (c Catalog) Set(ctx context.Context, name string, change func(*entries.Entry)) error {
+	return runtime.Invalid(entries.Edit(ctx, c.Settings.Dir, name, change))
+}
+
+// Show returns a name's entry. For a table, which needs none, it makes one of the table's own schema.
+func (c Catalog) Show(ctx context.Context, name string) (*entries.Entry, error) {
+	known, err := entries.Load(c.Settings.Dir)
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	if entry := known.Find(name); entry != nil {
+		return entry, nil
+	}
+	if _, isTopic := c.topic(name); isTopic {
+		return nil, runtime.Invalid(known.Missing(entries.Canonical(name)))
+	}
+	query, err := c.firstRows(ctx, name, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &entries.Entry{Name: entries.Canonical(name), Columns: entries.ColumnsOf(query.Schema)}, nil
+}
+
+// topic recognises a topic that no mount stands in for.
+func (c Catalog) topic(name string) (pubsub.Name, bool) {
+	topic, ok := pubsub.TopicNamed(entries.Parts(name))
+	_, mounted := c.Settings.Mounts.Table(name)
+	return topic, ok && !mounted
+}
+
+// Preview returns a query of at most limit rows of a source. For a topic they are the messages
+// published within wait, read through a subscription of its own, so that no job misses one.
+func (c Catalog) Preview(ctx context.Context, name string, limit int, wait time.Duration) (*runtime.Query, error) {
+	if limit < 1 || wait <= 0 {
+		return nil, runtime.Invalid(errors.New("a preview needs a limit and a wait above zero"))
+	}
+	topic, isTopic := c.topic(name)
+	if !isTopic {
+		return c.firstRows(ctx, name, limit)
+	}
+	known, err := entries.Load(c.Settings.Dir)
+	var described pipelines.Topic
+	if entry := known.Find(name); entry != nil {
+		described.Schema, err = entry.Schema()
+	}
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	return c.Runtime.Preview(topic, described, limit, wait)
+}
+
+func (c Catalog) firstRows(ctx context.Context, name string, limit int) (*runtime.Query, error) {
+	sql := fmt.Sprintf("SELECT * FROM %s LIMIT %d", syntax.QuoteGoogleName(entries.Parts(name)...), limit)
+	return c.Runtime.Prepare(ctx, sql, runtime.GoogleSQL(googlesql.Parameters{}))
+}
+
+// Found is one result of a search.
+type Found struct {
+	Name string `json:"name"`
+	// Kind is "topic", "fileset", "table" or "mount".
+	Kind        string `json:"kind"`
+	Description string `json:"description"`
+	// HasSchema is false for a topic that needs an entry before a job can read it.
+	HasSchema bool `json:"has_schema"`
+}
+
+// Search returns, in order of name, the sources that have every word of text in their name, description or columns.
+// Given a project, it also asks Google for that project's topics and tables. What it found is returned even beside an error.
+func (c Catalog) Search(ctx context.Context, text, project string) (found []Found, err error) {
+	known, err := entries.Load(c.Settings.Dir)
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	seen, words := map[string]bool{}, strings.Fields(strings.ToLower(text))
+	consider := func(source Found, columns []entries.Column) {
+		haystack := strings.ToLower(source.Name + " " + source.Description + " " + columnWords(columns))
+		if !seen[source.Name] && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(haystack, word) }) {
+			found = append(found, source)
+		}
+		seen[source.Name] = true
+	}
+	for _, entry := range known {
+		kind := "topic"
+		if entries.IsFileset(entries.Parts(entry.Name)) {
+			kind = "fileset"
+		}
+		consider(Found{entries.Canonical(entry.Name), kind, entry.Description, true}, entry.Columns)
+	}
+	for _, name := range c.Settings.Mounts.Tables() {
+		consider(Found{Name: name, Kind: "mount", HasSchema: true}, nil)
+	}
+	if project != "" {
+		topics, topicsErr := c.topicsOf(ctx, project)
+		for _, topic := range topics {
+			consider(Found{Name: topic.String(), Kind: "topic"}, nil)
+		}
+		tables, tablesErr := c.tablesOf(ctx, project)
+		for _, table := range tables {
+			consider(Found{Name: table.String(), Kind: "table", HasSchema: true}, nil)
+		}
+		err = errors.Join(topicsErr, tablesErr)
+	}
+	slices.SortFunc(found, func(a, b Found) int { return strings.Compare(a.Name, b.Name) })
+	return found, err
+}
+
+func columnWords(columns []entries.Column) string {
+	var words []string
+	for _, column := range columns {
+		words = append(words, column.Name, column.Description, columnWords(column.Subcolumns))
+	}
+	return strings.Join(words, " ")
+}
+
+func (c Catalog) topicsOf(ctx context.Context, project string) ([]pubsub.Name, error) {
+	client, err := pubsub.Dial(ctx, pubsub.ConfigFrom(c.Settings.Configuration))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return client.Topics(ctx, project)
+}
+
+func (c Catalog) tablesOf(ctx context.Context, project string) ([]bigquery.Name, error) {
+	client, err := bigquery.Dial(ctx, bigquery.ConfigFrom(c.Settings.Configuration))
+	if err != nil {
+		return nil, err
+	}
+	return client.Tables(ctx, project)
+}

@@ -1,0 +1,112 @@
+// Package service is what outlives one update. The command line and the web page both call it.
+package service
+
+import (
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// InvalidJob is the code of a job, or a request about one, that is refused.
+const InvalidJob diag.Code = "INVALID_JOB"
+
+// JobSpec is a Dataflow SQL job as it is asked for. Its fields are the flags of gcloud dataflow sql query, and a few more.
+type JobSpec struct {
+	Name string `json:"name"`
+	// Query is in GoogleSQL. Without it, the job of this name is run as it last was.
+	Query      string               `json:"query"`
+	Parameters googlesql.Parameters `json:"parameters,omitzero"`
+	// Project is the default of the other two.
+	Project string `json:"project,omitempty"`
+
+	// Table names a table in the storage. Without it the rows are kept in jobs.NAME.
+	Table string `json:"table,omitempty"`
+	// BigQueryTable has one to three dotted parts.
+	BigQueryTable       string `json:"bigquery_table,omitempty"`
+	BigQueryDataset     string `json:"bigquery_dataset,omitempty"`
+	BigQueryProject     string `json:"bigquery_project,omitempty"`
+	BigQueryDisposition string `json:"bigquery_write_disposition,omitempty"`
+	PubSubTopic         string `json:"pubsub_topic,omitempty"`
+	PubSubProject       string `json:"pubsub_project,omitempty"`
+	PubSubDisposition   string `json:"pubsub_create_disposition,omitempty"`
+	KafkaTopic          string `json:"kafka_topic,omitempty"`
+	KafkaServers        string `json:"kafka_bootstrap_servers,omitempty"`
+
+	// Subscription is read in place of one of the job's own.
+	Subscription string `json:"subscription,omitempty"`
+	// Workers caps the engine's threads, unless it is zero.
+	Workers int `json:"workers,omitempty"`
+}
+
+// JobState is where a job stands.
+type JobState string
+
+// The states. A job that is not running can be run again by its name.
+const (
+	Running   JobState = "RUNNING"
+	Done      JobState = "DONE"
+	Failed    JobState = "FAILED"
+	Cancelled JobState = "CANCELLED"
+	Drained   JobState = "DRAINED"
+	// Interrupted is a job whose process was killed.
+	Interrupted JobState = "INTERRUPTED"
+)
+
+// Job is what a storage remembers of a job.
+type Job struct {
+	JobSpec
+	Streaming bool `json:"streaming"`
+	// State is empty for a job that has only been planned.
+	State JobState `json:"state"`
+	Error string   `json:"error,omitempty"`
+
+	// The graph: rows go from Sources through Steps to Result, the job's table, and from there to Sinks.
+	Sources []string `json:"sources"`
+	Steps   []string `json:"steps"`
+	Result  string   `json:"result"`
+	Sinks   []string `json:"sinks"`
+	// Streams are the Sources that are read once.
+	Streams []string         `json:"streams,omitempty"`
+	Columns []entries.Column `json:"columns"`
+
+	// Starts counts the runs. Started and Ended are those of the last.
+	Starts  int       `json:"starts"`
+	Created time.Time `json:"created,omitzero"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Kind is "streaming" or "batch".
+func (j *Job) Kind() string {
+	if j.Streaming {
+		return "streaming"
+	}
+	return "batch"
+}
+
+// JobReport is a job with what it has done in the runs whose events are still kept.
+type JobReport struct {
+	*Job
+	Flows []FlowTotal `json:"flows"`
+}
+
+// FlowTotal adds up the work of one part of a job: a topic that it reads, its query, or a sink.
+type FlowTotal struct {
+	Name string `json:"name"`
+	event.Counts
+	Seconds   float64          `json:"seconds"`
+	Watermark *event.Watermark `json:"watermark,omitempty"`
+}
+
+func refusal(format string, args ...any) *diag.Diagnostic {
+	return diag.Errorf(diag.Span{}, InvalidJob, format, args...)
+}
+
+// refuse is refusal with its hint, as a fault of the request.
+func refuse(hint, format string, args ...any) error {
+	return runtime.Invalid(refusal(format, args...).WithHint("%s", hint))
+}

@@ -1,0 +1,222 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/internal/sql/timewindow"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// plannedJob is a job that has been checked, with the pipeline that runs it. Its runtime must be closed.
+type plannedJob struct {
+	*Job
+	// earlier is the job that had this name, if any.
+	earlier  *Job
+	pipeline *pipelines.Pipeline
+	runtime  *runtime.Runtime
+	catalog  entries.Catalog
+	schema   types.Schema
+}
+
+// Plan checks a job as Run would, and returns it with its graph and columns. It writes nothing.
+func (j *Jobs) Plan(ctx context.Context, spec JobSpec) (*Job, error) {
+	planned, err := j.plan(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return planned.Job, planned.runtime.Close()
+}
+
+func (j *Jobs) plan(ctx context.Context, spec JobSpec) (*plannedJob, error) {
+	earlier, err := j.read(ctx, spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	if spec, err = completed(spec, earlier); err != nil {
+		return nil, err
+	}
+	p := &plannedJob{Job: &Job{JobSpec: spec}, earlier: earlier}
+	config, err := j.settingsOf(spec.Name)
+	if err == nil {
+		err = p.declare(config)
+	}
+	if err == nil {
+		err = p.checkTable(ctx, j.tables(spec.Name))
+	}
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	resources := j.resources
+	if spec.Workers > 0 && (resources.Threads == 0 || spec.Workers < resources.Threads) {
+		resources.Threads = min(spec.Workers, processors())
+	}
+	p.runtime = runtime.New(config, resources)
+	if err := p.bind(ctx); err != nil {
+		return nil, errors.Join(err, p.runtime.Close())
+	}
+	return p, nil
+}
+
+// settingsOf returns the folder's settings as those of a job's pipeline, less all that is about the folder's own.
+func (j *Jobs) settingsOf(name string) (*settings.Settings, error) {
+	config, err := j.load()
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	config.Name, config.OnlySource, config.Engine = catalog.JobPrefix+name, "", ""
+	config.Sinks, config.Notifications, config.Schedule = nil, nil, nil
+	maps.DeleteFunc(config.Configuration, func(key, _ string) bool { return strings.HasPrefix(strings.ToLower(key), "spark.sql.") })
+	return config, nil
+}
+
+// ownTable names the table of a job that is given none.
+func ownTable(job string) []string { return []string{"jobs", job} }
+
+// declare makes the job's pipeline: a streaming table if the query reads a stream, and otherwise a materialized view.
+func (p *plannedJob) declare(config *settings.Settings) error {
+	parameters, err := p.Parameters.Parse()
+	if err != nil {
+		return err
+	}
+	query, err := syntax.ParseGoogleQuery(&diag.Source{Name: "query", Text: p.Query}, parameters)
+	if err != nil {
+		return err
+	}
+	if p.catalog, err = entries.Load(config.Dir); err != nil {
+		return err
+	}
+	if err := p.findSources(query, config); err != nil {
+		return err
+	}
+	parts := ownTable(p.Name)
+	if p.Table != "" {
+		parts = entries.Parts(p.Table)
+	}
+	if config.Sinks, err = p.sinks(syntax.QuoteName(parts...)); err != nil {
+		return err
+	}
+	for _, sink := range config.Sinks {
+		p.Sinks = append(p.Sinks, strings.Join(sink.To, "."))
+	}
+	table := &ast.CreateDataset{Origin: query.Origin, Kind: ast.MaterializedView, Name: ast.NewName(query.Span, parts...), Query: query}
+	if p.Streaming = len(p.Streams) > 0; p.Streaming {
+		table.Kind = ast.StreamingTable
+	}
+	p.pipeline = pipelines.Declare(config, pipelines.Script{table})
+	p.pipeline.Topics = p.topic
+	return p.pipeline.Faults.Err()
+}
+
+// findSources lists the tables that a query names. A topic is a stream unless a mount stands in for it.
+func (p *plannedJob) findSources(query *ast.Query, config *settings.Settings) error {
+	topics := 0
+	visit := func(name ast.Name) {
+		written := entries.Canonical(name.String())
+		_, isTopic := pubsub.TopicNamed(entries.Parts(written))
+		_, mounted := config.Mounts.Table(written)
+		entry := p.catalog.Find(written)
+		if mounted || slices.Contains(p.Streams, written) {
+			return
+		}
+		if isTopic {
+			topics++
+		}
+		if isTopic || entry != nil && entry.Stream {
+			p.Streams = append(p.Streams, written)
+		}
+	}
+	ast.Inspect(query, func(node ast.Node) bool {
+		if table, ok := node.(*ast.Table); ok {
+			visit(table.Name)
+		}
+		return true
+	})
+	slices.Sort(p.Streams)
+	if p.Subscription != "" && topics != 1 {
+		return refusal("--subscription needs a query that reads one topic, and this reads %d", topics)
+	}
+	return nil
+}
+
+// topic implements pipelines.Topics.
+func (p *plannedJob) topic(name pubsub.Name) (*pipelines.Topic, error) {
+	entry := p.catalog.Find(name.String())
+	if entry == nil {
+		return nil, p.catalog.Missing(name.String())
+	}
+	schema, err := entry.Schema()
+	return &pipelines.Topic{Schema: schema, Subscription: p.Subscription, Project: p.Project}, err
+}
+
+// bind fills in what only the plan can tell.
+func (p *plannedJob) bind(ctx context.Context) error {
+	graph, err := p.runtime.Check(ctx, p.pipeline)
+	if err != nil {
+		return p.reworded(err)
+	}
+	table := graph.Tables[slices.IndexFunc(graph.Tables, func(t *pipelines.Table) bool { return graph.Short(t.Name) == p.Result })]
+	p.schema = table.Bound[0].Supplied
+	p.Columns = entries.ColumnsOf(p.schema)
+	p.trace(table.Bound[0].Plan, map[plan.Node]bool{})
+	if err := p.checkTopicSchema(); err != nil {
+		return runtime.Invalid(err)
+	}
+	return runtime.Invalid(p.checkCompatible())
+}
+
+// trace lists a plan's sources, and the steps that a person would draw, each after its inputs.
+func (p *plannedJob) trace(node plan.Node, seen map[plan.Node]bool) {
+	if seen[node] {
+		return
+	}
+	seen[node] = true
+	for _, input := range slices.Concat(plan.Inputs(node), plan.SubqueryPlans(plan.NodeExprs(node)...)) {
+		p.trace(input, seen)
+	}
+	if scan, ok := node.(*plan.Scan); ok {
+		if name := entries.Canonical(scan.Span.Text()); !slices.Contains(p.Sources, name) {
+			p.Sources = append(p.Sources, name)
+		}
+	}
+	if step := stepOf(node); step != "" {
+		p.Steps = append(p.Steps, step)
+	}
+}
+
+var windowSteps = map[string]string{timewindow.TumbleCall: "tumbling window", timewindow.HopCall: "hopping window", timewindow.SessionCall: "session window"}
+
+func stepOf(node plan.Node) string {
+	for _, e := range plan.NodeExprs(node) {
+		if call, ok := e.(*plan.Call); ok && windowSteps[call.Name] != "" {
+			return windowSteps[call.Name]
+		}
+	}
+	switch node.(type) {
+	case *plan.Join:
+		return "join"
+	case *plan.Aggregate:
+		return "aggregate"
+	case *plan.Distinct:
+		return "distinct"
+	case *plan.Generate:
+		return "unnest"
+	case *plan.SetOp:
+		return "combine"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,99 @@
+package service
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Running a job under a name that exists resumes it, so that no row is lost or written twice.
+// The one exception is a batch job that is done, or whose request has changed: that is a new job.
+
+// completed fills in a request that only names a job.
+func completed(spec JobSpec, earlier *Job) (JobSpec, error) {
+	switch {
+	case strings.TrimSpace(spec.Query) != "":
+		return spec, nil
+	case earlier == nil:
+		return spec, refuse("give the query as an argument", "there is no job `%s` to resume, and no query for a new one", spec.Name)
+	case !sameRequest(spec, JobSpec{Name: spec.Name, Project: spec.Project}):
+		return spec, refuse("give the query too, or only --job-name", "a job that is resumed without its query keeps its parameters and destinations")
+	}
+	workers := spec.Workers
+	if spec = earlier.JobSpec; workers > 0 {
+		spec.Workers = workers
+	}
+	return spec, nil
+}
+
+// resumes reports whether the job goes on from where the earlier one of its name stopped.
+func (p *plannedJob) resumes() bool {
+	return p.earlier != nil && (p.earlier.Streaming || p.earlier.State != Done && sameRequest(p.earlier.JobSpec, p.JobSpec))
+}
+
+func (p *plannedJob) incompatible(format string, args ...any) *diag.Diagnostic {
+	return refusal("the job `%s` cannot be resumed: "+format, append([]any{p.Name}, args...)...).
+		WithHint("choose another --job-name, or start over after `millrace jobs delete %s`", p.Name)
+}
+
+// checkTable makes sure that the job may write its table, and that a resumed one reads and writes what it did.
+func (p *plannedJob) checkTable(ctx context.Context, tables *catalog.Catalog) error {
+	name, config := p.pipeline.Datasets[0].Name, p.pipeline.Settings
+	p.Result = p.pipeline.Short(name)
+	if was := p.earlier; p.resumes() {
+		switch {
+		case !slices.Equal(was.Streams, p.Streams) || was.Subscription != p.Subscription:
+			return p.incompatible("it must keep its subscription and read the same streams, %s", strings.Join(was.Streams, " and "))
+		case was.Result != p.Result || !slices.Equal(was.Sinks, p.Sinks):
+			return p.incompatible("it must keep its destinations, %s", strings.Join(append([]string{was.Result}, was.Sinks...), " and "))
+		}
+		return nil
+	}
+	stored, err := tables.Table(ctx, name)
+	if err != nil || !stored.Exists() {
+		return err
+	}
+	if stored.Record.Pipeline != config.Name || p.Streaming || stored.Record.Kind != catalog.MaterializedView {
+		return refusal("the table `%s` exists, and a new job does not take it over", p.Result).
+			WithHint("choose another --table, or delete it with `millrace drop %s`", p.Result)
+	}
+	return nil
+}
+
+// checkCompatible lets an edited query add columns, and not drop or retype any. Open windows are the runtime's to check.
+func (p *plannedJob) checkCompatible() error {
+	if !p.resumes() {
+		return nil
+	}
+	for _, was := range p.earlier.Columns {
+		if !slices.ContainsFunc(p.Columns, func(is entries.Column) bool { return reflect.DeepEqual(is, was) }) {
+			return p.incompatible("its query no longer has the column `%s` of type %s", was.Name, was.Type)
+		}
+	}
+	return nil
+}
+
+// reworded replaces advice that only a pipeline could follow.
+func (p *plannedJob) reworded(err error) error {
+	faults := diag.From(err)
+	for _, fault := range faults {
+		if strings.Contains(fault.Hint, "--full-refresh") {
+			fault.Hint = p.incompatible("").Hint
+		}
+	}
+	return err
+}
+
+// sameRequest compares all but how many workers are asked for.
+func sameRequest(a, b JobSpec) bool {
+	a.Workers = b.Workers
+	if len(a.Parameters.Flags)+len(b.Parameters.Flags) == 0 {
+		a.Parameters.Flags = b.Parameters.Flags
+	}
+	return reflect.DeepEqual(a, b)
+}

@@ -1,0 +1,120 @@
+package service
+
+import (
+	"context"
+	"errors"
+	goruntime "runtime"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// JobWatcher follows a run. Each field may be nil.
+type JobWatcher struct {
+	// Started is called once the job is RUNNING, and so gets whatever is published from then on.
+	Started func(*Job)
+	// Observe is called with each event, one at a time.
+	Observe func(event.Event)
+}
+
+func processors() int { return goruntime.GOMAXPROCS(0) }
+
+// Run runs a job to its end: until a batch is done, ctx ends, it is cancelled or drained, or it fails.
+// If the job began, it is returned even beside an error. To be cancelled is none for a streaming job.
+func (j *Jobs) Run(ctx context.Context, spec JobSpec, watcher JobWatcher) (job *Job, result *runtime.Result, err error) {
+	if err := checkName(spec.Name); err != nil {
+		return nil, nil, err
+	}
+	unlock, err := j.lock(ctx, spec.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, unlock()) }()
+	p, err := j.plan(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, p.runtime.Close()) }()
+	if err := j.begin(ctx, p); err != nil {
+		return nil, nil, err
+	}
+	if watcher.Started != nil {
+		watcher.Started(new(*p.Job))
+	}
+	p.State, result, err = j.execute(ctx, p, watcher.Observe)
+	if p.Ended = time.Now().UTC(); err != nil {
+		p.Error = p.pipeline.Settings.Redact(diag.From(p.reworded(err))[0].Message)
+	}
+	return p.Job, result, errors.Join(err, j.save(context.WithoutCancel(ctx), p.Job))
+}
+
+// begin records the job before it subscribes, so that Delete can find whatever a killed start has made.
+func (j *Jobs) begin(ctx context.Context, p *plannedJob) error {
+	p.Started = time.Now().UTC()
+	p.Created, p.Starts = p.Started, 1
+	if p.earlier != nil {
+		p.Starts += p.earlier.Starts
+	}
+	if p.resumes() {
+		p.Created = p.earlier.Created
+	} else if p.earlier != nil {
+		if err := j.forget(ctx, p.earlier); err != nil {
+			return err
+		}
+	}
+	if err := p.assignTopicSchema(ctx); err != nil {
+		return err
+	}
+	if p.Streaming {
+		p.State = Interrupted
+		if err := j.save(ctx, p.Job); err != nil {
+			return err
+		}
+		if err := p.runtime.Subscribe(ctx, p.pipeline); err != nil {
+			p.State, p.Error = Failed, diag.From(err)[0].Message
+			return errors.Join(err, j.save(context.WithoutCancel(ctx), p.Job))
+		}
+	}
+	p.State = Running
+	return j.save(ctx, p.Job)
+}
+
+var errCancelled = errors.New("the job was cancelled")
+
+func (j *Jobs) execute(ctx context.Context, p *plannedJob, observe func(event.Event)) (JobState, *runtime.Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	drain, asked := make(chan struct{}), *p.Job
+	var listener sync.WaitGroup
+	listener.Go(func() { j.listen(ctx, &asked, func() { cancel(errCancelled) }, sync.OnceFunc(func() { close(drain) })) })
+	defer listener.Wait()
+	defer cancel(nil)
+
+	update, success := p.runtime.Update, Done
+	if p.Streaming {
+		update, success = p.runtime.Continuous, Drained
+	}
+	result, err := update(ctx, p.pipeline, runtime.Request{Observe: observe, Drain: drain})
+	switch {
+	case ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || err == nil && p.Streaming):
+		return Cancelled, result, err
+	case err != nil:
+		return Failed, result, err
+	default:
+		return success, result, nil
+	}
+}
+
+// listen passes on the requests that are left for this run, until ctx ends.
+func (j *Jobs) listen(ctx context.Context, job *Job, cancel, drain func()) {
+	for j.pause(ctx) == nil {
+		for state, act := range map[JobState]func(){Cancelled: cancel, Drained: drain} {
+			// A look that fails is made again.
+			if _, err := j.root.Stat(ctx, requestFile(job, state)); err == nil {
+				act()
+			}
+		}
+	}
+}

@@ -1,0 +1,305 @@
+package service
+
+// A job is a folder of the storage, _jobs/NAME, and a pipeline of one query.
+//
+// Invariants:
+//   - Whoever runs or deletes a job holds the folder's lock, and only that process writes its record.
+//     So a record that says RUNNING while the lock is free is that of a killed process.
+//   - Others stop a job by leaving a request in the folder, which names the run that it is for. No process is signalled.
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	jobsFolder = "_jobs"
+	recordFile = "job.json"
+	// pollInterval is how often a job looks for a request, and whoever waits for it looks at its record.
+	pollInterval = 200 * time.Millisecond
+)
+
+// Jobs is the Dataflow SQL jobs of one storage. It is safe for concurrent use, also with other processes.
+type Jobs struct {
+	// load reads the folder's settings anew, for a job to make its own.
+	load      func() (*settings.Settings, error)
+	settings  *settings.Settings
+	resources runtime.Resources
+	root      store.Root
+}
+
+// OpenJobs returns the jobs of the pipeline's folder at path. They use its storage, mounts and catalog, and none of its SQL.
+func OpenJobs(path string, overrides settings.Overrides, resources runtime.Resources) (*Jobs, error) {
+	load := func() (*settings.Settings, error) { return settings.Load(path, overrides) }
+	config, err := load()
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	return &Jobs{load: load, settings: config, resources: resources, root: store.Open(config.Storage())}, nil
+}
+
+// Settings returns those of the folder.
+func (j *Jobs) Settings() *settings.Settings { return j.settings }
+
+var jobName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,127}$`) })
+
+func checkName(name string) error {
+	if !jobName().MatchString(name) {
+		return refuse("start with a letter, and use at most 128 lower-case letters, digits, - and _", "%q cannot be the name of a job", name)
+	}
+	return nil
+}
+
+func jobFile(name, file string) string { return path.Join(jobsFolder, name, file) }
+
+// LogFile returns a local file for the output of a job that has no terminal. It is deleted with the job.
+func (j *Jobs) LogFile(name string) string { return j.root.Scratch(jobFile(name, "log")) }
+
+// read returns a job's record, or nil.
+func (j *Jobs) read(ctx context.Context, name string) (*Job, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	data, err := j.root.Read(ctx, jobFile(name, recordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	job := &Job{}
+	if err == nil {
+		err = json.Unmarshal(data, job)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the job `%s`: %w", name, err)
+	}
+	return job, nil
+}
+
+func (j *Jobs) save(ctx context.Context, job *Job) error {
+	data, err := json.MarshalIndent(job, "", "  ")
+	if err != nil {
+		return err
+	}
+	return j.root.Replace(ctx, jobFile(job.Name, recordFile), data)
+}
+
+func (j *Jobs) tryLock(ctx context.Context, name string) (unlock func() error, err error) {
+	host, _ := os.Hostname() // Without it the refusal is only less helpful.
+	return j.root.Lock(ctx, jobFile(name, "."), fmt.Sprintf("process %d on %s", os.Getpid(), host))
+}
+
+// lock outwaits those who hold the lock only to see whether the job is alive.
+func (j *Jobs) lock(ctx context.Context, name string) (unlock func() error, err error) {
+	for attempt := 0; ; attempt++ {
+		unlock, err = j.tryLock(ctx, name)
+		holder, held := errors.AsType[store.Held](err)
+		if !held {
+			return unlock, err
+		}
+		if attempt == 3 {
+			return nil, refusal("the job `%s` is running, in %s", name, string(holder)).WithHint("stop it with `millrace jobs cancel %s`", name)
+		}
+		if err := j.pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (j *Jobs) pause(ctx context.Context) error {
+	interval := pollInterval
+	if store.IsRemote(j.settings.Storage()) {
+		interval *= 10
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(interval):
+		return nil
+	}
+}
+
+// Find returns a job as it stands, or nil if there is none of that name.
+func (j *Jobs) Find(ctx context.Context, name string) (*Job, error) {
+	job, err := j.read(ctx, name)
+	if job == nil || job.State != Running {
+		return job, err
+	}
+	unlock, err := j.tryLock(ctx, name)
+	if _, held := errors.AsType[store.Held](err); held {
+		return job, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// It may have ended well since the first look.
+	if job, err = j.read(ctx, name); job != nil && job.State == Running {
+		job.State = Interrupted
+	}
+	return job, errors.Join(err, unlock())
+}
+
+// get is Find for a job that must exist.
+func (j *Jobs) get(ctx context.Context, name string) (*Job, error) {
+	job, err := j.Find(ctx, name)
+	if job != nil || err != nil {
+		return job, err
+	}
+	names, err := j.names(ctx)
+	return nil, cmp.Or(err, runtime.Invalid(refusal("there is no job `%s`", name).WithHint("`millrace jobs list` lists the jobs").Suggest(name, names)))
+}
+
+func (j *Jobs) names(ctx context.Context) (names []string, err error) {
+	folders, err := j.root.List(ctx, jobsFolder)
+	for _, folder := range folders {
+		if name := path.Base(folder.Name); folder.Folder && checkName(name) == nil {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// List returns the jobs in order of name. A damaged one is in the error, beside the others.
+func (j *Jobs) List(ctx context.Context) (jobs []*Job, err error) {
+	names, err := j.names(ctx)
+	for _, name := range names {
+		job, failure := j.Find(ctx, name)
+		if err = errors.Join(err, failure); job != nil {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, err
+}
+
+// tables returns the storage as a job's pipeline sees it.
+func (j *Jobs) tables(name string) *catalog.Catalog {
+	return catalog.Open(j.settings.Storage(), catalog.JobPrefix+name)
+}
+
+// Show returns a job with its counts and timings.
+func (j *Jobs) Show(ctx context.Context, name string) (*JobReport, error) {
+	job, err := j.get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	log := event.Log(j.tables(name).EventsFolder(catalog.JobPrefix + name))
+	updates, err := log.Updates()
+	if err != nil {
+		return nil, err
+	}
+	var runs event.Runs
+	for _, update := range updates {
+		for e, err := range log.Events(update) {
+			if err != nil {
+				return nil, err
+			}
+			runs.Add(e)
+		}
+	}
+	report := &JobReport{Job: job, Flows: []FlowTotal{}}
+	for _, run := range runs.All {
+		i := slices.IndexFunc(report.Flows, func(total FlowTotal) bool { return total.Name == run.Flow })
+		if i < 0 {
+			i, report.Flows = len(report.Flows), append(report.Flows, FlowTotal{Name: run.Flow})
+		}
+		total := &report.Flows[i]
+		total.Counts, total.Seconds, total.Watermark = total.Plus(run.Counts), total.Seconds+run.Seconds, cmp.Or(run.Watermark, total.Watermark)
+	}
+	return report, nil
+}
+
+// Cancel stops a running job, and returns it once it has ended. Its open windows wait for it to be run again.
+func (j *Jobs) Cancel(ctx context.Context, name string) (*Job, error) {
+	return j.stop(ctx, name, Cancelled)
+}
+
+// Drain has a running job take what its streams hold now, write every open window and end. It returns the job once it has.
+func (j *Jobs) Drain(ctx context.Context, name string) (*Job, error) {
+	return j.stop(ctx, name, Drained)
+}
+
+// requestFile is there once a run of a job has been asked to end in a state.
+func requestFile(job *Job, state JobState) string {
+	return jobFile(job.Name, fmt.Sprintf("%s-%d", strings.ToLower(string(state)), job.Starts))
+}
+
+func (j *Jobs) stop(ctx context.Context, name string, state JobState) (*Job, error) {
+	job, err := j.get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if job.State != Running {
+		return nil, refusal("the job `%s` is not running: it is %s", name, job.State).WithHint("`millrace jobs run --job-name %s` runs it again", name)
+	}
+	err = j.root.Replace(ctx, requestFile(job, state), nil)
+	for run := job.Starts; err == nil && job.State == Running && job.Starts == run; {
+		if err = j.pause(ctx); err == nil {
+			job, err = j.get(ctx, name)
+		}
+	}
+	if err == nil && job.State == Failed {
+		err = refusal("the job `%s` failed: %s", name, job.Error)
+	}
+	return job, err
+}
+
+// Delete forgets a job that is not running, and removes the subscriptions that it made with the messages that it has landed.
+// It leaves the table that the job was asked to write, and all that it sent to its sinks.
+func (j *Jobs) Delete(ctx context.Context, name string) (err error) {
+	job, err := j.get(ctx, name)
+	if err != nil {
+		return err
+	}
+	unlock, err := j.lock(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, unlock()) }()
+	if err := j.forget(ctx, job); err != nil {
+		return err
+	}
+	return j.root.Remove(ctx, jobFile(name, "."))
+}
+
+// forget removes all that a job's pipeline has made for itself. It can be repeated after a crash.
+func (j *Jobs) forget(ctx context.Context, job *Job) error {
+	config, err := j.settingsOf(job.Name)
+	if err != nil {
+		return err
+	}
+	r := runtime.New(config, j.resources)
+	if job.Streaming || len(job.Sinks) > 0 {
+		err = r.Unsubscribe(ctx)
+	}
+	if err := errors.Join(err, r.Close()); err != nil {
+		return err
+	}
+	tables := j.tables(job.Name)
+	own, err := catalog.Qualify(ownTable(job.Name), config.Catalog, config.Schema)
+	if err != nil {
+		return err
+	}
+	owner, _, err := tables.Owner(ctx, own)
+	if err == nil && owner == config.Name && job.Table == "" {
+		err = tables.Drop(ctx, own)
+	}
+	if err != nil {
+		return err
+	}
+	return tables.RemovePipeline(ctx)
+}

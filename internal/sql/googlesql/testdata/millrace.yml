@@ -1,0 +1,2 @@
+mounts:
+  bigquery.table.my-project.demo.rides: rides.csv

@@ -1,0 +1,61 @@
+package pipelines
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+)
+
+// dataflowTable resolves a name in GoogleSQL, where one pair of backticks may hold all of its parts.
+func (r *resolver) dataflowTable(ref bind.TableRef) (bind.Relation, error) {
+	if !isPathTable(ref.Name) {
+		ref.Name = entries.Parts(strings.Join(ref.Name, "."))
+	}
+	relation, err := r.table(ref)
+	if scan, ok := relation.Node.(*plan.Scan); ok {
+		// A file stands in for a table that has no column of rescued data.
+		if source, ok := scan.Source.(*FileSource); ok && source.Schema.Rescue != "" {
+			relation.Hidden = slices.Concat(relation.Hidden, plan.Named(scan.Cols, source.Schema.Rescue))
+		}
+	}
+	return relation, err
+}
+
+// fileset resolves datacatalog.entry.P.R.G.E: CSV files with no header, whose cells meet the entry's columns by position.
+func (r *resolver) fileset(ref bind.TableRef) (bind.Relation, error) {
+	known, err := entries.Load(r.Settings.Dir)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	name := strings.Join(ref.Name, ".")
+	entry := known.Find(name)
+	if entry == nil {
+		return bind.Relation{}, known.Missing(name)
+	}
+	schema, err := entry.Schema()
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	declared := make([]string, len(schema))
+	for i, field := range schema {
+		declared[i] = syntax.QuoteName(field.Name) + " " + syntax.FormatType(field.Type)
+	}
+	ref.Stream = ref.Stream || ref.Dataflow && entry.Stream && r.reader != nil
+	ref.Options = append([]ast.Property{
+		{Key: "format", Value: "csv"}, {Key: "header", Value: "false"}, {Key: "schema", Value: strings.Join(declared, ", ")},
+	}, ref.Options...)
+	var parts []plan.Node
+	for _, pattern := range distinct(slices.Clone(entry.FilePatterns)) {
+		files, err := r.path(pattern, ref, false)
+		if err != nil {
+			return bind.Relation{}, err
+		}
+		parts = append(parts, plan.Select(files.Node, plan.Named(files.Node.Columns(), schema.Names()...)...))
+	}
+	return bind.Relation{Node: plan.UnionAll(plan.NewColumns(schema), parts...)}, nil
+}
