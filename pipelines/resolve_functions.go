@@ -229,6 +229,9 @@ func (f *BoundFlow) quarantined() []types.Schema {
 			schemas = append(schemas, plan.SchemaOf(guard.Columns()))
 		}
 	}
+	for _, clause := range (plan.Growths{}).Watermarks(f.Plan) {
+		schemas = append(schemas, plan.SchemaOf(clause.Shown()))
+	}
 	return schemas
 }
 

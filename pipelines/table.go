@@ -159,6 +159,13 @@ func checkStreaming(flow *BoundFlow) error {
 		return diag.Errorf(flow.Span(), InvalidFlow, "the flow `%s` revises rows that it has written, so it cannot share `%s` with other flows", flow.Name, name).
 			WithHint("append the plain rows here, and aggregate or join them in a materialized view")
 	}
+	growths := plan.Growths{}
+	for n := range plan.Nodes(flow.Plan) {
+		if clause, ok := n.(*plan.Watermark); ok && growths.Redefines(clause) {
+			return diag.Errorf(clause.Span, InvalidFlow, "these rows have already waited for a watermark, and cannot be given another on `%s`", clause.Column.Name).
+				WithHint("group by window(window, …), or store the first result in a streaming table and stream that")
+		}
+	}
 	return nil
 }
 

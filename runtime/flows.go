@@ -162,6 +162,11 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 	}
 	technique, reason := due(flow, r.draft.Base, progress, r.inputs)
 	if technique == event.NoOp {
+		if closing := stream.Due(flow, progress, r.inputs); closing != "" {
+			technique, reason = event.Incremental, closing
+		}
+	}
+	if technique == event.NoOp {
 		report.conclude(technique, reason, "")
 		if !r.inputs.Drifted() {
 			return nil

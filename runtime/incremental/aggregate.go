@@ -26,7 +26,7 @@ func aggregateState(n *plan.Aggregate) *state {
 			s.inputKey, s.key = append(s.inputKey, key.Expr), append(s.key, key.Column)
 		}
 	}
-	if allCalls(n, merges) && !repeatsSet(n.Sets) {
+	if Merges(n) && !repeatsSet(n.Sets) {
 		s.merge = newPartials(&widened).merge
 	}
 	s.columns, s.over = widened.Columns(), func(rows plan.Node) plan.Node { return plan.WithInputs(&widened, rows) }
@@ -37,8 +37,11 @@ func allCalls(n *plan.Aggregate, test func(*plan.AggregateCall) bool) bool {
 	return !slices.ContainsFunc(n.Aggregates, func(item plan.Item) bool { return !test(item.Expr.(*plan.AggregateCall)) })
 }
 
-func merges(call *plan.AggregateCall) bool {
-	return slices.Contains([]string{"count", "sum", "min", "max"}, call.Name) && !call.Distinct && !call.Unordered
+// Merges reports whether an aggregate's results over parts of its input can be combined.
+func Merges(n *plan.Aggregate) bool {
+	return allCalls(n, func(call *plan.AggregateCall) bool {
+		return slices.Contains([]string{"count", "sum", "min", "max"}, call.Name) && !call.Distinct && !call.Unordered
+	})
 }
 
 // subtracts leaves out floating sums, which would drift.
@@ -101,7 +104,7 @@ func (p *partials) merge(_ *deriver, old plan.Node, change Change) plan.Node {
 		if call := p.callOf(column); call == nil {
 			groups.Keys = append(groups.Keys, plan.Item{Column: totals[i], Expr: parts[i]})
 		} else {
-			groups.Aggregates = append(groups.Aggregates, plan.Item{Column: totals[i], Expr: combining(call, parts[i])})
+			groups.Aggregates = append(groups.Aggregates, plan.Item{Column: totals[i], Expr: Combining(call, parts[i])})
 		}
 		if count := p.values[column]; count != nil {
 			items[i].Expr = library.Must("if", library.Must(">", totalOf(count), plan.BigInt(0)), totals[i], plan.Null(column.T))
@@ -122,7 +125,8 @@ func (p *partials) callOf(column *plan.Column) *plan.AggregateCall {
 	return nil
 }
 
-func combining(call *plan.AggregateCall, partial *plan.Column) plan.Expr {
+// Combining returns the aggregate that makes one result of a call's results over parts of a group.
+func Combining(call *plan.AggregateCall, partial *plan.Column) plan.Expr {
 	name := call.Name
 	if name == "count" {
 		name = "sum"

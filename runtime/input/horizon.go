@@ -17,7 +17,7 @@ type Promise struct {
 	Version  int64
 	Earliest time.Time
 	// Backlog says that older rows than those in the table may be waiting,
-	// so that a watermark must not pass Earliest, whatever times it has seen.
+	// so that a watermark must not pass Earliest, whatever times it has seen. With no Column it holds every watermark.
 	Backlog bool
 }
 
@@ -53,7 +53,7 @@ type Horizon struct {
 	// No time in Column will be before Earliest, unless that is zero.
 	Column   string
 	Earliest time.Time
-	// Backlog says that the times seen so far tell nothing of those to come.
+	// Backlog says that the times seen so far tell nothing of those to come: in Column or, if that is "", in any.
 	Backlog bool
 }
 
@@ -65,8 +65,8 @@ func (s *Set) Horizon(scan *plan.Scan) Horizon {
 	case *TableStream:
 		// The files of a first snapshot come in no order of time.
 		horizon := Horizon{Source: stream.Source.Label, Backlog: stream.reached.Partial > 0}
-		if promise, ok := s.promises[stream.Source.Name]; ok {
-			horizon.Column, horizon.Backlog = promise.Column, horizon.Backlog || promise.Backlog
+		if promise, ok := s.promises[stream.Source.Name]; ok && !horizon.Backlog {
+			horizon.Column, horizon.Backlog = promise.Column, promise.Backlog
 			if len(stream.waiting) == 0 && stream.Now.Snapshot.Version >= promise.Version {
 				horizon.Earliest = promise.Earliest
 			} else {

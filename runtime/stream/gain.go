@@ -14,6 +14,9 @@ func (r *rewriter) gained(n plan.Node) plan.Node {
 }
 
 func (r *rewriter) derive(n plan.Node) plan.Node {
+	if rows := r.deriveTimed(n); rows != nil {
+		return rows
+	}
 	if join, ok := n.(*plan.Join); ok && r.growths.Of(join.Left) == plan.Grows && r.growths.Of(join.Right) == plan.Grows {
 		return r.joinOfStreams(join)
 	}
@@ -25,9 +28,12 @@ func (r *rewriter) derive(n plan.Node) plan.Node {
 	if !removesDuplicates(n) {
 		return onBatch
 	}
-	return r.keep("distinct", n.Columns(), func(seen plan.Node) plan.Node {
-		return &plan.SetOp{Kind: plan.Except, Inputs: []plan.Node{plan.Alias(onBatch), plan.Alias(seen)}, Cols: plan.Fresh(n.Columns())}
-	}).gained
+	return r.keep("distinct", n.Columns(), func(seen plan.Node) plan.Node { return unseen(onBatch, seen) }).gained
+}
+
+// unseen returns one of each of the rows that are not among those seen.
+func unseen(rows, seen plan.Node) plan.Node {
+	return &plan.SetOp{Kind: plan.Except, Inputs: []plan.Node{plan.Alias(rows), plan.Alias(seen)}, Cols: plan.Fresh(rows.Columns())}
 }
 
 // removesDuplicates is for nodes that only grow, among which an aggregate has keys alone.

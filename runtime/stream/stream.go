@@ -68,6 +68,8 @@ type rewriter struct {
 	growths plan.Growths
 	gains   map[plan.Node]plan.Node
 	kept    map[plan.Node]history
+	// clock is nil until some operator needs the watermark.
+	clock *clock
 	// shape has an entry for each state, in the order in which they are met.
 	shape, shapeBefore []string
 	err                error

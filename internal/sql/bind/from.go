@@ -180,7 +180,13 @@ func (f frame) watermark(e *ast.Watermark) relation {
 	case e.Delay.Type.Kind != types.KindDayTime || delay < 0:
 		f.failf(e.Delay, diag.Unsupported, "the delay of a watermark must be in days or smaller units, and not negative")
 	default:
-		return relation{&plan.Watermark{Input: input.node, Column: column, Delay: delay, Span: e.Span}, input.scope}
+		unseen := input.node.Columns()
+		for _, field := range input.fields {
+			if field.visibility != hidden {
+				unseen = plan.Without(unseen, field.column)
+			}
+		}
+		return relation{&plan.Watermark{Input: input.node, Column: column, Delay: delay, Hidden: unseen, Span: e.Span}, input.scope}
 	}
 	return input
 }

@@ -189,8 +189,13 @@ type Watermark struct {
 	Input  Node
 	Column *Column
 	Delay  int64
+	// Hidden are the columns of Input that * leaves out.
+	Hidden []*Column
 	Span   diag.Span
 }
+
+// Shown returns the columns with which a late row is kept.
+func (n *Watermark) Shown() []*Column { return Without(n.Columns(), n.Hidden...) }
 
 // Columns implements Node.
 func (n *Scan) Columns() []*Column { return n.Cols }

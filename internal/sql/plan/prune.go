@@ -5,7 +5,7 @@ import "slices"
 // Prune returns a plan with the same output that computes and reads no column
 // it does not use. The scans of the result tell what a query really needs.
 func Prune(root Node) Node {
-	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}, free: FreeColumns{}}
+	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}, free: FreeColumns{}, clauses: Growths{}.Watermarks(root)}
 	// Parents come first, so a shared node knows what all its readers need.
 	for _, n := range slices.Backward(postorder(root)) {
 		p.propagate(n)
@@ -19,6 +19,9 @@ func Prune(root Node) Node {
 			for i, input := range original.Inputs {
 				inputs[i] = Select(inputs[i], p.matching(original, input)...)
 			}
+		}
+		if clause, ok := n.(*Watermark); ok && slices.Contains(p.clauses, clause) {
+			return Select(pruned, p.wanted(n, n.Columns())...)
 		}
 		return pruned
 	})
@@ -57,6 +60,8 @@ func postorder(root Node) []Node {
 type pruner struct {
 	needed map[Node]columnSet
 	free   FreeColumns
+	// clauses keep all their columns, for the sake of late rows.
+	clauses []*Watermark
 }
 
 func (p pruner) need(n Node, columns []*Column) {
@@ -94,7 +99,9 @@ func (p pruner) propagate(n Node) {
 			used = append(used, p.free.Of(n.Right)...)
 		}
 	case *Watermark:
-		used = append(used, n.Column)
+		if used = append(used, n.Column); slices.Contains(p.clauses, n) {
+			used = append(used, n.Shown()...)
+		}
 	}
 	for _, input := range Inputs(n) {
 		p.need(input, used)

@@ -68,7 +68,7 @@ func (n *Recursive) rebuild(r rebuilder) Node {
 }
 
 func (n *Watermark) rebuild(r rebuilder) Node {
-	return &Watermark{r.node(n.Input), n.Column, n.Delay, n.Span}
+	return &Watermark{r.node(n.Input), n.Column, n.Delay, n.Hidden, n.Span}
 }
 
 func (c *Column) rebuild(rebuilder) Expr  { return c }

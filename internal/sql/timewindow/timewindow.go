@@ -20,12 +20,12 @@ import (
 const (
 	// TumbleCall computes a row's window, as an item of a Project. Its arguments are
 	// the time, then BIGINT literals of the length, slide and start in microseconds.
-	TumbleCall = "window"
+	TumbleCall = plan.TumbleCall
 	// HopCall takes the same arguments, and is the array of a row's windows in a Generate.
-	HopCall = "windows"
+	HopCall = plan.HopCall
 	// SessionCall is an item of a Project over three Window nodes. Its arguments
 	// are the session's start and end, then the row's time and gap.
-	SessionCall = "session_window"
+	SessionCall = plan.SessionCall
 )
 
 // mostOverlaps bounds the windows that one row can be in.
@@ -44,7 +44,7 @@ func IsWindow(t types.Type) bool {
 // LastInstant returns the latest time that is in a window.
 func LastInstant(window plan.Expr) plan.Expr {
 	end := function.Field(window, 1)
-	return (&plan.Call{Name: "window_time", Args: []plan.Expr{end}, T: end.Type(), DuckDB: "$1 - to_microseconds(1)"}).InSpark(
+	return (&plan.Call{Name: plan.WindowTimeCall, Args: []plan.Expr{end}, T: end.Type(), DuckDB: "$1 - to_microseconds(1)"}).InSpark(
 		"$1 - INTERVAL '0.000001' SECOND")
 }
 

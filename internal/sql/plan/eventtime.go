@@ -1,0 +1,232 @@
+package plan
+
+// A flow has one watermark W, which only rises. Each column that holds an event time has a lag:
+// rows still to come are late unless the column is later than W - lag. The time of a window is its end.
+// A WATERMARK clause starts a column at no lag, and an operator that holds rows back adds to it.
+// So an operator can let go of whatever concerns only times up to W - lag, and those above it miss nothing.
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/types"
+)
+
+// The names of the calls that make and read windows. Package timewindow builds them.
+const (
+	TumbleCall     = "window"
+	HopCall        = "windows"
+	SessionCall    = "session_window"
+	WindowTimeCall = "window_time"
+)
+
+// Deadline is when a row's turn is over: once the watermark is After microseconds past Time,
+// a timestamp or a window. The zero Deadline never comes.
+type Deadline struct {
+	Time  Expr
+	After int64
+}
+
+// Timed describes an operator that acts on the watermark: an aggregate or DISTINCT keyed
+// by an event time, the Project that finds sessions, or a join that is bounded in time.
+type Timed struct {
+	// Sides has one entry, or two for a join.
+	Sides []Side
+	// Join is the operator itself or, if that is the Filter that bounds it, its input.
+	Join *Join
+}
+
+// Side is one input of a Timed operator.
+type Side struct {
+	Rows Node
+	// A row that comes after Late is refused. One that was taken is needed until Expiry.
+	Late, Expiry Deadline
+}
+
+// eventTime is what is known of one column.
+type eventTime struct {
+	lag int64
+	// length is that of a window, if it is fixed.
+	length int64
+	// kin is shared by columns that always fall due together, such as a window and its start.
+	kin *Column
+}
+
+type eventTimes map[*Column]eventTime
+
+// of follows an event time through the calls that keep its order.
+func (times eventTimes) of(e Expr) (eventTime, bool) {
+	call, isCall := e.(*Call)
+	if !isCall || len(call.Args) == 0 {
+		column, _ := e.(*Column)
+		time, ok := times[column]
+		return time, ok
+	}
+	time, ok := times.of(call.Args[0])
+	if !ok {
+		return time, false
+	}
+	switch call.Name {
+	case TumbleCall, HopCall:
+		// A window ends after every time in it.
+		return eventTime{lag: max(time.lag-1, 0), length: constant(call.Args[1]), kin: &Column{}}, true
+	case WindowTimeCall:
+		return eventTime{lag: time.lag + 1, kin: time.kin}, true
+	case "field":
+		if constant(call.Args[1]) == 1 {
+			return eventTime{lag: time.lag, kin: time.kin}, true
+		}
+		return eventTime{lag: time.lag + time.length, kin: time.kin}, time.length > 0
+	default:
+		// In UTC, a timestamp with a zone and one without are the same number.
+		return time, call.DuckDB == "$1" && isTimestamp(call.T)
+	}
+}
+
+func isTimestamp(t types.Type) bool {
+	return t.Kind == types.KindTimestamp || t.Kind == types.KindTimestampNTZ
+}
+
+func constant(e Expr) int64 {
+	value, _ := e.(*Literal).Value.(int64)
+	return value
+}
+
+// through returns the event times among some items.
+func (times eventTimes) through(items []Item) eventTimes {
+	result := eventTimes{}
+	for _, item := range items {
+		if time, ok := times.of(item.Expr); ok {
+			result[item.Column] = time
+		}
+	}
+	return result
+}
+
+// first picks the event time among keys, a window if there is one.
+func (times eventTimes) first(keys []Expr) (chosen Expr, time eventTime) {
+	for _, key := range keys {
+		if found, ok := times.of(key); ok && (chosen == nil || isTimestamp(chosen.Type()) && !isTimestamp(key.Type())) {
+			chosen, time = key, found
+		}
+	}
+	return chosen, time
+}
+
+// timesOf returns the event times of a growing node that holds no rows back.
+func (g Growths) timesOf(n Node) eventTimes {
+	switch n := n.(type) {
+	case *Watermark:
+		if g.Waits(n.Input) {
+			return g.facts(n.Input).times
+		}
+		return eventTimes{n.Column: {kin: n.Column}}
+	case *Project:
+		return g.facts(n.Input).times.through(n.Items)
+	case *Aggregate:
+		return g.facts(n.Input).times.through(n.Keys)
+	case *Generate:
+		return g.facts(n.Input).times.through(append(Keep(n.Input.Columns()...), Item{n.Element, n.Array}))
+	case *SetOp:
+		return g.timesOfUnion(n)
+	}
+	growing := slices.DeleteFunc(Inputs(n), func(input Node) bool { return g.Of(input) == Static })
+	if len(growing) != 1 {
+		return nil // A join with no bound may pair a row of any age.
+	}
+	return g.facts(growing[0]).times
+}
+
+func (g Growths) timesOfUnion(n *SetOp) eventTimes {
+	times := eventTimes{}
+	for i, column := range n.Cols {
+		merged, all := eventTime{kin: column}, true
+		for j, input := range n.Inputs {
+			time, ok := g.facts(input).times[input.Columns()[i]]
+			if all, merged.lag = all && ok, max(merged.lag, time.lag); j == 0 {
+				merged.length = time.length
+			} else if merged.length != time.length {
+				merged.length = 0
+			}
+		}
+		if all {
+			times[column] = merged
+		}
+	}
+	return times
+}
+
+// timing returns how n acts on the watermark and the event times that it then has, or nil.
+func (g Growths) timing(n Node) (*Timed, eventTimes) {
+	switch n := n.(type) {
+	case *Aggregate:
+		return g.timeAggregate(n)
+	case *Distinct:
+		return g.timeDistinct(n.Input)
+	case *SetOp:
+		if n.Kind == Union && !n.All {
+			return g.timeDistinct(&SetOp{Kind: Union, All: true, Inputs: n.Inputs, Cols: n.Cols, Span: n.Span})
+		}
+	case *Project:
+		return g.timeSessions(n)
+	case *Join:
+		return g.timeJoin(n, nil)
+	case *Filter:
+		if join, ok := n.Input.(*Join); ok && join.Kind == InnerJoin && g.Of(join) == Grows && g.Timed(join) == nil {
+			return g.timeJoin(join, Conjuncts(n.Predicate))
+		}
+	}
+	return nil, nil
+}
+
+func (g Growths) timeAggregate(n *Aggregate) (*Timed, eventTimes) {
+	var keys []Expr
+	for i, key := range n.Keys {
+		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, i) }) {
+			keys = append(keys, key.Expr)
+		}
+	}
+	input := g.facts(n.Input).times
+	key, time := input.first(keys)
+	if key == nil {
+		return nil, nil
+	}
+	times := input.through(n.Keys)
+	maps.DeleteFunc(times, func(_ *Column, other eventTime) bool { return other.kin != time.kin })
+	deadline := Deadline{key, time.lag}
+	return &Timed{Sides: []Side{{n.Input, deadline, deadline}}}, times
+}
+
+func (g Growths) timeDistinct(rows Node) (*Timed, eventTimes) {
+	times := g.facts(rows).times
+	key, time := times.first(Exprs(rows.Columns()))
+	if key == nil {
+		return nil, nil
+	}
+	deadline := Deadline{key, time.lag}
+	return &Timed{Sides: []Side{{rows, deadline, deadline}}}, times
+}
+
+// timeSessions takes the Project of a SessionCall and the Window nodes under it as one operator.
+func (g Growths) timeSessions(n *Project) (*Timed, eventTimes) {
+	i := slices.IndexFunc(n.Items, func(item Item) bool {
+		call, ok := item.Expr.(*Call)
+		return ok && call.Name == SessionCall
+	})
+	ends, ok := n.Input.(*Window)
+	if i < 0 || !ok {
+		return nil, nil
+	}
+	rows := ends.Input
+	for window, ok := rows.(*Window); ok; window, ok = rows.(*Window) {
+		rows = window.Input
+	}
+	session := n.Items[i]
+	time, ok := g.facts(rows).times.of(session.Expr.(*Call).Args[2])
+	if !ok {
+		return nil, nil
+	}
+	reach := ends.Items[0].Expr.(*WindowCall).Func.Args[0]
+	side := Side{rows, Deadline{reach, time.lag}, Deadline{session.Column, time.lag}}
+	return &Timed{Sides: []Side{side}}, eventTimes{session.Column: {lag: time.lag, kin: session.Column}}
+}

@@ -1,0 +1,58 @@
+package stream
+
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+// boundedJoin returns what a batch adds to a join of streams whose condition bounds it in time.
+// Pairs are written at once. A row that has found no partner is written when none can come any more.
+func (r *rewriter) boundedJoin(join *plan.Join, sides []plan.Side) plan.Node {
+	fresh := []arrivals{r.arrivals(sides[0]), r.arrivals(sides[1])}
+	remember := func(role string, i int) history {
+		return r.retain(role, sides[i], func(plan.Node) plan.Node { return fresh[i].rows })
+	}
+	joined := func(kind plan.JoinKind, left, right plan.Node) plan.Node {
+		return &plan.Join{Kind: kind, Left: left, Right: right, On: join.On, Span: join.Span}
+	}
+	// lonely keeps the rows of one side that have had no partner yet, and returns those that have expired.
+	var candidates plan.Node
+	lonely := func(role string, i int, partners history) plan.Node {
+		return r.hold(holding{
+			role: role, fresh: fresh[i], due: dueAt(sides[i].Expiry, dawn), eager: func(int) bool { return true },
+			settle: func(rows plan.Node) plan.Node {
+				candidates = rows
+				return joined(plan.AntiJoin, rows, partners.all)
+			},
+		})
+	}
+	if join.Kind == plan.SemiJoin || join.Kind == plan.AntiJoin {
+		right := remember("right", 1)
+		expired := lonely("lonely left", 0, right)
+		if join.Kind == plan.AntiJoin {
+			return expired
+		}
+		return joined(plan.SemiJoin, candidates, right.all)
+	}
+	left, right, columns := remember("left", 0), remember("right", 1), join.Columns()
+	parts := []plan.Node{plan.Alias(joined(plan.InnerJoin, left.gained, right.all)), plan.Alias(joined(plan.InnerJoin, left.old, right.gained))}
+	if join.Kind == plan.LeftJoin || join.Kind == plan.FullJoin {
+		parts = append(parts, padded(lonely("lonely left", 0, right), columns))
+	}
+	if join.Kind == plan.RightJoin || join.Kind == plan.FullJoin {
+		parts = append(parts, padded(lonely("lonely right", 1, left), columns))
+	}
+	return plan.Rename(plan.UnionAll(plan.Fresh(columns), parts...), columns)
+}
+
+// padded returns rows as new columns like the given ones, with NULL in those that they lack.
+func padded(rows plan.Node, columns []*plan.Column) plan.Node {
+	own, items := rows.Columns(), make([]plan.Item, len(columns))
+	for i, column := range columns {
+		if items[i] = plan.As(column, column.Name); !slices.Contains(own, column) {
+			items[i].Expr = plan.Null(column.T)
+		}
+	}
+	return &plan.Project{Input: rows, Items: items}
+}

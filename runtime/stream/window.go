@@ -1,0 +1,105 @@
+package stream
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/runtime/incremental"
+)
+
+// mostPartials is how many batches may each add their own totals for a group before those are merged.
+const mostPartials = 12
+
+// longestDescription bounds the text of an expression whose parts are shared, and so repeat.
+const longestDescription = 500
+
+// closedGroups returns the groups whose time the watermark has passed.
+// An open group is kept as totals if its aggregates can be merged, and otherwise as rows.
+func (r *rewriter) closedGroups(n *plan.Aggregate, side plan.Side) plan.Node {
+	if n.Sets == nil && incremental.Merges(n) {
+		return r.closedTotals(n, side)
+	}
+	needed := plan.Without(n.Input.Columns(), plan.Without(n.Input.Columns(), plan.References(plan.NodeExprs(n)...)...)...)
+	return plan.WithInputs(n, r.hold(holding{
+		role: "groups", fresh: r.punctual(side, plan.Select(r.gained(n.Input), needed...), side.Late),
+		settle: func(rows plan.Node) plan.Node { return rows }, due: dueAt(side.Expiry, timeless),
+	}))
+}
+
+func (r *rewriter) closedTotals(n *plan.Aggregate, side plan.Side) plan.Node {
+	// The columns are named for what they compute, so that an edit never mistakes one for another.
+	var columns []*plan.Column
+	deadline := side.Late
+	for _, key := range n.Keys {
+		columns = append(columns, plan.NewColumn("the key "+describe(key.Expr), key.Column.T))
+		if key.Expr == side.Late.Time {
+			deadline.Time = columns[len(columns)-1]
+		}
+	}
+	for _, item := range n.Aggregates {
+		columns = append(columns, plan.NewColumn(describe(item.Expr), item.Column.T))
+	}
+	merge := func(rows plan.Node) plan.Node {
+		merged := &plan.Aggregate{Input: rows, Keys: plan.Keep(columns[:len(n.Keys)]...), Span: n.Span}
+		for i, item := range n.Aggregates {
+			merged.Aggregates = append(merged.Aggregates, plan.As(incremental.Combining(item.Expr.(*plan.AggregateCall), columns[len(n.Keys)+i]), item.Column.Name))
+		}
+		return plan.Rename(merged, columns)
+	}
+	totals := plan.Rename(plan.WithInputs(n, r.gained(n.Input)), columns)
+	return plan.Rename(r.hold(holding{
+		role: "groups", fresh: r.punctual(side, totals, deadline), settle: merge, due: dueAt(deadline, timeless),
+		eager: func(files int) bool { return files >= mostPartials }, derived: true,
+	}), n.Columns())
+}
+
+// describe spells the start of an expression, without its casts, which come and go as a source's types widen.
+func describe(e plan.Expr) string {
+	var text strings.Builder
+	var spell func(plan.Expr)
+	spell = func(e plan.Expr) {
+		switch e := e.(type) {
+		case *plan.Column:
+			text.WriteString(e.Name)
+			return
+		case *plan.Literal:
+			fmt.Fprint(&text, e.Value)
+			return
+		case *plan.AggregateCall:
+			text.WriteString(e.Name)
+		case *plan.Call:
+			if e.Name == "cast" && len(e.Args) > 0 {
+				spell(e.Args[0])
+				return
+			}
+			text.WriteString(e.Name)
+		}
+		for i, child := range plan.Children(e) {
+			if text.Len() < longestDescription {
+				text.WriteString([]string{"(", ", "}[min(i, 1)])
+				spell(child)
+			}
+		}
+		text.WriteString(")")
+	}
+	spell(e)
+	return text.String()
+}
+
+// closedSessions returns the rows of the sessions whose end the watermark has passed.
+// Open ones are kept as rows, since a later row may join two of them.
+func (r *rewriter) closedSessions(n *plan.Project, side plan.Side) plan.Node {
+	columns := side.Rows.Columns()
+	find := func(rows plan.Node) plan.Node {
+		windows := plan.ReplaceNodes(n.Input, func(below plan.Node) plan.Node {
+			if below == side.Rows {
+				return rows
+			}
+			return nil
+		})
+		return &plan.Project{Input: windows, Items: slices.Concat(n.Items, plan.Keep(plan.Without(columns, n.Columns()...)...))}
+	}
+	return plan.Select(r.hold(holding{role: "sessions", fresh: r.arrivals(side), settle: find, due: dueAt(side.Expiry, timeless)}), n.Columns()...)
+}
