@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 )
@@ -34,6 +35,8 @@ type Table struct {
 	Selected bool
 	// Reset says to replace the table's rows and forget its flows' progress.
 	Reset bool
+	// Rebuilt says why, if that was development mode's choice.
+	Rebuilt string
 	// Failure is a fault of the data or the storage that kept the table from being bound.
 	Failure error
 
@@ -60,12 +63,16 @@ type Environment struct {
 	Listed func(*FileSource)
 	// Confine, if set, is all that the SQL may read.
 	Confine *Reach
+	// Functions are those of Go code, for a query. A pipeline has its own.
+	Functions map[string]*function.Entry
 }
 
 // Request says what an update is to run.
 type Request struct {
 	Selection   Selection
 	FullRefresh bool
+	// Rebuild has the full names of streaming tables that development mode is to rebuild, edited or not.
+	Rebuild []string
 }
 
 // errReported stops the binding of a query that reads a dataset whose own fault is known.
@@ -101,13 +108,17 @@ type binding struct {
 	tables map[*Dataset]*Table
 	// boundViews are those that some flow has read, and so checked.
 	boundViews map[*Dataset]bool
+	feeds      map[*Feed]*FeedSource
 	faults     diag.List
 	// surveyed, if set, collects the paths that are named, in place of reading them.
 	surveyed *Reach
 }
 
 func newBinding(p *Pipeline, env Environment) *binding {
-	return &binding{Environment: env, Pipeline: p, tables: map[*Dataset]*Table{}, boundViews: map[*Dataset]bool{}, faults: slices.Clone(p.Faults)}
+	return &binding{
+		Environment: env, Pipeline: p, faults: slices.Clone(p.Faults),
+		tables: map[*Dataset]*Table{}, boundViews: map[*Dataset]bool{}, feeds: map[*Feed]*FeedSource{},
+	}
 }
 
 // Bind plans the selected tables. Others are read as they are stored. Its error is every fault of the definition.
@@ -126,13 +137,13 @@ func (p *Pipeline) Bind(ctx context.Context, env Environment, request Request) (
 		table := &Table{Dataset: dataset, Parents: above[dataset], Selected: request.Selection.Has(dataset)}
 		b.tables[dataset], above[dataset], graph.Tables = table, []*Table{table}, append(graph.Tables, table)
 		if table.Selected && !dataset.broken {
-			b.chooseReset(table, request)
+			b.chooseReset(ctx, table, request)
 			err := b.bindTable(ctx, table)
 			table.runnable, table.Failure = err == nil, b.report(dataset, err)
 		}
 	}
 	for _, dataset := range slices.Backward(p.Datasets) {
-		if !dataset.IsTable() && !dataset.broken && request.Selection.Has(dataset) {
+		if !dataset.IsTable() && dataset.Feed == nil && !dataset.broken && request.Selection.Has(dataset) {
 			// A fault in the data of a view that nothing reads fails nothing.
 			_ = b.report(dataset, b.checkView(ctx, dataset, graph))
 		}
@@ -151,9 +162,12 @@ func (b *binding) report(dataset *Dataset, err error) error {
 	return RunFailure(err)
 }
 
-func (b *binding) chooseReset(table *Table, request Request) {
+func (b *binding) chooseReset(ctx context.Context, table *Table, request Request) {
 	protected := table.Disables(ResetAllowedProperty)
-	table.Reset = request.FullRefresh && !protected
+	if table.Reset = request.FullRefresh && !protected; b.Settings.Development && !table.Reset {
+		table.Rebuilt = b.whyRebuilt(ctx, table, request)
+		table.Reset = table.Rebuilt != ""
+	}
 	if request.FullRefresh && protected && request.Selection.named[table.Dataset] {
 		b.faults = append(b.faults, diag.Errorf(table.Span(), "TABLE_NOT_RESETTABLE", "`%s` cannot be fully refreshed, because it sets %s = false",
 			b.Short(table.Name), ResetAllowedProperty).WithHint("leave it out of --select, or remove the property"))
@@ -185,6 +199,10 @@ func (b *binding) checkPublishable(ctx context.Context, view *Dataset, rows plan
 	if text := syntax.Format(view.Query); b.Settings.Redact(text) != text {
 		return diag.Errorf(view.Span(), InvalidDataset, "a published view is stored as SQL, so it cannot hold a value from the environment").
 			WithHint("use secret(scope, key), or make it a TEMPORARY VIEW")
+	}
+	if b.callsGo(view.Query) {
+		return diag.Errorf(view.Span(), InvalidDataset, "a published view is stored as SQL, so it cannot call a Go function").
+			WithHint("make it a TEMPORARY VIEW or a materialized view")
 	}
 	for _, read := range view.Parents() {
 		if read.Kind == ast.TemporaryView {

@@ -31,7 +31,7 @@ func checkDataset(d *Dataset) error {
 }
 
 func hasFlows(d *Dataset) *diag.Diagnostic {
-	if len(d.Flows) > 0 {
+	if len(d.Flows) > 0 || d.Feed != nil {
 		return nil
 	}
 	return diag.Errorf(d.Span(), InvalidDataset, "nothing writes `%s`", d.Name.Table).

@@ -24,6 +24,9 @@ func (p *Pipeline) declare(scripts []Script) {
 	start, err := NewSession(p.Settings)
 	p.Faults.Add(diag.Span{}, err)
 	d := &declarer{Pipeline: p}
+	for _, feed := range p.program.Feeds {
+		d.dataset(feedDataset(feed, start))
+	}
 	for _, script := range scripts {
 		session := *start
 		for _, statement := range script {

@@ -41,8 +41,11 @@ type Pipeline struct {
 	Faults, Warnings diag.List
 	// Topics, if it is set before the pipeline is bound, lets queries read pubsub.topic.P.T.
 	Topics Topics
+	// Intercept, if set, sees each outside source as it is bound, and may put another in its place.
+	Intercept func(*Outside)
 
-	byName map[catalog.Name]*Dataset
+	byName  map[catalog.Name]*Dataset
+	program Program
 }
 
 // Dataset is a declared table or view.
@@ -52,6 +55,12 @@ type Dataset struct {
 	Session *function.Session
 	// Flows write a table, in the order in which they run. A view has one, for its query.
 	Flows []*Flow
+	// Feed is set, and there are no flows, for a view whose rows come from Go code.
+	Feed *Feed
+	// Written, in development mode, changes with any edit to the dataset or to one above it.
+	Written string
+	// streams is set for a feed that stands in for a view of a stream.
+	streams bool
 	// broken is set if a fault of the dataset has been reported, so that its readers stay silent.
 	broken bool
 }
@@ -73,9 +82,26 @@ type Script []ast.Statement
 
 // Load reads a pipeline's sources, and adds the scripts that a program has made. Its faults are in the result.
 func Load(config *settings.Settings, made ...Script) *Pipeline {
+	return LoadWith(config, nil, made...)
+}
+
+// LoadWith is Load for a pipeline that has Go code, unless declare is nil.
+func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
-	p.declare(append(p.parse(false), made...))
-	p.link()
+	find := config.Sources
+	if declare != nil {
+		p.program, find = *declare(config), config.SourcesIfAny
+	}
+	sources, err := find()
+	p.Faults.Add(diag.Span{}, err)
+	if i := slices.IndexFunc(sources, isGo); i >= 0 && declare == nil {
+		p.Faults.Add(diag.Span{}, needsProgram(sources[i]))
+	}
+	p.Faults = append(p.Faults, p.program.Faults...)
+	p.declare(slices.Concat(p.program.Scripts, p.parse(sources, false), made))
+	if p.link(); config.Development {
+		p.hashWriting()
+	}
 	return p
 }
 
@@ -90,17 +116,19 @@ func Declare(config *settings.Settings, made ...Script) *Pipeline {
 // CheckSyntax parses a pipeline's sources, and needs neither their parameters nor anything that they name.
 func CheckSyntax(config *settings.Settings) error {
 	p := &Pipeline{Settings: config}
-	p.parse(true)
+	sources, err := config.Sources()
+	p.Faults.Add(diag.Span{}, err)
+	p.parse(sources, true)
 	return p.Faults.Err()
 }
 
-func (p *Pipeline) parse(lenient bool) []Script {
-	sources, err := p.Settings.Sources()
-	p.Faults.Add(diag.Span{}, err)
+func isGo(source settings.Source) bool { return source.Kind == settings.Go }
+
+func (p *Pipeline) parse(sources []settings.Source, lenient bool) []Script {
 	parameters := Parameters(p.Settings)
 	parameters.Lenient = lenient
 	var scripts []Script
-	for _, source := range sources {
+	for _, source := range slices.DeleteFunc(sources, isGo) {
 		text, err := readSource(source)
 		if err != nil {
 			p.Faults.Add(source.Span, err)

@@ -26,7 +26,7 @@ func BindQuery(ctx context.Context, config *settings.Settings, env Environment, 
 	if err != nil {
 		return BoundQuery{}, err
 	}
-	r := newBinding(&Pipeline{Settings: config}, env).newResolver(ctx, session)
+	r := newBinding(&Pipeline{Settings: config, program: Program{Functions: env.Functions}}, env).newResolver(ctx, session)
 	rows, err := bind.Query(query, r.env())
 	if err != nil {
 		return BoundQuery{}, err

@@ -59,7 +59,7 @@ func (b *binding) newResolver(ctx context.Context, session *function.Session) *r
 }
 
 func (b *binding) envWithoutTables(session *function.Session) bind.Env {
-	return bind.Env{Session: session, Secret: b.Settings.Secret, Native: b.Native}
+	return bind.Env{Session: session, Secret: b.Settings.Secret, Native: b.Native, Functions: b.program.Functions}
 }
 
 func (r *resolver) env() bind.Env {
@@ -99,6 +99,9 @@ func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
 	name, nameErr := qualify(ref.Name, r.session)
 	if nameErr == nil && slices.Equal(name.Parts(), r.Settings.EventLog) {
 		return r.history(r.Settings.Name, event.LogView, ref.Stream, ref.Span)
+	}
+	if feed := r.standIn(strings.Join(ref.Name, "."), name.String()); feed != nil {
+		return r.feed(feed, ref)
 	}
 	for _, parts := range [][]string{ref.Name, name.Parts()} {
 		if location, ok := r.Settings.Mounts.Table(parts...); ok {
@@ -153,6 +156,10 @@ func travels(ref bind.TableRef) bool { return ref.Version != nil || ref.Timestam
 func (r *resolver) dataset(dataset *Dataset, ref bind.TableRef) (bind.Relation, error) {
 	if dataset.broken {
 		return bind.Relation{}, errReported
+	}
+	if dataset.Feed != nil {
+		ref.Stream = ref.Stream || dataset.streams
+		return r.feed(dataset.Feed, ref)
 	}
 	if !dataset.IsTable() {
 		rows, err := r.view(dataset)

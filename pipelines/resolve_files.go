@@ -36,10 +36,15 @@ func (r *resolver) path(written string, ref bind.TableRef, cloudFiles bool) (bin
 			WithHint("make it a materialized view, or give its path in full")
 	}
 	place, err := r.Settings.Mounts.Resolve(written)
-	if err != nil {
+	read := r.intercept(Outside{Path: written, Place: place, Options: ref.Options})
+	if read.Feed != nil {
+		return r.feed(read.Feed, ref)
+	}
+	if read.Place.Base == "" && err != nil {
 		return bind.Relation{}, err
 	}
-	return r.located(written, place, ref, cloudFiles)
+	ref.Options = read.Options
+	return r.located(written, read.Place, ref, cloudFiles)
 }
 
 func (r *resolver) mounted(name string, place settings.Location, ref bind.TableRef) (bind.Relation, error) {

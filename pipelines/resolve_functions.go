@@ -42,6 +42,9 @@ func init() {
 
 // Function implements bind.Resolver.
 func (r *resolver) Function(call bind.TableCall) (bind.Relation, error) {
+	if feed := r.standIn(call.Name); feed != nil {
+		return r.feed(feed, bind.TableRef{Span: call.Span, Stream: call.Stream})
+	}
 	function, ok := tableFunctions[call.Name]
 	if !ok {
 		known := append(slices.Sorted(maps.Keys(tableFunctions)), "range", "explode")

@@ -73,7 +73,7 @@ func (b *binding) claim(ctx context.Context, d *Dataset) (*catalog.Table, error)
 	case owner != b.Settings.Name:
 		return nil, diag.Errorf(d.Span(), InvalidDataset, "`%s` belongs to the pipeline `%s`, and this one is `%s`", name, owner, b.Settings.Name).
 			WithHint("choose another name or schema; if the pipeline was renamed, set `name` back to %s", owner)
-	case kind != d.StoredKind():
+	case kind != d.StoredKind() && (!b.Settings.Development || !stored.Exists() || !d.IsTable()):
 		return nil, diag.Errorf(d.Span(), InvalidDataset, "`%s` is stored as a %s, and cannot become a %s", name, kind, d.StoredKind()).
 			WithHint("delete it first with `millrace drop %s`, or choose another name", name)
 	}

@@ -40,7 +40,8 @@ func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalo
 	c := &continuity{graph: graph, tables: tables, request: request}
 	c.departed = sync.OnceValues(func() ([]*catalog.Table, error) { return c.findDeparted(ctx) })
 	fresh, err := c.startingOver()
-	if err != nil {
+	// Development mode's tables are only a copy, and it has rebuilt those that were edited.
+	if err != nil || graph.Settings.Development {
 		return nil, Invalid(err)
 	}
 	objections := map[*pipelines.Flow]error{}

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/millrace-data/millrace/internal/catalog"
@@ -21,7 +22,7 @@ func due(flow *pipelines.BoundFlow, stored *catalog.Table, progress *catalog.Pro
 	snapshots := flow.Snapshots()
 	switch {
 	case flow.Table.Reset:
-		return event.Full, "a full refresh was asked for"
+		return event.Full, cmp.Or(flow.Table.Rebuilt, "a full refresh was asked for")
 	case progress == nil:
 		return event.Full, "first run"
 	case snapshots != nil && snapshots.Next != nil:

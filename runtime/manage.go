@@ -164,7 +164,7 @@ func (r *Runtime) findRenamed(ctx context.Context, tables *catalog.Catalog, from
 
 // declaresFlow tells a table's own query that has become a named flow from a table that was renamed.
 func (r *Runtime) declaresFlow(table catalog.Name, flow string) bool {
-	return slices.ContainsFunc(pipelines.Load(r.settings).Datasets, func(d *pipelines.Dataset) bool {
+	return slices.ContainsFunc(r.Load().Datasets, func(d *pipelines.Dataset) bool {
 		return d.Name == table && slices.ContainsFunc(d.Flows, func(f *pipelines.Flow) bool { return strings.EqualFold(f.Name, flow) })
 	})
 }

@@ -60,6 +60,9 @@ func (r *Runtime) prepare(ctx context.Context, sql string, parameters syntax.Par
 	tables := r.catalog()
 	env := environment(tables, r.reader)
 	env.Confine = reach
+	if r.Declare != nil {
+		env.Functions = r.Declare(r.settings).Functions
+	}
 	bound, err := pipelines.BindQuery(ctx, r.settings, env, written)
 	if err != nil {
 		if failure := pipelines.RunFailure(err); failure != nil {

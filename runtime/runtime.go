@@ -17,6 +17,9 @@ import (
 
 // Runtime works on one pipeline's storage, and keeps its engines warm between calls. It is safe for concurrent use.
 type Runtime struct {
+	// Declare, if it is set before the first call, is the pipeline's Go code.
+	Declare pipelines.Declarer
+
 	settings *settings.Settings
 	// writer runs updates. reader runs queries, which keep their rows in order and put nothing in the storage.
 	writer, reader *duckdb.Engine
@@ -43,6 +46,9 @@ func New(config *settings.Settings, resources Resources) *Runtime {
 func (r *Runtime) Close() error {
 	return errors.Join(r.writer.Close(), r.reader.Close(), r.closeCluster())
 }
+
+// Load reads the pipeline's sources as they are now, with its Go code. Its faults are in the result.
+func (r *Runtime) Load() *pipelines.Pipeline { return pipelines.LoadWith(r.settings, r.Declare) }
 
 // catalog returns a fresh view of the storage.
 func (r *Runtime) catalog() *catalog.Catalog {
@@ -97,7 +103,7 @@ func bind(ctx context.Context, p *pipelines.Pipeline, env pipelines.Environment,
 	if err != nil {
 		return nil, Invalid(append(diag.From(err), p.Faults...))
 	}
-	graph, err := p.Bind(ctx, env, pipelines.Request{Selection: selection, FullRefresh: request.FullRefresh})
+	graph, err := p.Bind(ctx, env, pipelines.Request{Selection: selection, FullRefresh: request.FullRefresh, Rebuild: request.Rebuild})
 	if graph == nil {
 		return nil, Invalid(err)
 	}

@@ -23,6 +23,8 @@ type Request struct {
 	FullRefresh, AllowDataLoss bool
 	// StartOver names tables or flows that are meant to read their sources from the beginning.
 	StartOver []string
+	// Rebuild has the full names of streaming tables that development mode is to rebuild, edited or not.
+	Rebuild []string
 	// Observe, if set, is called with each event, one at a time.
 	Observe func(event.Event)
 	// Drain, once it is closed, says that the streams will have no more rows, so that every open window is written.

@@ -20,6 +20,8 @@ type Progress struct {
 	// Definition is a hash of the flow's plan and rules, and Query of its text alone.
 	Definition string `json:"definition"`
 	Query      string `json:"query"`
+	// Written is a hash of how the table and all above it were declared. Only development mode keeps it.
+	Written string `json:"written,omitzero"`
 	// Tables and Files hold the flow's position in each source.
 	Tables map[string]Position     `json:"tables,omitempty"`
 	Files  map[string]FilePosition `json:"files,omitempty"`

@@ -49,6 +49,9 @@ func graphOf(p *pipelines.Pipeline) []graphNode {
 		for _, parent := range dataset.Parents() {
 			node.Reads = append(node.Reads, p.Short(parent.Name))
 		}
+		if dataset.Feed != nil {
+			node.Kind = "source"
+		}
 		for _, flow := range dataset.Flows {
 			node.Flows = append(node.Flows, flow.Name)
 		}

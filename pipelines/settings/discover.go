@@ -119,6 +119,8 @@ func (l *loader) splitPath(path string) (named string) {
 		l.errorf(nil, Invalid, "cannot open the pipeline: %v", err)
 	case info.IsDir():
 		l.settings.Dir = absolute
+	case hasExtension(path, ".go"):
+		// A Go file does not run alone, so it stands for its folder.
 	case info.Mode().IsRegular() && isSource:
 		l.settings.OnlySource = absolute
 	case info.Mode().IsRegular() && slices.Contains([]string{".yml", ".yaml", ".json"}, strings.ToLower(filepath.Ext(path))):

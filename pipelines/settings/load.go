@@ -20,13 +20,17 @@ type loader struct {
 // It writes nothing and does not look for sources; see Settings.Sources.
 // The error is a diag.List of every problem found.
 func Load(path string, overrides Overrides) (*Settings, error) {
+	return load(overrides, func(l *loader) ([]*node, bool) { return l.readLayers(path) })
+}
+
+func load(overrides Overrides, readLayers func(*loader) ([]*node, bool)) (*Settings, error) {
 	s, r := &Settings{Name: DefaultName}, &report{}
 	l := &loader{
 		report: r, settings: s, overrides: overrides,
 		public:  newReader(r, &environment{}),
 		private: newReader(r, &s.environment),
 	}
-	if layers, ok := l.readLayers(path); ok {
+	if layers, ok := readLayers(l); ok {
 		l.decode(l.flatten(layers))
 	}
 	s.environment.public = l.public.env.secrets

@@ -38,6 +38,8 @@ const developmentFolder = "_dev"
 type Overrides struct {
 	// Engine replaces the setting and MILLRACE_ENGINE.
 	Engine string
+	// Name is the pipeline's, for a program that gives it one.
+	Name string
 	// Storage is --storage.
 	Storage string
 	// Set is --set: configuration, and parameters that the settings declare.
@@ -109,6 +111,7 @@ type Settings struct {
 
 	libraries, excluded []pathSetting
 	environment         environment
+	bare                bool
 }
 
 // Storage returns the root that updates write to in the current mode.

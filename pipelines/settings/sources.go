@@ -22,6 +22,8 @@ const (
 	Notebook
 	// Python is a .py file, which can be run only if it is a notebook of SQL cells.
 	Python
+	// Go is the file of a Go program that calls dlt.Main.
+	Go
 )
 
 // Source is a file that declares datasets.
@@ -41,6 +43,8 @@ func sourceKind(path string) (SourceKind, bool) {
 		return Notebook, true
 	case ".py":
 		return Python, true
+	case ".go":
+		return Go, true
 	}
 	return SQL, false
 }
@@ -59,6 +63,16 @@ type finder struct {
 // in the order of the libraries, and by name within one. Finding none is an
 // error. Beside an error, a diag.List, come the sources that were found.
 func (s *Settings) Sources() ([]Source, error) {
+	sources, err := s.SourcesIfAny()
+	if len(sources) == 0 && err == nil {
+		err = diag.List{diag.Errorf(diag.Span{}, MissingSource, "the pipeline in %s has no SQL files", s.Dir).
+			WithHint("give the path of a pipeline, or start one with `millrace init`")}
+	}
+	return sources, err
+}
+
+// SourcesIfAny is Sources for a pipeline that needs none, because a program declares its datasets.
+func (s *Settings) SourcesIfAny() ([]Source, error) {
 	f := &finder{Settings: s, seen: map[string]bool{}}
 	if s.OnlySource != "" {
 		f.addSource(s.OnlySource, diag.Span{})
@@ -72,12 +86,8 @@ func (s *Settings) Sources() ([]Source, error) {
 	for _, library := range s.libraries {
 		f.addLibrary(library)
 	}
-	if len(s.libraries) == 0 {
+	if len(s.libraries) == 0 && !s.bare {
 		f.addFolder()
-	}
-	if len(f.sources) == 0 && !f.failed() {
-		f.errorf(nil, MissingSource, "the pipeline in %s has no SQL files", s.Dir).
-			WithHint("give the path of a pipeline, or start one with `millrace init`")
 	}
 	return f.sources, f.err(&s.environment)
 }
@@ -85,7 +95,7 @@ func (s *Settings) Sources() ([]Source, error) {
 // addFolder adds what a pipeline with no libraries consists of.
 func (f *finder) addFolder() {
 	for _, path := range f.walk(Location{Base: f.Dir, Pattern: "**"}, filepath.Join(f.Dir, "tests")) {
-		if hasExtension(path, ".sql") {
+		if hasExtension(path, ".sql") || hasExtension(path, ".go") {
 			f.addSource(path, diag.Span{})
 		}
 	}
@@ -180,6 +190,9 @@ func (f *finder) addSource(path string, span diag.Span) {
 	}
 	f.seen[realPath(path)] = true
 	kind, _ := sourceKind(path)
+	if kind == Go && !callsMain(path) {
+		return
+	}
 	f.sources = append(f.sources, Source{Path: path, Name: f.displayName(path), Kind: kind, Span: span})
 }
 

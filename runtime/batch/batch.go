@@ -166,6 +166,7 @@ func (b *Batch) Finish(ctx context.Context) error {
 	p := b.progress
 	p.Definition, p.Query, p.Streams = b.Flow.Definition, b.Flow.Text, b.Flow.Consumes()
 	p.Last = event.Batch{Update: b.env.Update, Version: b.Base.Snapshot.NextVersion(), Counts: b.Unlogged.Plus(b.Counts), Watermark: b.Watermark}
+	p.Written = b.Table.Written
 	if earlier := b.flows[b.Flow.Name]; earlier != nil {
 		p.Last.Counts = earlier.Last.Plus(b.Counts)
 	}

@@ -130,6 +130,8 @@ func (s *Set) open(ctx context.Context, scan *plan.Scan) (Input, error) {
 			return &FileStream{Files: whole, span: scan.Span}, nil
 		}
 		return whole, nil
+	case *pipelines.FeedSource:
+		return s.openFeed(ctx, source, scan.Stream)
 	case *pipelines.QuarantineSource:
 		return s.openQuarantine(ctx, source)
 	case *pipelines.HistorySource:
@@ -153,9 +155,11 @@ func (s *Set) News(streamsOnly bool) string {
 }
 
 func isStream(input Input) bool {
-	switch input.(type) {
+	switch input := input.(type) {
 	case *TableStream, *FileStream:
 		return true
+	case *feed:
+		return input.stream
 	default:
 		return false
 	}

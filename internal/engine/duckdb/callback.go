@@ -35,7 +35,7 @@ func (e *Engine) register(ctx context.Context, callbacks []*plan.Callback) error
 
 func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error {
 	function := &scalarFunction{callback: callback, toDriver: toDriver(callback.Result)}
-	function.config.SpecialNullHandling = true
+	function.config.SpecialNullHandling, function.config.Volatile = true, callback.Volatile
 	var err error
 	if function.config.ResultTypeInfo, err = typeInfo(callback.Result); err != nil {
 		return err

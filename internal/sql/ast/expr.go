@@ -79,6 +79,15 @@ type Star struct {
 	// Replace gives new values to existing columns, which keep their places.
 	// Each has one name. The pipe operator SET lowers to it.
 	Replace []*Alias
+	// Rename has no spelling in Databricks SQL. The Go API's frames lower to it.
+	Rename *Renaming
+}
+
+// Renaming gives a column of a [Star] another name, in its place. With
+// Overwrite, a column that already has that name gives up its place to it.
+type Renaming struct {
+	From, To  Ident
+	Overwrite bool
 }
 
 // Alias is Expr AS name, or a generator AS (a, b). It occurs in select lists,

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,6 +45,9 @@ func (s site) call(e *ast.Call) plan.Expr {
 			s.shown[e] = e.Name.String()
 			return column
 		}
+	}
+	if own := s.env.Functions[strings.ToLower(e.Name.String())]; own != nil {
+		return s.callEntry(e, own)
 	}
 	if isNative(e.Name) && !s.google {
 		return s.nativeCall(e)
@@ -96,6 +100,9 @@ func (b *binder) lookup(name ast.Name) *function.Entry {
 		return nil
 	}
 	entry, err := b.dialect.function(functionName(name), name.Pos())
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		fault.Suggest(functionName(name), slices.Sorted(maps.Keys(b.env.Functions)))
+	}
 	if err != nil {
 		b.fail(name.Pos(), err)
 	}

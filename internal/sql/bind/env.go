@@ -20,6 +20,8 @@ type Env struct {
 	// Native describes the functions called as duckdb.name(…), and computes the
 	// constants that are beyond the binder's own folding.
 	Native Native
+	// Functions are the user's own scalar functions, by their names in lower case.
+	Functions map[string]*function.Entry
 }
 
 // Resolver finds what FROM clauses name. It may return the same node for every reference.

@@ -31,7 +31,7 @@ func (s site) star(e *ast.Star) ([]item, bool) {
 			return nil, false
 		}
 	}
-	return s.replaced(s.without(items, e.Except), e.Replace), true
+	return s.renamed(s.replaced(s.without(items, e.Except), e.Replace), e.Rename), true
 }
 
 func (s site) starFields(qualifier ast.Name) []field {
@@ -145,6 +145,24 @@ func (b *binder) pack(at ast.Node, items []item) plan.Expr {
 		args = append(args, plan.String(item.name), item.expr)
 	}
 	return b.apply(at, "named_struct", args...)
+}
+
+func (s site) renamed(items []item, renaming *ast.Renaming) []item {
+	if renaming == nil {
+		return items
+	}
+	names, positions := itemScope(items)
+	from, _ := s.findItem(names, positions, ast.Name{renaming.From})
+	if from < 0 {
+		return items
+	}
+	items[from] = item{name: renaming.To.Text, expr: items[from].expr}
+	taken := slices.IndexFunc(items[:from], func(it item) bool { return strings.EqualFold(it.name, renaming.To.Text) })
+	if taken < 0 || !renaming.Overwrite {
+		return items
+	}
+	items[taken] = items[from]
+	return slices.Delete(items, from, from+1)
 }
 
 // replaced applies REPLACE.

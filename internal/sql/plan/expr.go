@@ -73,6 +73,8 @@ type Callback struct {
 	// It is called from several threads. Its error is shown to the user.
 	Func       func(args []types.Value) (types.Value, error)
 	TakesNulls bool
+	// Volatile says that Func must be called for each row, even with the same arguments.
+	Volatile bool
 }
 
 // Lambda is a function argument of a Call. Its type is its body's.

@@ -68,6 +68,9 @@ func (w *printer) expr(e ast.Expr) {
 		w.print("*")
 		w.when(e.Except != nil, " EXCEPT ", inParens(w, e.Except))
 		w.when(e.Replace != nil, " REPLACE ", inParens(w, e.Replace))
+		if r := e.Rename; r != nil {
+			w.print(either(r.Overwrite, " MOVE (", " RENAME ("), r.From, " AS ", r.To, ")")
+		}
 	case *ast.Alias:
 		w.print(e.Expr, " AS ", w.idents(e.Names))
 	case *ast.Exists:

@@ -103,7 +103,7 @@ func (s *script) readCode(cell *passage, language string) {
 		start = runEnd(cell.text, start, unicode.IsSpace)
 		s.problems = append(s.problems,
 			diag.Errorf(cell.span(start, start+len(code)), diag.Unsupported, "Millrace cannot run %s code", languageName(language)).
-				WithHint("write the cell in SQL, or list the file under `exclude` and mount the datasets that it makes"))
+				WithHint("port it to SQL or Go, as docs/porting-python.md shows; or list the file under `exclude` and mount the datasets that it makes"))
 		return
 	}
 }
