@@ -88,16 +88,7 @@ func Load(config *settings.Settings, made ...Script) *Pipeline {
 // LoadWith is Load for a pipeline that has Go code, unless declare is nil.
 func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
-	find := config.Sources
-	if declare != nil {
-		p.program, find = *declare(config), config.SourcesIfAny
-	}
-	sources, err := find()
-	p.Faults.Add(diag.Span{}, err)
-	if i := slices.IndexFunc(sources, isGo); i >= 0 && declare == nil {
-		p.Faults.Add(diag.Span{}, needsProgram(sources[i]))
-	}
-	p.Faults = append(p.Faults, p.program.Faults...)
+	sources := p.gather(declare)
 	p.declare(slices.Concat(p.program.Scripts, p.parse(sources, false), made))
 	if p.link(); config.Development {
 		p.hashWriting()
@@ -114,21 +105,34 @@ func Declare(config *settings.Settings, made ...Script) *Pipeline {
 }
 
 // CheckSyntax parses a pipeline's sources, and needs neither their parameters nor anything that they name.
-func CheckSyntax(config *settings.Settings) error {
+// The SQL in Go code, if declare is set, does need its parameters.
+func CheckSyntax(config *settings.Settings, declare Declarer) error {
 	p := &Pipeline{Settings: config}
-	sources, err := config.Sources()
-	p.Faults.Add(diag.Span{}, err)
-	p.parse(sources, true)
+	p.parse(p.gather(declare), true)
 	return p.Faults.Err()
 }
 
-func isGo(source settings.Source) bool { return source.Kind == settings.Go }
+// gather runs the Go code, if there is any, and returns the other sources.
+func (p *Pipeline) gather(declare Declarer) []settings.Source {
+	find := p.Settings.Sources
+	if declare != nil {
+		p.program, find = *declare(p.Settings), p.Settings.SourcesIfAny
+	}
+	sources, err := find()
+	p.Faults.Add(diag.Span{}, err)
+	isGo := func(source settings.Source) bool { return source.Kind == settings.Go }
+	if i := slices.IndexFunc(sources, isGo); i >= 0 && declare == nil {
+		p.Faults.Add(diag.Span{}, needsProgram(sources[i]))
+	}
+	p.Faults = append(p.Faults, p.program.Faults...)
+	return slices.DeleteFunc(sources, isGo)
+}
 
 func (p *Pipeline) parse(sources []settings.Source, lenient bool) []Script {
 	parameters := Parameters(p.Settings)
 	parameters.Lenient = lenient
 	var scripts []Script
-	for _, source := range slices.DeleteFunc(sources, isGo) {
+	for _, source := range sources {
 		text, err := readSource(source)
 		if err != nil {
 			p.Faults.Add(source.Span, err)

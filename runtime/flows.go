@@ -48,6 +48,7 @@ func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*
 		Update:      u.record.Updates, Pipeline: u.settings.Name, Runner: engines,
 	}}
 	r.env.Promises, r.env.Drain = u.promises, u.draining()
+	r.env.Lasting = u.lasting()
 	for _, flow := range flows {
 		r.reports[flow.Name] = u.events.flow(flow.Flow)
 	}
@@ -70,6 +71,11 @@ func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*
 		}
 	}
 	return faults
+}
+
+// lasting returns the folder that the flows of the update's graph share.
+func (u *update) lasting() input.Scratch {
+	return input.Scratch(filepath.Join(u.tables.ScratchFolder(), fmt.Sprintf("graph%p", u.graph)))
 }
 
 func (r *flowsRun) attemptUntilSettled(ctx context.Context) error {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -149,6 +150,7 @@ func (f *follower) take(ctx context.Context, last bool) *turn {
 		t.keep = map[string]int64{before.Snapshot.ID: (*f.live.keep.Load())[before.Snapshot.ID]}
 	}
 	t.faults = t.runTable(ctx, table, nil)
+	_ = os.RemoveAll(string(t.lasting())) // The end of the update removes what is left.
 	if after, err := t.tables.Table(ctx, table.Name); err == nil && after != before && after.Exists() {
 		t.maintain(ctx, after, t.keep)
 		f.began, f.took = began, time.Since(began)

@@ -72,7 +72,7 @@ func (f *follower) paceOf(ctx context.Context, t *turn, table *pipelines.Table) 
 		for _, root := range flow.Plans() {
 			for _, scan := range plan.Scans(root) {
 				switch source := scan.Source.(type) {
-				case *pipelines.FileSource:
+				case *pipelines.FileSource, *pipelines.FeedSource:
 					poll(filesPoll)
 				case *pipelines.TableSource:
 					// The update's own commits never go unheard.

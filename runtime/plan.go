@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -52,6 +53,8 @@ func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Reque
 	}
 	tables := r.catalog()
 	pl := &planner{env: input.Environment{Catalog: tables, Engine: r.reader}, running: map[*pipelines.Table]bool{}, stuck: map[*pipelines.Table]bool{}}
+	pl.env.Lasting = temporaryScratch()
+	defer func() { _ = os.RemoveAll(string(pl.env.Lasting)) }() // It is only litter by then.
 	if pl.graph, err = bind(ctx, p, environment(tables, r.reader), request); err != nil {
 		return nil, err
 	}

@@ -91,6 +91,11 @@ func describe(schema types.Schema) plan.Node {
 	return rows
 }
 
+// temporaryScratch returns a folder outside the storage, for work that holds no lock.
+func temporaryScratch() input.Scratch {
+	return input.Scratch(filepath.Join(os.TempDir(), "millrace-"+uuid.NewString()))
+}
+
 // Each runs the query, and calls each for every row in order.
 func (q *Query) Each(ctx context.Context, each func(row []types.Value) error) error {
 	delivered := false
@@ -117,7 +122,7 @@ func (q *Query) Write(ctx context.Context, dir string) (written []engine.File, e
 // run tries again, reading files with more care, if a job fails before it has delivered anything.
 func (q *Query) run(ctx context.Context, delivered *bool, do func(engine.Job) error) (err error) {
 	env := q.env
-	env.Scratch = input.Scratch(filepath.Join(os.TempDir(), "millrace-"+uuid.NewString()))
+	env.Scratch = temporaryScratch()
 	defer func() { err = errors.Join(err, os.RemoveAll(string(env.Scratch))) }()
 	for ; ; env.Careful = true {
 		inputs, err := input.Open(ctx, env, input.Reader{}, q.plan)

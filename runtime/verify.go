@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
@@ -46,7 +47,8 @@ type Differing struct {
 
 // Verify recomputes the selected materialized views from their stored inputs, and reports on each in turn. It writes no table.
 func (r *Runtime) Verify(ctx context.Context, p *pipelines.Pipeline, selected []string, report func(Verdict)) error {
-	env := input.Environment{Catalog: r.catalog(), Engine: r.reader}
+	env := input.Environment{Catalog: r.catalog(), Engine: r.reader, Lasting: temporaryScratch()}
+	defer func() { _ = os.RemoveAll(string(env.Lasting)) }() // It is only litter by then.
 	graph, err := bind(ctx, p, environment(env.Catalog, r.reader), Request{Select: selected})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ type feed struct {
 	spent bool
 }
 
-// fetch is one call of a feed, kept in a file until the update ends.
+// fetch is one call of a feed, kept in a file for as long as its folder lasts.
 type fetch struct {
 	mutex sync.Mutex
 	// path is "" until the call has succeeded.
@@ -52,7 +53,7 @@ func (s *Set) openFeed(ctx context.Context, source *pipelines.FeedSource, stream
 	}
 	shared, _ := source.Fetches.LoadOrStore(cursor, &fetch{})
 	f.fetch = shared.(*fetch)
-	if err := f.once(ctx, source.Feed, cursor, Scratch(s.env.Catalog.ScratchFolder())); err != nil {
+	if err := f.once(ctx, source.Feed, cursor, cmp.Or(s.env.Lasting, s.env.Scratch)); err != nil {
 		return nil, err
 	}
 	if stream && (f.rows > 0 && f.next == cursor || f.next == "" && cursor != "") {
@@ -66,7 +67,7 @@ func (s *Set) openFeed(ctx context.Context, source *pipelines.FeedSource, stream
 func (f *fetch) once(ctx context.Context, source *pipelines.Feed, cursor string, scratch Scratch) error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.path != "" {
+	if _, err := os.Stat(f.path); err == nil {
 		return nil
 	}
 	path, err := scratch.NewPath()

@@ -32,6 +32,8 @@ type Environment struct {
 	Engine  engine.Engine
 	// Scratch is a folder for temporary files, which is made when it is first needed.
 	Scratch Scratch
+	// Lasting, if set, is one that all the flows of a graph share, for what outlives a batch.
+	Lasting Scratch
 	// Careful has every text file converted before the engine sees it.
 	Careful bool
 	// Promises may be nil. Drain says that the streams will have no more than they have now.

@@ -5,6 +5,7 @@ import (
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	driver "github.com/duckdb/duckdb-go/v2"
 
@@ -22,19 +23,23 @@ func (e *Engine) register(ctx context.Context, callbacks []*plan.Callback) error
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for _, callback := range callbacks {
-		if e.registered[callback.Name] {
+		if known := e.registered[callback.Name]; known != nil {
+			// A user's function is declared anew for each update, and may have captured other values.
+			known.callback.Store(callback)
 			continue
 		}
-		if err := e.registerOne(ctx, callback); err != nil {
+		function := &scalarFunction{toDriver: toDriver(callback.Result)}
+		function.callback.Store(callback)
+		if err := e.registerOne(ctx, function); err != nil {
 			return fmt.Errorf("register %s: %w", callback.Name, err)
 		}
-		e.registered[callback.Name] = true
+		e.registered[callback.Name] = function
 	}
 	return nil
 }
 
-func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error {
-	function := &scalarFunction{callback: callback, toDriver: toDriver(callback.Result)}
+func (e *Engine) registerOne(ctx context.Context, function *scalarFunction) error {
+	callback := function.callback.Load()
 	function.config.SpecialNullHandling, function.config.Volatile = true, callback.Volatile
 	var err error
 	if function.config.ResultTypeInfo, err = typeInfo(callback.Result); err != nil {
@@ -55,7 +60,7 @@ func (e *Engine) registerOne(ctx context.Context, callback *plan.Callback) error
 }
 
 type scalarFunction struct {
-	callback *plan.Callback
+	callback atomic.Pointer[plan.Callback]
 	config   driver.ScalarFuncConfig
 	toDriver func(types.Value) any
 }
@@ -67,20 +72,21 @@ func (f *scalarFunction) Executor() driver.ScalarFuncExecutor {
 }
 
 func (f *scalarFunction) call(cells []sqldriver.Value) (result any, err error) {
+	callback := f.callback.Load()
 	// A panic must not unwind through DuckDB's frames.
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("[FAILED_EXECUTE_UDF] %s panicked: %v", f.callback.Name, fault)
+			err = fmt.Errorf("[FAILED_EXECUTE_UDF] %s panicked: %v", callback.Name, fault)
 		}
 	}()
 	args := make([]types.Value, len(cells))
 	for i, cell := range cells {
-		if cell == nil && !f.callback.TakesNulls {
+		if cell == nil && !callback.TakesNulls {
 			return nil, nil
 		}
-		args[i] = fromDriver(cell, f.callback.Params[i])
+		args[i] = fromDriver(cell, callback.Params[i])
 	}
-	value, err := f.callback.Func(args)
+	value, err := callback.Func(args)
 	if d, ok := errors.AsType[*diag.Diagnostic](err); ok && d.Code != "" {
 		// Only text survives the trip through DuckDB.
 		return nil, fmt.Errorf("[%s] %s", d.Code, d.Message)

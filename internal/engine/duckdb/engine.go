@@ -51,7 +51,7 @@ type Engine struct {
 	startErr error
 
 	mutex      sync.Mutex
-	registered map[string]bool
+	registered map[string]*scalarFunction
 }
 
 // Open returns an engine. DuckDB itself starts on first use, so an update
@@ -60,7 +60,7 @@ func Open(options Options) *Engine {
 	if options.SpillDir == "" {
 		options.SpillDir = filepath.Join(os.TempDir(), "millrace-spill-"+uuid.NewString())
 	}
-	e := &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]bool{}}
+	e := &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]*scalarFunction{}}
 	e.natives = sync.OnceValues(e.readNatives)
 	return e
 }
