@@ -61,7 +61,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/service, desc: *down}
         runtime:
@@ -69,7 +69,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/runtime, desc: *down}
         pipelines:
@@ -77,7 +77,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/pipelines, desc: *down}
         expectations:
@@ -85,7 +85,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/expectations, desc: *down}
         catalog:
@@ -93,7 +93,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/catalog, desc: *down}
             - {pkg: github.com/millrace-data/millrace/internal/event, desc: *down}
@@ -102,7 +102,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event,connector}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event,connector}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/connector, desc: *down}
         engine:
@@ -110,7 +110,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event,connector,engine,tpc}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event,connector,engine,tpc}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/engine, desc: *down}
         delta:
@@ -118,7 +118,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event,connector,engine,delta}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event,connector,engine,delta}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/delta, desc: *down}
         store:
@@ -126,7 +126,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event,connector,engine,delta,store}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event,connector,engine,delta,store}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/store, desc: *down}
         sql:
@@ -134,7 +134,7 @@ linters:
             - $all
             - '!$test'
             - '!${config-path}/{cmd,samples,dlt,runtime,pipelines,expectations}/**'
-            - '!${config-path}/internal/{cli,web,service,pipelinetest,catalog,event,connector,engine,delta,store,sql,tpc}/**'
+            - '!${config-path}/internal/{cli,web,service,dev,testcase,starter,pipelinetest,catalog,event,connector,engine,delta,store,sql,tpc}/**'
           deny:
             - {pkg: github.com/millrace-data/millrace/internal/sql, desc: *down}
   exclusions:

@@ -3,4 +3,4 @@ package main
 
 import "github.com/millrace-data/millrace/internal/cli"
 
-func main() { cli.Main() }
+func main() { cli.Main(nil) }

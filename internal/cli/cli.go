@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -36,19 +37,21 @@ type app struct {
 	stderr io.Writer
 	// settings are those of the command's pipeline, once they are loaded.
 	settings *settings.Settings
+	// declare is the pipeline's Go code, if this program has it built in.
+	declare pipelines.Declarer
 	// started is set once the command line has been accepted.
 	started bool
 }
 
-// Main runs the command line of this process, and exits.
-func Main() {
+// Main runs the command line of this process, and exits. declare is nil but in a pipeline's own program.
+func Main(declare pipelines.Declarer) {
 	if os.Getenv("MILLRACE_DEBUG") != "" {
 		slog.SetLogLoggerLevel(slog.LevelDebug)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second kills, which loses nothing either.
 	context.AfterFunc(ctx, stop)
-	a := &app{stdout: os.Stdout, stderr: colorprofile.NewWriter(os.Stderr, os.Environ())}
+	a := &app{stdout: os.Stdout, stderr: colorprofile.NewWriter(os.Stderr, os.Environ()), declare: declare}
 	os.Exit(a.exitStatus(ctx, a.execute(ctx, os.Args[1:])))
 }
 
@@ -64,12 +67,16 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		Short: "Declarative data pipelines in one binary",
 		Long: "Millrace runs Delta Live Tables SQL on embedded DuckDB, and stores Delta Lake tables.\n\n" +
 			"PATH is a pipeline's folder, its settings file or one SQL file. The default is the current folder.",
-		Example:          "  millrace run samples/babynames\n  millrace query -p samples/babynames 'SELECT * FROM system.flow_runs'",
+		Example:          "  millrace init shop\n  millrace run shop\n  millrace query -p shop 'SELECT * FROM best_sellers'",
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	root.AddCommand(
+		a.initCommand(),
+		a.schemaCommand(),
+		a.devCommand(),
+		a.testCommand(),
 		a.runCommand(),
 		a.validateCommand(),
 		a.planCommand(),

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -99,23 +100,43 @@ func (f *pipelineFlags) resources() (runtime.Resources, error) {
 // withRuntime makes the body of a command that works on a pipeline's storage.
 func (a *app) withRuntime(f *pipelineFlags, work func(command *cobra.Command, args []string, r *runtime.Runtime) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		resources, err := f.resources()
+		r, err := a.open(f)
 		if err != nil {
-			return runtime.Invalid(err)
-		}
-		if err := a.loadSettings(f); err != nil {
 			return err
 		}
-		r := runtime.New(a.settings, resources)
-		return errors.Join(work(command, args, r), r.Close())
+		if !slices.Contains(storageOnly, command.Name()) {
+			err = a.handOver(command.Context())
+		}
+		if err == nil {
+			err = work(command, args, r)
+		}
+		return errors.Join(err, r.Close())
 	}
+}
+
+// open loads the settings, and returns their runtime, which the caller must close.
+func (a *app) open(f *pipelineFlags) (*runtime.Runtime, error) {
+	resources, err := f.resources()
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	if err := a.loadSettings(f); err != nil {
+		return nil, err
+	}
+	r := runtime.New(a.settings, resources)
+	r.Declare = a.declare
+	return r, nil
 }
 
 // load reads the pipeline's sources. Its faults are for whoever uses it to report.
 func (a *app) load() *pipelines.Pipeline {
-	p := pipelines.Load(a.settings)
+	p := pipelines.LoadWith(a.settings, a.declare)
+	a.warnOf(p)
+	return p
+}
+
+func (a *app) warnOf(p *pipelines.Pipeline) {
 	for _, warning := range p.Warnings {
 		a.warn(warning.Error())
 	}
-	return p
 }

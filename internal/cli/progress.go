@@ -37,6 +37,8 @@ type progress struct {
 	timer          *time.Timer
 	// continuous has commits and notes shown as they come, since the summary may be days away.
 	continuous bool
+	// changesOnly leaves out the flows that had nothing to do.
+	changesOnly bool
 }
 
 type workingFlow struct {
@@ -141,7 +143,7 @@ func (p *progress) commitLine(run *event.FlowRun, e event.Event) string {
 func (p *progress) summary(run *event.FlowRun) string {
 	var first string
 	switch {
-	case run.Status == event.Excluded:
+	case run.Status == event.Excluded, p.changesOnly && run.Technique == event.NoOp:
 		return ""
 	case run.Status == event.Failed:
 		first = fmt.Sprintf("%s %s  %s", red.Render("✗"), p.padded(run), red.Render("failed"))
@@ -205,7 +207,7 @@ func (p *progress) finish(result *runtime.Result) {
 	var total event.Counts
 	for _, run := range result.Runs {
 		outcome := strings.ToLower(string(run.Status))
-		if run.Technique == event.NoOp {
+		if run.Technique == event.NoOp || p.changesOnly && run.Status == event.Excluded {
 			outcome = "unchanged"
 		}
 		tally[outcome]++

@@ -61,7 +61,7 @@ func (a *app) validateCommand() *cobra.Command {
 	syntaxOnly := command.Flags().Bool("syntax-only", false, "only parse, which needs no data, parameters or other files")
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
 		if *syntaxOnly {
-			err := pipelines.CheckSyntax(a.settings)
+			err := pipelines.CheckSyntax(a.settings, a.declare)
 			if err == nil {
 				fmt.Fprintln(a.stderr, green.Render("✓"), "the syntax is valid")
 			}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-data/millrace/internal/dev"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	mostPreviews = 4
+	previewRows  = 5
+	mostNamed    = 3
+)
+
+func (a *app) devCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "dev [PATH]",
+		Short: "Run what each save affects, on a copy of the tables",
+		Long: "Watch a pipeline's sources, settings and input files. On each save, run what it affects and show what changed.\n" +
+			"The tables are a copy under <storage>/_dev, which other commands reach with --development.",
+		Example: "  millrace dev\n  millrace dev shop --select +best_sellers --no-ui",
+	}
+	flags := pathArgument(command)
+	selected := command.Flags().StringSlice("select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	command.Flags().Bool("no-ui", false, "stay in the terminal")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		flags.overrides.Development = true
+		ctx := command.Context()
+		dir, err := pipelineDir(flags.path)
+		if _, fault := flags.resources(); err != nil || fault != nil {
+			_, err := a.open(flags) // It has the words for both.
+			return err
+		}
+		if os.Getenv(supervised) != "" {
+			ctx = untilDismissed(ctx)
+		} else if a.loadSettings(flags) == nil {
+			// If there are two programs, the first round says that there is Go code.
+			if program, _ := a.settings.ProgramDir(); program != "" {
+				return a.supervise(ctx, program)
+			}
+		}
+		return dev.Run(ctx, dev.Options{
+			Dir: dir, Select: *selected, Observers: []dev.Observer{&devTerminal{app: a, dir: dir}},
+			Open: func() (*settings.Settings, *runtime.Runtime, error) {
+				r, err := a.open(flags)
+				return a.settings, r, err
+			},
+		})
+	}
+	return command
+}
+
+func pipelineDir(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	return path, err
+}
+
+// devTerminal shows the rounds of development mode.
+type devTerminal struct {
+	*app
+	dir      string
+	progress *progress
+}
+
+func (t *devTerminal) Began(round *dev.Round) {
+	var names []string
+	for _, path := range round.Changed[:min(len(round.Changed), mostNamed)] {
+		if relative, err := filepath.Rel(t.dir, path); err == nil {
+			path = relative
+		}
+		names = append(names, path)
+	}
+	cause := "starting"
+	switch more := len(round.Changed) - len(names); {
+	case round.Rebuild != nil:
+		cause = "production would stop there; this copy is rebuilt"
+	case more > 0:
+		cause = fmt.Sprintf("%s and %d more changed", strings.Join(names, ", "), more)
+	case names != nil:
+		cause = strings.Join(names, ", ") + " changed"
+	}
+	fmt.Fprintf(t.stderr, "\n%s %s\n", faint.Render(time.Now().Format(time.TimeOnly)), bold.Render(t.safe(cause)))
+	t.progress = t.newProgress()
+	t.progress.changesOnly = true
+	if round.Pipeline != nil {
+		t.warnOf(round.Pipeline)
+	}
+}
+
+func (t *devTerminal) Observe(e event.Event) { t.progress.observe(e) }
+
+func (t *devTerminal) Ended(ctx context.Context, round *dev.Round) {
+	if t.progress.finish(round.Result); round.Superseded {
+		return
+	}
+	if round.Result != nil {
+		t.previewChanges(ctx, round)
+	}
+	if t.printFaults(round.Err); round.Stuck == nil {
+		fmt.Fprintln(t.stderr, faint.Render("Watching for changes."))
+	}
+}
+
+// previewChanges shows a few of the changed tables: those nearest to the change, and those furthest below it.
+func (t *devTerminal) previewChanges(ctx context.Context, round *dev.Round) {
+	var changed []string
+	dropped := map[string]bool{}
+	for _, run := range round.Result.Runs {
+		if run.Status == event.Completed && run.Technique != event.NoOp {
+			changed, dropped[run.Dataset] = append(changed, run.Dataset), dropped[run.Dataset] || run.Quality.Dropped > 0
+		}
+	}
+	if changed = slices.Compact(changed); len(changed) > mostPreviews {
+		changed = slices.Delete(changed, mostPreviews/2, len(changed)-mostPreviews/2)
+	}
+	for _, name := range changed {
+		dataset, err := round.Pipeline.Named(syntax.QuoteName(strings.Split(name, ".")...))
+		if err != nil {
+			continue // A hidden table, such as a topic's.
+		}
+		short, quoted := round.Pipeline.Short(dataset.Name), syntax.QuoteName(dataset.Name.Parts()...)
+		if t.preview(ctx, round.Runtime, short, quoted); dropped[name] {
+			t.preview(ctx, round.Runtime, "dropped from "+short, "quarantine("+quoted+")")
+		}
+	}
+}
+
+func (t *devTerminal) preview(ctx context.Context, r *runtime.Runtime, title, from string) {
+	query, err := r.Prepare(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT %d", from, previewRows))
+	if err == nil {
+		out := t.newOutput("table", query.Schema, query.Zone)
+		if err = query.Each(ctx, out.row); err == nil {
+			fmt.Fprintf(t.stdout, "\n%s\n%s", t.safe(title), out.releaseTable())
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		t.warn(fmt.Sprintf("cannot show %s: %v", title, err))
+	}
+}

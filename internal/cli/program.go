@@ -1,0 +1,148 @@
+package cli
+
+// A pipeline with Go sources can be loaded only by its own program, which is this same command line
+// with the pipeline's declarations linked in. So Millrace builds that program, and hands it the command.
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/watch"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const buildFailed diag.Code = "GO_BUILD_FAILED"
+
+// supervised is set for a program that `millrace dev` has started. The end of its standard input tells it to stop.
+const supervised = "MILLRACE_SUPERVISED"
+
+// stopTimeout is how long such a program may take over that before it is killed.
+const stopTimeout = 5 * time.Second
+
+// storageOnly are the commands that need none of a pipeline's sources, and so work while those do not compile.
+var storageOnly = []string{"query", "tables", "drop"}
+
+// handOver becomes the pipeline's Go program, if it has one and this is not it. It then returns only to report an error.
+func (a *app) handOver(ctx context.Context) error {
+	if a.declare != nil {
+		return nil
+	}
+	dir, err := a.settings.ProgramDir()
+	if dir == "" {
+		return runtime.Invalid(err)
+	}
+	program, err := buildProgram(ctx, dir)
+	if err != nil {
+		return runtime.Invalid(err)
+	}
+	return fmt.Errorf("cannot start the program in %s: %w", dir, syscall.Exec(program, os.Args, os.Environ()))
+}
+
+// buildProgram keeps each folder's program at one path, so that Go links it only after a change.
+func buildProgram(ctx context.Context, dir string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", diag.Errorf(diag.Span{}, buildFailed, "there is no folder to build the pipeline's program in: %v", err)
+	}
+	program := filepath.Join(cache, "millrace", "programs", fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir))), "pipeline")
+	// Without a stamp, a commit alone does not make a new program. Without symbols, it links sooner.
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s", "-o", program, ".")
+	build.Dir = dir
+	output, err := build.CombinedOutput()
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case errors.Is(err, exec.ErrNotFound):
+		return "", diag.Errorf(diag.Span{}, buildFailed, "the pipeline has Go sources, and there is no `go` on the path").
+			WithHint("install Go, or build the program in %s elsewhere and run it in place of millrace", dir)
+	case err != nil:
+		return "", diag.Errorf(diag.Span{}, buildFailed, "the Go program in %s does not build", dir).
+			WithNote("%s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
+	}
+	return program, nil
+}
+
+// supervise runs this command in the Go program of a folder, and builds and starts that again whenever its module's code changes.
+func (a *app) supervise(ctx context.Context, dir string) error {
+	storage := a.settings.ProductionStorage
+	watcher, err := watch.New(func(path string) bool { return watch.Contains(storage, path) })
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	for err = watcher.Add(moduleRoot(dir)); err == nil; {
+		work, cancel := context.WithCancel(ctx)
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			if err := a.buildAndRun(work, dir); work.Err() == nil {
+				a.printFaults(err)
+				fmt.Fprintln(a.stderr, faint.Render("Waiting for a change to the Go code."))
+			}
+		}()
+		for changed := []string(nil); err == nil && !slices.ContainsFunc(changed, isGoCode); {
+			changed, err = watcher.Wait(ctx)
+		}
+		cancel()
+		<-done
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func isGoCode(path string) bool {
+	return strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") || filepath.Base(path) == "go.mod"
+}
+
+func moduleRoot(dir string) string {
+	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			return root
+		}
+	}
+	return dir
+}
+
+func (a *app) buildAndRun(ctx context.Context, dir string) error {
+	fmt.Fprintln(a.stderr, faint.Render("Building the Go program."))
+	program, err := buildProgram(ctx, dir)
+	if err != nil {
+		return err
+	}
+	child := exec.CommandContext(ctx, program, os.Args[1:]...)
+	child.Env, child.Stdout, child.Stderr = append(os.Environ(), supervised+"=1"), os.Stdout, os.Stderr
+	// A signal would be the child's second after Ctrl-C, which kills. A pipe also closes if this process dies.
+	input, err := child.StdinPipe()
+	if err != nil {
+		return err
+	}
+	child.Cancel, child.WaitDelay = input.Close, stopTimeout
+	if err := child.Run(); err != nil {
+		return fmt.Errorf("the Go program stopped: %w", err)
+	}
+	return nil
+}
+
+// untilDismissed returns a context that ends when the supervising process wants this one to.
+func untilDismissed(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, os.Stdin) // Any end will do.
+	}()
+	return ctx
+}

@@ -1,0 +1,188 @@
+// Package dev is development mode's loop: it watches a pipeline's files, and runs what each save affects.
+//
+// A path is watched before it is read, so no save is missed. Only a round that succeeded
+// lets the next one narrow its selection: after any other, every table is looked at again.
+package dev
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+	"github.com/millrace-data/millrace/runtime/input"
+	"github.com/millrace-data/millrace/runtime/stream"
+)
+
+// Options say what to run, and who is to hear of it.
+type Options struct {
+	// Dir is the pipeline's folder, which is watched even while its settings are wrong.
+	Dir string
+	// Open reads the settings, which must be those of development mode, and makes their runtime.
+	// It is called again when they may have changed.
+	Open func() (*settings.Settings, *runtime.Runtime, error)
+	// Select limits every round to these terms.
+	Select    []string
+	Observers []Observer
+}
+
+// Observer shows rounds: the terminal is one, and a page can be another. Its calls never overlap.
+type Observer interface {
+	Began(round *Round)
+	Observe(e event.Event)
+	// Ended may query the round's runtime until it returns. Its context ends at the next save.
+	Ended(ctx context.Context, round *Round)
+}
+
+// Round is one update, and what led to it.
+type Round struct {
+	// Changed are the files that were saved. There are none in the first round.
+	Changed []string
+	// Rebuild names the streaming tables that the round before could not go on with.
+	Rebuild []string
+	// These are nil if the settings are wrong.
+	Settings *settings.Settings
+	Runtime  *runtime.Runtime
+	Pipeline *pipelines.Pipeline
+
+	// Result is nil if no update began. Superseded says that a newer save canceled it.
+	Result     *runtime.Result
+	Err        error
+	Superseded bool
+	// Stuck names the streaming tables that another round will now rebuild.
+	Stuck []string
+}
+
+type session struct {
+	Options
+	files    *files
+	settings *settings.Settings
+	runtime  *runtime.Runtime
+	// built holds how each dataset was written when all were last up to date. It is nil if some may not be.
+	built map[catalog.Name]string
+}
+
+// Run works until ctx ends, which is no error, or until files can no longer be watched.
+func Run(ctx context.Context, options Options) (err error) {
+	s := &session{Options: options}
+	if s.files, err = watchFiles(options.Dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.files.Close(), s.close()) }()
+	for saved := (save{settings: true}); ctx.Err() == nil; {
+		work, cancel := context.WithCancel(ctx)
+		done := make(chan struct{})
+		go func(saved save) {
+			defer close(done)
+			s.respond(work, saved)
+		}(saved)
+		saved, err = s.files.next(ctx)
+		cancel()
+		if <-done; err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) close() error {
+	open := s.runtime
+	if s.settings, s.runtime = nil, nil; open == nil {
+		return nil
+	}
+	return open.Close()
+}
+
+func (s *session) reopen() (err error) {
+	if err := s.close(); err != nil {
+		return err
+	}
+	if s.settings, s.runtime, err = s.Open(); err != nil {
+		return err
+	}
+	return s.files.follow(s.settings)
+}
+
+func (s *session) respond(ctx context.Context, saved save) {
+	round := &Round{Changed: saved.paths}
+	if saved.settings || saved.inputs {
+		s.built = nil
+	}
+	if saved.settings || s.runtime == nil {
+		round.Err = s.reopen()
+	}
+	for s.play(ctx, round); ctx.Err() == nil && round.Stuck != nil; s.play(ctx, round) {
+		round = &Round{Rebuild: slices.Concat(round.Stuck, round.Rebuild)}
+	}
+}
+
+func (s *session) play(ctx context.Context, round *Round) {
+	if round.Err == nil {
+		round.Settings, round.Runtime, round.Pipeline = s.settings, s.runtime, s.runtime.Load()
+		round.Pipeline.Intercept = func(read *pipelines.Outside) { s.files.addInput(read.Place) }
+	}
+	for _, observer := range s.Observers {
+		observer.Began(round)
+	}
+	if round.Err == nil {
+		s.update(ctx, round)
+	}
+	round.Superseded, round.Stuck = ctx.Err() != nil && round.Err != nil, stuckTables(round)
+	for _, observer := range s.Observers {
+		observer.Ended(ctx, round)
+	}
+}
+
+func (s *session) update(ctx context.Context, round *Round) {
+	request := runtime.Request{Select: s.selection(round.Pipeline), Rebuild: round.Rebuild, Observe: func(e event.Event) {
+		for _, observer := range s.Observers {
+			observer.Observe(e)
+		}
+	}}
+	round.Result, round.Err = s.runtime.Update(ctx, round.Pipeline, request)
+	switch {
+	case round.Err == nil:
+		s.built = map[catalog.Name]string{}
+		for _, dataset := range round.Pipeline.Datasets {
+			s.built[dataset.Name] = dataset.Written
+		}
+	case round.Result != nil:
+		s.built = nil
+	}
+}
+
+// selection returns the edited datasets and their descendants. So an edit binds nothing
+// else, calls no other Go source, and leaves alone the views that read the clock.
+func (s *session) selection(p *pipelines.Pipeline) (terms []string) {
+	if s.Select != nil || s.built == nil {
+		return s.Select
+	}
+	for _, dataset := range p.Datasets {
+		if s.built[dataset.Name] != dataset.Written {
+			terms = append(terms, syntax.QuoteName(dataset.Name.Parts()...))
+		}
+	}
+	return terms
+}
+
+// cannotGoOn are the faults of a stream whose past has changed, which only rebuilding it cures.
+var cannotGoOn = []diag.Code{input.SourceChanged, input.FileOverwritten, stream.StateMismatch}
+
+func stuckTables(round *Round) (names []string) {
+	if round.Result == nil {
+		return nil
+	}
+	for _, run := range round.Result.Runs {
+		stuck := slices.ContainsFunc(run.Faults, func(fault event.Fault) bool { return slices.Contains(cannotGoOn, fault.Code) })
+		if stuck && !slices.Contains(round.Rebuild, run.Dataset) && !slices.Contains(names, run.Dataset) {
+			names = append(names, run.Dataset)
+		}
+	}
+	return names
+}

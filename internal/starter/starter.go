@@ -1,0 +1,130 @@
+// Package starter writes the pipeline that `millrace init` gives a new user.
+package starter
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+const refused diag.Code = "CANNOT_INIT"
+
+// Go files end in .txt here, so that they are no part of this module.
+//
+//go:embed files
+var templates embed.FS
+
+// Options say what kind of pipeline to write.
+type Options struct {
+	Go bool
+	// Checkout is the folder of Millrace's source, or "" for the one that this program was built in.
+	Checkout string
+}
+
+// Write makes a pipeline in a folder, and returns the paths of its files. If any is taken, it writes none.
+func Write(dir string, options Options) (paths []string, err error) {
+	files, err := contents(dir, options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); err != nil {
+		files[".gitignore"] = []byte(settings.DefaultStorage + "/\n")
+	}
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err == nil {
+			return nil, diag.Errorf(diag.Span{}, refused, "%s is already there, so nothing was written", path).WithHint("give the name of a new folder")
+		}
+		paths = append(paths, path)
+	}
+	for i, path := range paths {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(path, files[names[i]], 0o666); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+func contents(dir string, options Options) (map[string][]byte, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	name, language := pipelineName(absolute), "sql"
+	files := map[string][]byte{".millrace.schema.json": settings.JSONSchema()}
+	switch {
+	case options.Go:
+		language = "go"
+		if files["go.mod"], files["go.sum"], err = module(name, options.Checkout); err != nil {
+			return nil, err
+		}
+	case options.Checkout != "":
+		return nil, diag.Errorf(diag.Span{}, refused, "--checkout is only for --go")
+	}
+	for _, root := range []string{"files/common", "files/" + language} {
+		err = errors.Join(err, fs.WalkDir(templates, root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			text, err := templates.ReadFile(path)
+			files[strings.TrimSuffix(path[len(root)+1:], ".txt")] = []byte(strings.ReplaceAll(string(text), "PIPELINE", name))
+			return err
+		}))
+	}
+	return files, err
+}
+
+// pipelineName makes of a folder's name one that suits YAML and a Go module alike.
+func pipelineName(dir string) string {
+	name := strings.Join(regexp.MustCompile(`[a-z0-9]+`).FindAllString(strings.ToLower(filepath.Base(dir)), -1), "_")
+	if name == "" || name == "null" {
+		return settings.DefaultName
+	}
+	return name
+}
+
+// module returns a go.mod and a go.sum that take Millrace from a checkout, since it is not published.
+// They name every module that the checkout does, so the program builds without `go mod tidy`.
+func module(name, checkout string) (mod, sum []byte, err error) {
+	missing := diag.Errorf(diag.Span{}, refused, "%s is not a checkout of Millrace", checkout)
+	if checkout == "" {
+		_, file, _, _ := runtime.Caller(0)
+		checkout = filepath.Join(file, "..", "..", "..")
+		missing.Message = "a Go pipeline needs Millrace's source, which is not published, and is no longer where this program was built"
+	}
+	checkout, err = filepath.Abs(checkout)
+	mod, modErr := os.ReadFile(filepath.Join(checkout, "go.mod"))
+	sum, sumErr := os.ReadFile(filepath.Join(checkout, "go.sum"))
+	if errors.Join(err, modErr, sumErr) != nil || modfile.ModulePath(mod) != settings.Module {
+		return nil, nil, missing.WithHint("give the folder that holds Millrace's go.mod with --checkout")
+	}
+	file, err := modfile.Parse("go.mod", mod, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	required := []*modfile.Require{{}}
+	required[0].Mod.Path, required[0].Mod.Version = settings.Module, "v0.0.0"
+	for _, require := range file.Require {
+		required = append(required, &modfile.Require{Mod: require.Mod, Indirect: true})
+	}
+	own := &modfile.File{}
+	err = errors.Join(own.AddModuleStmt("example.com/"+name), own.AddGoStmt(file.Go.Version), own.AddReplace(settings.Module, "", checkout, ""))
+	own.SetRequireSeparateIndirect(required)
+	return modfile.Format(own.Syntax), sum, err
+}
