@@ -1,0 +1,128 @@
+package dlt
+
+import (
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// invalid is the code of a declaration that this package refuses.
+const invalid diag.Code = "INVALID_DECLARATION"
+
+// Pipeline collects declarations. It is valid only during the call that it is passed to, and on that goroutine.
+type Pipeline struct {
+	settings   *settings.Settings
+	parameters syntax.Parameters
+	program    pipelines.Program
+	statements []*statement
+	files      map[string]goFile
+}
+
+// statement is a declaration of a dataset or a flow, which later calls may still add to.
+type statement struct {
+	p    *Pipeline
+	tree ast.Statement
+	// broken stands in for the tree if any part of that had a fault, so that its readers are not reported too.
+	broken *ast.Broken
+	failed bool
+}
+
+// change runs a step of a declaration, which has failed if the step records a fault.
+func (s *statement) change(step func()) {
+	before := len(s.p.program.Faults)
+	step()
+	s.failed = s.failed || len(s.p.program.Faults) > before
+}
+
+func (p *Pipeline) newStatement(tree ast.Statement, at site) *statement {
+	s := &statement{p: p, tree: tree, broken: &ast.Broken{Origin: ast.At(p.span(at))}}
+	p.statements = append(p.statements, s)
+	return s
+}
+
+// declarer makes of a declaring function what a pipeline is loaded with.
+func declarer(declare func(*Pipeline)) pipelines.Declarer {
+	return func(config *settings.Settings) *pipelines.Program {
+		p := &Pipeline{settings: config, parameters: pipelines.Parameters(config), files: map[string]goFile{}}
+		p.program.Functions = map[string]*function.Entry{}
+		p.call(declare)
+		var script pipelines.Script
+		for _, s := range p.statements {
+			if !s.failed {
+				script = append(script, s.tree)
+			} else if s.broken.Name != nil {
+				script = append(script, s.broken)
+			}
+		}
+		p.program.Scripts = append([]pipelines.Script{script}, p.program.Scripts...)
+		return &p.program
+	}
+}
+
+func (p *Pipeline) call(declare func(*Pipeline)) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			p.errorf(here(), "declaring the pipeline panicked: %v", fault)
+		}
+	}()
+	if declare != nil {
+		declare(p)
+	}
+}
+
+func (p *Pipeline) errorf(at site, format string, args ...any) *diag.Diagnostic {
+	fault := diag.Errorf(p.span(at), invalid, format, args...)
+	p.program.Faults = append(p.program.Faults, fault)
+	return fault
+}
+
+// Conf returns an entry of the pipeline's configuration, which --set overrides, or the fallback if there is none.
+func (p *Pipeline) Conf(key, fallback string) string {
+	if value, ok := p.parameters.Values[key]; ok {
+		return value
+	}
+	if value, ok := p.settings.Lookup(key); ok {
+		return value
+	}
+	return fallback
+}
+
+// SQL declares whatever a SQL file can. A SET or USE in it reaches only to its end.
+func (p *Pipeline) SQL(statements string) {
+	p.program.Scripts = append(p.program.Scripts, parse(p, here(), statements, syntax.Embedded.Statements))
+}
+
+// MaterializedView declares a table that always equals its query.
+func (p *Pipeline) MaterializedView(name string, query Frame) *Dataset {
+	return p.dataset(ast.MaterializedView, name, &query)
+}
+
+// StreamingTable declares a table whose query reads a stream, and so takes each row of that once.
+func (p *Pipeline) StreamingTable(name string, query Frame) *Dataset {
+	return p.dataset(ast.StreamingTable, name, &query)
+}
+
+// Target declares a streaming table that has no query of its own. [Pipeline.AppendFlow],
+// [Pipeline.ApplyChanges] and [Pipeline.ApplySnapshots] write to it.
+func (p *Pipeline) Target(name string) *Dataset { return p.dataset(ast.StreamingTable, name, nil) }
+
+// View declares a query that other datasets of the pipeline can read. It is not stored.
+func (p *Pipeline) View(name string, query Frame) *Dataset {
+	return p.dataset(ast.TemporaryView, name, &query)
+}
+
+func (p *Pipeline) dataset(kind ast.DatasetKind, name string, query *Frame) *Dataset {
+	at := here()
+	tree := &ast.CreateDataset{Origin: ast.At(p.span(at)), Kind: kind}
+	s := p.newStatement(tree, at)
+	s.change(func() {
+		tree.Name = parse(p, at, name, syntax.Embedded.Name)
+		if s.broken.Name = tree.Name; query != nil {
+			tree.Query = query.lower(p, at).asQuery()
+		}
+	})
+	return &Dataset{s, tree}
+}

@@ -1,0 +1,190 @@
+package dlt
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/cli"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/testcase"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Main is the millrace command line, for a pipeline that has these declarations beside its files. It does not return.
+//
+// `millrace run` finds the main package that calls it among a pipeline's sources, builds that, and hands it the command.
+func Main(declare func(*Pipeline)) { cli.Main(declarer(declare)) }
+
+// Options say where an embedded pipeline is. They override its settings file, as the command line's flags do.
+type Options struct {
+	// Path is the pipeline's folder or settings file. With "" it has neither settings nor SQL files.
+	Path string
+	// Name identifies the pipeline as the owner of its tables.
+	Name string
+	// Storage is a folder, or an s3:// or gs:// URL. The default is .millrace, in the pipeline's folder or else the current one.
+	Storage string
+	// Conf sets configuration entries. Mounts says where paths and outside tables really are.
+	Conf, Mounts map[string]string
+	// Development uses a copy of the tables, retries nothing, and rebuilds edited streaming tables.
+	Development bool
+	// Threads and MemoryLimit, in bytes, bound the embedded engine. Zero leaves the choice to it.
+	Threads     int
+	MemoryLimit int64
+}
+
+// Runtime runs one pipeline inside another program, and keeps its engine warm. It is safe
+// for concurrent use: queries run beside an update, and a second update is refused.
+type Runtime struct {
+	settings *settings.Settings
+	runtime  *runtime.Runtime
+}
+
+// Open reads a pipeline's settings, and returns its runtime, which the caller must close. declare is nil for one that is all SQL.
+func Open(declare func(*Pipeline), options Options) (*Runtime, error) {
+	overrides := settings.Overrides{Name: options.Name, Storage: options.Storage, Set: options.Conf, Mounts: options.Mounts, Development: options.Development}
+	load := settings.Bare
+	if options.Path != "" {
+		load = func(overrides settings.Overrides) (*settings.Settings, error) {
+			return settings.Load(options.Path, overrides)
+		}
+	}
+	config, err := load(overrides)
+	if err != nil {
+		return nil, err
+	}
+	r := runtime.New(config, runtime.Resources{Threads: options.Threads, MemoryLimit: options.MemoryLimit})
+	if declare != nil {
+		r.Declare = declarer(declare)
+	}
+	return &Runtime{config, r}, nil
+}
+
+// Close stops the engine.
+func (r *Runtime) Close() error { return r.runtime.Close() }
+
+// Validate returns every error in the pipeline's definition. It writes nothing, and calls no source.
+func (r *Runtime) Validate(ctx context.Context) error {
+	return r.explain(r.runtime.Validate(ctx, r.runtime.Load()))
+}
+
+// Update says what an update is to do. The zero Update brings every table up to date.
+type Update struct {
+	// Select names the datasets to run. a+ adds descendants, and +a ancestors.
+	Select []string
+	// FullRefresh rebuilds the selected tables. AllowDataLoss lets it lose rows whose source files are gone.
+	FullRefresh, AllowDataLoss bool
+	// Continuous keeps the tables up to date until the context ends, which is then no error.
+	Continuous bool
+	// OnEvent is called with each event, one at a time. The update waits for it.
+	OnEvent func(Event)
+}
+
+// Event is something that happened in an update. event_log() has the same events.
+type Event struct {
+	Time time.Time
+	// Level is INFO, WARN, ERROR or METRICS.
+	Level   string
+	Message string
+	// Flow is the flow that the event is about, as it then stands, or nil.
+	Flow *FlowResult
+}
+
+// Result is what an update did.
+type Result struct {
+	// Number counts the pipeline's updates from 1.
+	Number int64
+	// Flows has an entry for each flow, parents first.
+	Flows []FlowResult
+}
+
+// FlowResult is what one flow did in an update, as system.flow_runs shows it.
+type FlowResult struct {
+	// Dataset is the short name of the flow's table.
+	Dataset, Flow string
+	// Status is COMPLETED, FAILED, SKIPPED, EXCLUDED or STOPPED once the flow has ended.
+	Status string
+	// Technique is full, incremental or no_op, and Reason says why.
+	Technique, Reason        string
+	RowsWritten, RowsDropped int64
+	// Violations counts the rows that broke each expectation, by its name.
+	Violations map[string]int64
+}
+
+func flowResult(run *event.FlowRun) FlowResult {
+	result := FlowResult{
+		Dataset: run.ShortDataset(), Flow: run.Flow, Status: string(run.Status), Technique: string(run.Technique), Reason: run.Reason,
+		RowsWritten: run.Rows.Written, RowsDropped: run.Quality.Dropped, Violations: map[string]int64{},
+	}
+	for _, rule := range run.Quality.Expectations {
+		result.Violations[rule.Name] += rule.Failed
+	}
+	return result
+}
+
+// Update loads the pipeline and runs it. Ending the context stops it, and leaves each table at a whole commit.
+// If the update began there is a result, even beside an error: other branches finish when a flow fails.
+func (r *Runtime) Update(ctx context.Context, update Update) (*Result, error) {
+	request, run := runtime.Request{Select: update.Select, FullRefresh: update.FullRefresh, AllowDataLoss: update.AllowDataLoss}, r.runtime.Update
+	if update.Continuous {
+		run = r.runtime.Continuous
+	}
+	if update.OnEvent != nil {
+		var runs event.Runs
+		request.Observe = func(e event.Event) {
+			told := Event{Time: e.Time, Level: string(e.Level), Message: e.Message}
+			if run := runs.Add(e); run != nil {
+				told.Flow = new(flowResult(run))
+			}
+			update.OnEvent(told)
+		}
+	}
+	done, err := run(ctx, r.runtime.Load(), request)
+	if done == nil {
+		return nil, r.explain(err)
+	}
+	result := &Result{Number: done.Number}
+	for _, run := range done.Runs {
+		result.Flows = append(result.Flows, flowResult(run))
+	}
+	return result, r.explain(err)
+}
+
+// explained is an error whose text has no secret in it.
+type explained struct {
+	text  string
+	cause error
+}
+
+func (e explained) Error() string { return e.text }
+func (e explained) Unwrap() error { return e.cause }
+
+func (r *Runtime) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return explained{diag.Printable(r.settings.Redact(err.Error())), err}
+}
+
+// Case is one of the test cases under a pipeline's tests folder. Package dlttest runs them as subtests.
+type Case struct {
+	// File is relative to the pipeline's folder.
+	File, Name string
+	// Run returns what is not as the case expects, as `millrace test` shows it, or "".
+	Run func(context.Context) string
+}
+
+// Cases reads the test cases of the pipeline in a folder. Finding none is an error.
+func Cases(dir string, declare func(*Pipeline)) ([]Case, error) {
+	subject := testcase.Subject{Path: dir}
+	if declare != nil {
+		subject.Declare = declarer(declare)
+	}
+	found, err := testcase.Find(dir)
+	cases := make([]Case, len(found))
+	for i, c := range found {
+		cases[i] = Case{c.File, c.Name, func(ctx context.Context) string { return subject.Run(ctx, c).Report }}
+	}
+	return cases, err
+}
