@@ -84,11 +84,11 @@ func (t *trial) prepare(s Subject) (_ *settings.Settings, err error) {
 	overrides.Storage, overrides.Development, overrides.Set = filepath.Join(t.dir, "storage"), true, map[string]string{}
 	maps.Copy(overrides.Set, s.Overrides.Set)
 	maps.Copy(overrides.Set, t.set)
+	overrides.Engine = settings.EmbeddedEngine // No other is sure to reach the storage.
 	config, err := settings.Load(s.Path, overrides)
 	if err != nil {
 		return nil, err
 	}
-	config.Engine = "" // Only the embedded engine is sure to reach the storage.
 	session, err := pipelines.NewSession(config)
 	t.zone = session.Zone
 	return config, err
