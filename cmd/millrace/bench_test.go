@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/millrace-data/millrace/internal/engine/duckdb"
 	"github.com/millrace-data/millrace/internal/pipelinetest"
 )
 
@@ -30,11 +30,14 @@ func best(prepare func(turn int), work func()) float64 {
 
 func nothing(int) {}
 
-// duck runs DuckDB's own SQL, to make data and to compare with.
+// duck runs DuckDB's own SQL, to make data and to compare with. It has a process of
+// its own, because the peak memory that Linux reports for a child is never below its parent's.
 func duck(b *testing.B, format string, args ...any) {
-	engine := duckdb.Open(duckdb.Options{})
-	defer engine.Close()
-	check(b, engine.Exec(b.Context(), fmt.Sprintf(format, args...), func([]any) error { return nil }))
+	script := filepath.Join(b.TempDir(), "script")
+	writeFile(b, script, fmt.Sprintf(format, args...))
+	if output, err := exec.Command("plain-duckdb", script).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
 }
 
 const followFiles = "CREATE STREAMING TABLE t AS SELECT n FROM STREAM read_files('in', format => 'csv')"

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/engine/duckdb"
-	"github.com/millrace-data/millrace/internal/pipelinetest"
 )
 
 var size = flag.Float64("size", 1, "multiplies the size of the benchmarks' workloads")
@@ -98,12 +97,11 @@ func (w *workload) again(name string, prepare func(turn int)) {
 
 func (w *workload) agree(tables ...string) {
 	w.process("plain-duckdb", "script")
-	p := pipelinetest.Open(w, w.dir)
 	for _, name := range tables {
 		ours, theirs := "SELECT * FROM "+name, "SELECT * FROM parquet.`"+name+".parquet`"
-		differing := p.Rows(fmt.Sprintf("(%s EXCEPT ALL %s) UNION ALL (%[2]s EXCEPT ALL %[1]s) LIMIT 5", ours, theirs))
-		if len(differing) > 0 || len(p.Rows(ours+" LIMIT 1")) == 0 {
-			w.Errorf("%s is empty, or differs from the script's in %q", name, differing)
+		sql := fmt.Sprintf("SELECT count(*) AS differing, EXISTS (%s) AS filled FROM ((%[1]s EXCEPT ALL %s) UNION ALL (%[2]s EXCEPT ALL %[1]s))", ours, theirs)
+		if got := mustRun(w, w.dir, "query", "--format", "csv", sql); got != "differing,filled\n0,true\n" {
+			w.Errorf("%s does not agree with the script's:\n%s", name, got)
 		}
 	}
 }
