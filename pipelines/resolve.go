@@ -100,10 +100,11 @@ func (r *resolver) table(ref bind.TableRef) (bind.Relation, error) {
 	if nameErr == nil && slices.Equal(name.Parts(), r.Settings.EventLog) {
 		return r.history(r.Settings.Name, event.LogView, ref.Stream, ref.Span)
 	}
-	if feed := r.standIn(strings.Join(ref.Name, "."), name.String()); feed != nil {
+	short, _ := withoutLive(ref.Name)
+	if feed := r.standIn(strings.Join(short, "."), name.String()); feed != nil {
 		return r.feed(feed, ref)
 	}
-	for _, parts := range [][]string{ref.Name, name.Parts()} {
+	for _, parts := range [][]string{short, ref.Name, name.Parts()} {
 		if location, ok := r.Settings.Mounts.Table(parts...); ok {
 			return r.mounted(strings.Join(parts, "."), location, ref)
 		}

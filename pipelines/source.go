@@ -118,7 +118,7 @@ func cleanPath(written string) string {
 func (s *FileSource) Signature() string {
 	hash := xxh3.New()
 	for _, file := range s.Listing {
-		fmt.Fprintf(hash, "%q %d %d %q\n", file.Key, file.Size, file.ModTime.UnixNano(), file.ETag)
+		fmt.Fprintf(hash, "%q %d %d %d %q\n", file.Key, file.Size, file.ModTime.UnixNano(), file.Touched, file.ETag)
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
 }

@@ -42,7 +42,7 @@ func (f folder) list(ctx context.Context, take selection) ([]File, error) {
 	case take.root == "":
 		take.root = filepath.Base(root)
 	}
-	return []File{{Key: take.root, Path: root, Size: info.Size(), ModTime: info.ModTime()}}, nil
+	return []File{{Key: take.root, Path: root, Size: info.Size(), ModTime: info.ModTime(), Touched: touched(info)}}, nil
 }
 
 func absent(err error) bool {
@@ -101,7 +101,7 @@ func (w *walk) entry(ctx context.Context, dir string, info fs.FileInfo, take sel
 			return w.folder(ctx, full, info, below)
 		}
 	} else if info.Mode().IsRegular() && take.takes(name) {
-		w.files = append(w.files, File{Key: path.Join(take.root, name), Path: full, Size: info.Size(), ModTime: info.ModTime()})
+		w.files = append(w.files, File{Key: path.Join(take.root, name), Path: full, Size: info.Size(), ModTime: info.ModTime(), Touched: touched(info)})
 	}
 	return nil
 }

@@ -32,6 +32,8 @@ type File struct {
 	Path    string
 	Size    int64
 	ModTime time.Time
+	// Touched is when a local file's status last changed, in nanoseconds. Unlike ModTime, no copy or archive can set it.
+	Touched int64
 	// ETag is the store's own checksum of a remote file.
 	ETag string
 

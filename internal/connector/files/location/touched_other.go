@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package location
+
+import "io/fs"
+
+func touched(fs.FileInfo) int64 { return 0 }
