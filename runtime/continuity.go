@@ -61,9 +61,9 @@ func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalo
 				}
 			case fresh[flow.Flow]:
 			case progress == nil:
-				objections[flow.Flow] = c.checkNotRenamed(flow, stored)
+				objections[flow.Flow] = cmp.Or(c.checkNotRenamed(ctx, flow, stored), c.checkNotTakenOver(flow, stored))
 			case !flow.Once:
-				objections[flow.Flow] = c.checkSameSources(ctx, flow, progress)
+				objections[flow.Flow] = cmp.Or(c.checkSameSources(ctx, flow, progress), c.checkNotTakenOver(flow, stored))
 			}
 		}
 	}
@@ -113,14 +113,14 @@ func (c *continuity) startingOver() (map[*pipelines.Flow]bool, error) {
 	return fresh, nil
 }
 
-func (c *continuity) checkNotRenamed(flow *pipelines.BoundFlow, stored *catalog.Table) error {
+func (c *continuity) checkNotRenamed(ctx context.Context, flow *pipelines.BoundFlow, stored *catalog.Table) error {
 	object := func(kind, old, name string) error {
 		return diag.Errorf(flow.Span(), LooksRenamed, "the %s `%s` is gone, and the new `%s` would read the same source from its beginning", kind, old, name).
 			WithHint("if it was renamed, `millrace rename %s %s` keeps its rows and progress; if not, run again with --start-over %[2]s", old, name)
 	}
 	for _, old := range slices.Sorted(maps.Keys(stored.Flows)) {
 		declared := slices.ContainsFunc(flow.Table.Flows, func(f *pipelines.Flow) bool { return f.Name == old })
-		if !declared && readsTheSame(flow, stored.Flows[old]) {
+		if !declared && c.readsTheSame(ctx, flow, stored.Flows[old]) {
 			return object("flow", old, flow.Name)
 		}
 	}
@@ -131,7 +131,7 @@ func (c *continuity) checkNotRenamed(flow *pipelines.BoundFlow, stored *catalog.
 	// Of a table and its successors, the last to be written is the one that was renamed.
 	for _, old := range slices.SortedFunc(slices.Values(departed), func(a, b *catalog.Table) int { return cmp.Compare(lastUpdate(b), lastUpdate(a)) }) {
 		for _, progress := range old.Flows {
-			if readsTheSame(flow, progress) {
+			if c.readsTheSame(ctx, flow, progress) {
 				return object("streaming table", c.graph.Short(old.Name), c.graph.Short(flow.Table.Name))
 			}
 		}
@@ -146,13 +146,36 @@ func lastUpdate(table *catalog.Table) (number int64) {
 	return number
 }
 
-// readsTheSame compares the paths of files loosely, since `in` and `in/*.csv` hold the same ones.
-func readsTheSame(flow *pipelines.BoundFlow, old *catalog.Progress) bool {
-	return slices.ContainsFunc(flow.Consumes(), func(key string) bool {
-		return slices.ContainsFunc(old.Streams, func(oldKey string) bool {
-			return key == oldKey || pipelines.IsFileKey(key) && (strings.HasPrefix(key, oldKey+"/") || strings.HasPrefix(oldKey, key+"/"))
-		})
+func (c *continuity) readsTheSame(ctx context.Context, flow *pipelines.BoundFlow, old *catalog.Progress) bool {
+	return slices.ContainsFunc(flow.Consumes(), func(key string) bool { return overlaps(key, old.Streams) }) ||
+		slices.ContainsFunc(plan.Scans(flow.Plan), func(scan *plan.Scan) bool { return scan.Stream && c.hasPosition(ctx, old, scan.Source) })
+}
+
+// overlaps compares the paths of files loosely, since `in` and `in/*.csv` hold the same ones.
+func overlaps(key string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		return key == other || pipelines.IsFileKey(key) && (strings.HasPrefix(key, other+"/") || strings.HasPrefix(other, key+"/"))
 	})
+}
+
+// checkNotTakenOver refuses a flow that gains a source which another flow of its table has read and given up, as when
+// flows are merged or a union is split. Change events are exempt, since applying one again changes nothing.
+func (c *continuity) checkNotTakenOver(flow *pipelines.BoundFlow, stored *catalog.Table) error {
+	own := stored.Flows[flow.Name]
+	for _, key := range flow.Consumes() {
+		if flow.Changes != nil || own != nil && overlaps(key, own.Streams) {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(stored.Flows)) {
+			goesOn := func(f *pipelines.BoundFlow) bool { return f.Name == name && (f.Once || overlaps(key, f.Consumes())) }
+			if overlaps(key, stored.Flows[name].Streams) && !slices.ContainsFunc(flow.Table.Bound, goesOn) {
+				table := c.graph.Short(flow.Table.Name)
+				return diag.Errorf(flow.Span(), SourceReplaced, "the flow `%s` has read %s into `%s`, and `%s` would add those rows again", name, key, table, flow.Name).
+					WithHint("rebuild the table with `millrace run --select %s+ --full-refresh`, or keep its rows and go on with --start-over %s", table, flow.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // checkSameSources refuses a flow that has swapped one source for another, which may well hold
@@ -200,7 +223,7 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 		fault.WithNote("%s that it has read can no longer be, such as %s", event.Plural(int64(len(lost)), "file"), slices.Min(lost))
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored.Flows)) {
-		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || readsTheSame(f, stored.Flows[name]) }) {
+		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || c.readsTheSame(ctx, f, stored.Flows[name]) }) {
 			fault.WithNote("the flow `%s` wrote to it, and is no longer declared", name)
 		}
 	}

@@ -150,7 +150,7 @@ func (b *Batch) Pin(ctx context.Context, rows plan.Node) (plan.Node, error) {
 // Finish adds the flow's new position and counts to the draft.
 func (b *Batch) Finish(ctx context.Context) error {
 	before := b.progress.State[catalog.LedgerState].Files
-	err := b.Inputs.Record(ctx, b.Base, b.progress, !b.Flow.ReadsWhole())
+	err := b.Inputs.Record(ctx, b.Base, b.progress, !b.Flow.ReadsWhole() && !b.Flow.Once)
 	for _, file := range b.progress.State[catalog.LedgerState].Files {
 		if !slices.Contains(before, file) {
 			b.written = append(b.written, file.Path)
