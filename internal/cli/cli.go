@@ -41,6 +41,8 @@ type app struct {
 	declare pipelines.Declarer
 	// started is set once the command line has been accepted.
 	started bool
+	// jsonLogs is --log-format json, under which all of standard error is JSON lines.
+	jsonLogs bool
 }
 
 // Main runs the command line of this process, and exits. declare is nil but in a pipeline's own program.
@@ -88,6 +90,7 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		a.renameCommand(),
 		a.jobsCommand(),
 		a.catalogCommand(),
+		a.serveCommand(),
 		a.versionCommand(),
 	)
 	root.SetArgs(args)
@@ -123,6 +126,12 @@ func (a *app) exitStatus(ctx context.Context, err error) int {
 
 func (a *app) printFaults(err error) {
 	faults := diag.From(err)
+	if a.jsonLogs {
+		for _, fault := range faults {
+			a.logger().Error(a.safe(fault.Error()), "code", fault.Code, "hint", a.safe(fault.Hint))
+		}
+		return
+	}
 	for _, fault := range faults {
 		fmt.Fprint(a.stderr, strings.Replace(a.safe(fault.Render()), "error:", red.Bold(true).Render("error:"), 1))
 		if len(faults) > 1 {
@@ -134,7 +143,13 @@ func (a *app) printFaults(err error) {
 	}
 }
 
-func (a *app) warn(text string) { fmt.Fprintln(a.stderr, yellow.Render("warning:"), a.safe(text)) }
+func (a *app) warn(text string) {
+	if a.jsonLogs {
+		a.logger().Warn(a.safe(text))
+		return
+	}
+	fmt.Fprintln(a.stderr, yellow.Render("warning:"), a.safe(text))
+}
 
 // safe returns text with no secret in it, and nothing that could drive a terminal.
 func (a *app) safe(text string) string {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -28,6 +29,7 @@ func (a *app) runCommand() *cobra.Command {
   millrace run --set day=2026-01-31 --mount /Volumes/main/raw=./data`,
 	}
 	flags, request := pathArgument(command), addRequestFlags(command)
+	a.addLogFlag(command)
 	continuous := command.Flags().Bool("continuous", false, "keep the tables up to date until stopped")
 	drain := command.Flags().Bool("drain", false, "take what the streams have as all that will come, write every open window, and end")
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
@@ -43,9 +45,20 @@ func (a *app) runCommand() *cobra.Command {
 			close(ended)
 			request.Drain = ended
 		}
-		request.Observe = progress.observe
-		result, err := update(command.Context(), a.load(), *request)
-		progress.finish(result)
+		p, log := a.load(), a.logger().With("pipeline", a.settings.Name)
+		alerts := service.WatchUpdate(r, p, log)
+		request.Observe = func(e event.Event) {
+			if alerts.Observe(e); a.jsonLogs {
+				service.LogEvent(log, e)
+			} else {
+				progress.observe(e)
+			}
+		}
+		result, err := update(command.Context(), p, *request)
+		if !a.jsonLogs {
+			progress.finish(result)
+		}
+		alerts.Finish(command.Context(), result, err)
 		return err
 	})
 	return command
@@ -68,7 +81,7 @@ func (a *app) validateCommand() *cobra.Command {
 			return runtime.Invalid(err)
 		}
 		p := a.load()
-		err := r.Validate(command.Context(), p)
+		err := service.Validate(command.Context(), r, p)
 		if err == nil {
 			fmt.Fprintln(a.stderr, green.Render("✓"), event.Plural(int64(len(p.Datasets)), "dataset"), "and no errors")
 		}

@@ -51,6 +51,19 @@ func (s *Settings) Public() map[string]string {
 	return values
 }
 
+// Conceal is Redact, and also hides the values that Public leaves out.
+func (s *Settings) Conceal(text string) string {
+	text = s.Redact(text)
+	for _, layer := range []map[string]string{s.Configuration, s.Parameters} {
+		for key, value := range layer {
+			if len(value) >= shortestSecret && strings.Contains(text, value) && LooksSecret(key, value) {
+				text = strings.ReplaceAll(text, value, "<"+key+">")
+			}
+		}
+	}
+	return text
+}
+
 // Document is the settings file that Millrace owns in a pipeline's folder. The file need not exist.
 type Document struct {
 	Path string

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/web"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	defaultAddr   = "127.0.0.1:7342"
+	tokenVariable = "MILLRACE_TOKEN"
+	shortestToken = 16
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve [PATH…]",
+		Short: "Serve the web page and the API, and keep schedules",
+		Long: "Serve the web page and the API, and keep schedules. A folder of pipelines stands for all of them.\n\n" +
+			"The first line of output is the address to open. Its token is random, unless " + tokenVariable + " is set.",
+		Example: "  millrace serve\n  millrace serve shop reports --addr 127.0.0.1:8080 --log-format json",
+	}
+	flags, options := addPipelineFlags(command), web.Options{}
+	command.Flags().StringVar(&options.Addr, "addr", defaultAddr, "listen on `HOST:PORT`; port 0 takes any that is free")
+	command.Flags().StringSliceVar(&options.Hosts, "allow-host", nil, "also answer to these host `NAMES`")
+	command.Flags().DurationVar(&options.QueryTimeout, "query-timeout", web.DefaultQueryTimeout, "how long a query from the page may take")
+	a.addLogFlag(command)
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			paths = []string{"."}
+		}
+		fleet, err := a.openFleet(paths, flags, a.logger())
+		if err != nil {
+			return err
+		}
+		defer fleet.Close()
+		server, err := listen(fleet, options, !command.Flags().Changed("addr"))
+		if err != nil {
+			return err
+		}
+		fleet.Operate()
+		fmt.Fprintln(a.stdout, server.URL())
+		if !server.IsLocal() {
+			a.logger().Warn("other machines can connect, and nothing is encrypted; put a proxy with TLS in front")
+		}
+		return server.Serve(command.Context())
+	}
+	return command
+}
+
+func (a *app) openFleet(paths []string, flags *pipelineFlags, log *slog.Logger) (*service.Fleet, error) {
+	resources, badResources := flags.resources()
+	overrides, badOverrides := flags.allOverrides()
+	if err := cmp.Or(badResources, badOverrides); err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
+	return service.OpenFleet(paths, service.Options{Overrides: overrides, Resources: resources, Load: load, Log: log})
+}
+
+// listen takes any free port if it may, and the usual one is in use.
+func listen(fleet *service.Fleet, options web.Options, anyPort bool) (*web.Server, error) {
+	if options.Token = os.Getenv(tokenVariable); options.Token != "" && len(options.Token) < shortestToken {
+		return nil, runtime.Invalid(diag.Errorf(diag.Span{}, settings.Invalid, "%s must have at least %d characters", tokenVariable, shortestToken))
+	}
+	if options.QueryTimeout < 0 {
+		return nil, runtime.Invalid(diag.Errorf(diag.Span{}, settings.Invalid, "--query-timeout cannot be negative"))
+	}
+	server, err := web.Listen(fleet, options)
+	if anyPort && errors.Is(err, syscall.EADDRINUSE) {
+		options.Addr = "127.0.0.1:0"
+		server, err = web.Listen(fleet, options)
+	}
+	if err != nil {
+		return nil, diag.Errorf(diag.Span{}, "", "cannot serve: %v", err).WithHint("choose another --addr, such as 127.0.0.1:0")
+	}
+	return server, nil
+}
+
+func (a *app) addLogFlag(command *cobra.Command) {
+	format := addChoice(command, "log-format", "how to write progress and errors", "text", "json")
+	before := command.PreRun
+	command.PreRun = func(command *cobra.Command, args []string) {
+		if a.jsonLogs = *format == "json"; before != nil {
+			before(command, args)
+		}
+	}
+}
+
+func (a *app) logger() *slog.Logger {
+	if a.jsonLogs {
+		return slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, nil))
+}

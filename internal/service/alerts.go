@@ -1,0 +1,250 @@
+package service
+
+// Messages leave the machine, so they are made only of names, counts, codes and positions. The text of an
+// error stays out, since it may quote a row.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+	"github.com/millrace-data/millrace/runtime/batch"
+)
+
+// The alerts that thresholds raise.
+const (
+	onDroppedRows settings.Alert = "on-dropped-rows"
+	onRescuedRows settings.Alert = "on-rescued-rows"
+	onStaleTable  settings.Alert = "on-stale-table"
+)
+
+const (
+	// alertInterval is how long findings are gathered into one message while an update lasts, and how often staleness is checked.
+	alertInterval = time.Minute
+	staleNote     = "stale"
+)
+
+// Alerts sends the notifications of one update. Nothing that it does can fail or hold up the update.
+type Alerts struct {
+	notifier
+	stop context.CancelFunc
+	done sync.WaitGroup
+
+	mutex  sync.Mutex
+	number int64
+	// failed and counts, which is by dataset, gather what has happened since the last look.
+	failed []string
+	counts map[string]event.Counts
+	// raised has the thresholds that were exceeded at the last look, so that each is told of once.
+	raised map[string]bool
+}
+
+type notifier struct {
+	runtime  *runtime.Runtime
+	pipeline *pipelines.Pipeline
+	log      *slog.Logger
+}
+
+// notifications is empty in development mode, which must page nobody.
+func (n notifier) notifications() []settings.Notification {
+	if n.pipeline.Settings.Development {
+		return nil
+	}
+	return n.pipeline.Settings.Notifications
+}
+
+// WatchUpdate returns the Alerts for an update. Pass it each event, and then call Finish.
+func WatchUpdate(r *runtime.Runtime, p *pipelines.Pipeline, log *slog.Logger) *Alerts {
+	a := &Alerts{notifier: notifier{r, p, log}, counts: map[string]event.Counts{}, raised: map[string]bool{}}
+	var lasting context.Context
+	lasting, a.stop = context.WithCancel(context.Background())
+	a.done.Go(func() {
+		for pause(lasting, alertInterval) {
+			a.send(lasting, append(a.look(), a.stale(lasting)...))
+		}
+	})
+	return a
+}
+
+// Observe takes the update's next event.
+func (a *Alerts) Observe(e event.Event) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.number = e.Origin.UpdateNumber
+	switch flow := e.Details.Flow; {
+	case flow == nil || len(a.notifications()) == 0:
+	case flow.Status == event.Failed:
+		line := fmt.Sprintf("the flow `%s` of `%s` failed", e.Origin.Flow, e.Origin.Dataset)
+		if len(e.Faults) > 0 && e.Faults[0].Code != "" {
+			line += ": " + string(e.Faults[0].Code)
+		}
+		a.failed = append(a.failed, line)
+	case e.Level == event.Metrics:
+		a.counts[e.Origin.Dataset] = a.counts[e.Origin.Dataset].Plus(flow.Counts)
+	}
+}
+
+// Finish sends what is left to send, given what Update returned. Once ctx has ended, each message gets one attempt.
+func (a *Alerts) Finish(ctx context.Context, result *runtime.Result, err error) {
+	a.stop()
+	a.done.Wait()
+	if !isBusy(err) {
+		a.send(ctx, slices.Concat(a.look(), a.outcome(result, err), a.stale(ctx)))
+	}
+}
+
+func (a *Alerts) outcome(result *runtime.Result, err error) (messages []message) {
+	if result != nil && result.State == event.Canceled || errors.Is(err, context.Canceled) {
+		return nil
+	}
+	m := message{Update: a.number, Summary: "the update failed"}
+	alerts := []settings.Alert{settings.OnUpdateFailure}
+	if err == nil {
+		alerts, m.Summary = []settings.Alert{settings.OnUpdateSuccess}, "the update succeeded"
+		for _, run := range result.Runs {
+			if run.Rows.Written > 0 || run.Quality.Dropped > 0 {
+				m.Details = append(m.Details, fmt.Sprintf("`%s`: %s written, %d dropped", run.Dataset, event.Plural(run.Rows.Written, "row"), run.Quality.Dropped))
+			}
+		}
+	}
+	for _, fault := range diag.From(err) {
+		m.Details = append(m.Details, withoutValues(fault))
+	}
+	if err != nil && !runtime.MayPass(err) {
+		alerts = slices.Insert(alerts, 0, settings.OnUpdateFatalFailure)
+	}
+	for _, to := range a.notifications() {
+		if i := slices.IndexFunc(alerts, func(alert settings.Alert) bool { return slices.Contains(to.Alerts, alert) }); i >= 0 {
+			m.to, m.Alert = to, alerts[i]
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+func withoutValues(fault *diag.Diagnostic) string {
+	text := cmp.Or(string(fault.Code), "an error")
+	if fault.Code == batch.ExpectationViolated {
+		text = fault.Message // It has only a count and names; the rows are in the notes.
+	}
+	if !fault.Span.IsZero() {
+		text += " at " + fault.Span.String()
+	}
+	return text
+}
+
+// look returns the messages for what has happened since it was last called.
+func (a *Alerts) look() (messages []message) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for i, to := range a.notifications() {
+		add := func(alert settings.Alert, summary string, details []string) {
+			if len(details) > 0 {
+				messages = append(messages, message{to: to, Alert: alert, Update: a.number, Summary: summary, Details: details})
+			}
+		}
+		if slices.Contains(to.Alerts, settings.OnFlowFailure) {
+			add(settings.OnFlowFailure, event.Plural(int64(len(a.failed)), "flow")+" failed", a.failed)
+		}
+		add(onDroppedRows, "too many rows were dropped", a.exceeded(i, "dropped", to.Thresholds.Dropped, func(c event.Counts) int64 { return c.Quality.Dropped }))
+		add(onRescuedRows, "too many rows were rescued", a.exceeded(i, "rescued", to.Thresholds.Rescued, func(c event.Counts) int64 { return c.Rows.Rescued }))
+	}
+	a.failed = nil
+	clear(a.counts)
+	return messages
+}
+
+func (a *Alerts) exceeded(notification int, what string, limit *float64, count func(event.Counts) int64) (lines []string) {
+	if limit == nil {
+		return nil
+	}
+	for _, dataset := range a.watched(a.notifications()[notification]) {
+		counts := a.counts[dataset.Name.String()]
+		seen := max(counts.Rows.Written+counts.Quality.Dropped, count(counts))
+		for _, rule := range counts.Quality.Expectations {
+			seen = max(seen, rule.Passed+rule.Failed)
+		}
+		if seen == 0 {
+			continue
+		}
+		key, share := fmt.Sprint(notification, what, dataset.Name), float64(count(counts))/float64(seen)
+		if share > *limit && !a.raised[key] {
+			lines = append(lines, fmt.Sprintf("`%s`: %d of %s %s (%.3g%%), and the limit is %.3g%%",
+				dataset.Name, count(counts), event.Plural(seen, "row"), what, 100*share, 100**limit))
+		}
+		a.raised[key] = share > *limit
+	}
+	return lines
+}
+
+// watched returns the tables that a notification's thresholds apply to.
+func (n notifier) watched(to settings.Notification) []*pipelines.Dataset {
+	selection, err := n.pipeline.Select(to.Thresholds.Datasets)
+	if err != nil {
+		n.log.Warn("`thresholds` names a dataset that is not there", "error", err)
+	}
+	return slices.DeleteFunc(slices.Clone(n.pipeline.Datasets), func(d *pipelines.Dataset) bool { return !d.IsTable() || !selection.Has(d) })
+}
+
+// staleness keeps a server and its running update from both telling of a table.
+var staleness sync.Mutex
+
+// stale returns messages about the tables that have had no new data for too long. The storage remembers which have been told of.
+func (n notifier) stale(ctx context.Context) (messages []message) {
+	if ctx.Err() != nil || !slices.ContainsFunc(n.notifications(), func(to settings.Notification) bool { return to.Thresholds.Stale > 0 }) {
+		return nil
+	}
+	staleness.Lock()
+	defer staleness.Unlock()
+	tables := n.runtime.Catalog()
+	told, err := catalog.ReadNote[map[string]int64](ctx, tables, staleNote)
+	found := map[string]int64{}
+	for i, to := range n.notifications() {
+		m := message{to: to, Alert: onStaleTable, Summary: "tables have had no new data"}
+		for _, dataset := range n.watched(to) {
+			table, unread := tables.Table(ctx, dataset.Name)
+			if err = errors.Join(err, unread); unread != nil || to.Thresholds.Stale == 0 || !table.Exists() {
+				continue
+			}
+			key, changed := fmt.Sprint(i, " ", dataset.Name), table.Changed(ctx)
+			if time.Since(changed) <= to.Thresholds.Stale {
+				continue
+			}
+			if found[key] = changed.UnixMilli(); told[key] != found[key] {
+				m.Details = append(m.Details, fmt.Sprintf("`%s`: none since %s, and the limit is %s", dataset.Name, changed.UTC().Format(time.RFC3339), to.Thresholds.Stale))
+			}
+		}
+		if len(m.Details) > 0 {
+			messages = append(messages, m)
+		}
+	}
+	if !maps.Equal(told, found) {
+		err = errors.Join(err, tables.SaveNote(ctx, staleNote, found))
+	}
+	if err != nil && ctx.Err() == nil {
+		n.log.Warn("could not check for stale tables", "error", n.pipeline.Settings.Redact(err.Error()))
+	}
+	return messages
+}
+
+func (s *Served) watchStaleness(ctx context.Context) {
+	for pause(ctx, alertInterval) {
+		_ = s.With(func(now *Snapshot) error { // The schedule's loop tells of broken settings.
+			n := notifier{now.Runtime, now.Pipeline, s.log()}
+			n.send(ctx, n.stale(ctx))
+			return nil
+		})
+	}
+}

@@ -1,0 +1,198 @@
+package service
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/event"
+)
+
+// mostFolded bounds the updates that a History keeps in memory.
+const mostFolded = 200
+
+// History reads a pipeline's updates from its event log, whichever process ran them. It reads each event once.
+type History struct {
+	Log event.Log
+
+	mutex  sync.Mutex
+	latest int64
+	folded map[int64]*folding
+}
+
+// Update is one update, as far as its events go.
+type Update struct {
+	Number int64
+	State  event.Status
+	// Last is the time of the latest event.
+	Started, Last time.Time
+	Events        int64
+	Faults        []event.Fault
+	Runs          []event.FlowRun
+}
+
+type folding struct {
+	Update
+	runs    event.Runs
+	offset  int64
+	settled bool
+}
+
+func newHistory(folder string) *History {
+	return &History{Log: event.Log(folder), folded: map[int64]*folding{}}
+}
+
+// Latest returns the number of the last update to begin, or 0.
+func (h *History) Latest() (int64, error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	// A long log is listed only at first, or if it has been deleted.
+	if h.latest == 0 || h.Log.Size(h.latest) == 0 {
+		numbers, err := h.Log.Updates()
+		if err != nil {
+			return 0, err
+		}
+		h.latest = slices.Max(append(numbers, 0))
+		clear(h.folded)
+	}
+	for h.Log.Size(h.latest+1) > 0 {
+		h.latest++
+	}
+	return h.latest, nil
+}
+
+// Update returns an update, or nil if it has no events. One whose process was killed is CANCELED.
+func (h *History) Update(number int64) (*Update, error) {
+	latest, err := h.Latest()
+	if err != nil || number < 1 || number > latest {
+		return nil, err
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	f, err := h.fold(number)
+	if err != nil || f.Events == 0 {
+		return nil, err
+	}
+	killed := false
+	if f.State == event.Running && (number < latest || h.Log.Abandoned()) {
+		// It may have ended since it was read.
+		if f, err = h.fold(number); err != nil {
+			return nil, err
+		}
+		killed = f.State == event.Running
+	}
+	update := f.Update
+	if killed {
+		update.State = event.Canceled
+	}
+	for _, run := range f.runs.All {
+		if update.Runs = append(update.Runs, *run); killed && !run.Ended() {
+			update.Runs[len(update.Runs)-1].Status = event.Stopped
+		}
+	}
+	return &update, nil
+}
+
+func (h *History) fold(number int64) (*folding, error) {
+	f := h.folded[number]
+	if f == nil {
+		if len(h.folded) >= mostFolded {
+			delete(h.folded, slices.Min(slices.Collect(maps.Keys(h.folded))))
+		}
+		f = &folding{Update: Update{Number: number, State: event.Running}}
+		h.folded[number] = f
+	}
+	// Only the next update adds to one that has ended, before it begins.
+	if f.settled || h.Log.Size(number) <= f.offset {
+		f.settled = number < h.latest && f.State != event.Running
+		return f, nil
+	}
+	for e, err := range h.Log.EventsFrom(number, &f.offset) {
+		if err != nil {
+			return nil, err
+		}
+		f.add(e)
+	}
+	return f, nil
+}
+
+func (f *folding) add(e event.Event) {
+	if f.Events++; f.Events == 1 {
+		f.Started = e.Time
+	}
+	if f.runs.Add(e); f.State != event.Running {
+		return
+	}
+	f.Last = e.Time
+	if progress := e.Details.Update; progress != nil {
+		f.State, f.Faults = progress.State, e.Faults
+	}
+}
+
+// Newest returns the last update to begin, or nil.
+func (h *History) Newest() (*Update, error) {
+	latest, err := h.Latest()
+	if err != nil {
+		return nil, err
+	}
+	return h.Update(latest)
+}
+
+// Before returns the updates among the count that precede a number, newest first. Zero precedes none.
+func (h *History) Before(number, count int64) ([]*Update, error) {
+	latest, err := h.Latest()
+	if number > 0 {
+		latest = min(latest, number-1)
+	}
+	var updates []*Update
+	for n := latest; n > max(0, latest-count) && err == nil; n-- {
+		var update *Update
+		if update, err = h.Update(n); update != nil {
+			updates = append(updates, update)
+		}
+	}
+	return updates, err
+}
+
+// Cursor is a place in a log.
+type Cursor struct{ update, offset int64 }
+
+// End returns the cursor after every event so far.
+func (h *History) End() (Cursor, error) {
+	latest, err := h.Latest()
+	if err != nil || latest == 0 {
+		return Cursor{}, err
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	f, err := h.fold(latest)
+	if err != nil {
+		return Cursor{}, err
+	}
+	return Cursor{latest, f.offset}, nil
+}
+
+// Follow passes each event after a cursor to each, and moves the cursor on.
+func (h *History) Follow(at *Cursor, each func(event.Event)) error {
+	latest, err := h.Latest()
+	if err != nil {
+		return err
+	}
+	if at.update > latest {
+		*at = Cursor{}
+	}
+	for ; ; *at = (Cursor{update: at.update + 1}) {
+		if h.Log.Size(at.update) > at.offset {
+			for e, err := range h.Log.EventsFrom(at.update, &at.offset) {
+				if err != nil {
+					return err
+				}
+				each(e)
+			}
+		}
+		if at.update == latest {
+			return nil
+		}
+	}
+}

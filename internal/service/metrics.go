@@ -1,0 +1,131 @@
+package service
+
+import (
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	model "github.com/prometheus/client_model/go"
+
+	"github.com/millrace-data/millrace/internal/event"
+)
+
+// metrics are counted from the event logs when they are asked for, so updates that other processes run count too.
+type metrics struct {
+	registry                                     *prometheus.Registry
+	updates, flows, flowSeconds, rows, verdicts  *prometheus.CounterVec
+	running, succeeded, ended, duration, invalid *prometheus.GaugeVec
+
+	mutex   sync.Mutex
+	cursors map[*Served]*logCursor
+}
+
+type logCursor struct {
+	Cursor
+	log event.Log
+}
+
+func newMetrics() *metrics {
+	m := &metrics{registry: prometheus.NewRegistry(), cursors: map[*Served]*logCursor{}}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "millrace", Name: name, Help: help}, append([]string{"pipeline"}, labels...))
+		m.registry.MustRegister(vector)
+		return vector
+	}
+	gauge := func(name, help string) *prometheus.GaugeVec {
+		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "millrace", Name: name, Help: help}, []string{"pipeline"})
+		m.registry.MustRegister(vector)
+		return vector
+	}
+	m.updates = counter("updates_total", "Updates that have ended.", "state")
+	m.flows = counter("flow_runs_total", "Runs of flows that have ended.", "dataset", "status")
+	m.flowSeconds = counter("flow_seconds_total", "Time spent in flows that have ended.", "dataset")
+	m.rows = counter("rows_total", "Rows in commits, by what became of them.", "dataset", "outcome")
+	m.verdicts = counter("expectation_rows_total", "Rows that expectations judged.", "dataset", "expectation", "verdict")
+	m.running = gauge("update_running", "Whether an update is running.")
+	m.succeeded = gauge("last_update_success", "Whether the last update to end completed.")
+	m.ended = gauge("last_update_timestamp_seconds", "When the last update to end did.")
+	m.duration = gauge("last_update_duration_seconds", "How long the last update to end took.")
+	m.invalid = gauge("pipeline_invalid", "Whether the pipeline cannot be read, or its last update could not begin.")
+	return m
+}
+
+// Metrics returns the source of the fleet's Prometheus metrics.
+func (f *Fleet) Metrics() prometheus.Gatherer {
+	return prometheus.GathererFunc(func() ([]*model.MetricFamily, error) {
+		for _, s := range f.Pipelines() {
+			f.metrics.follow(s)
+		}
+		return f.metrics.registry.Gather()
+	})
+}
+
+// follow counts a pipeline's new events. Those from before it first looked do not count.
+func (m *metrics) follow(s *Served) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	_, refusal := s.Activity()
+	faulty := refusal != nil
+	err := s.With(func(now *Snapshot) (err error) {
+		faulty = faulty || len(now.Faults) > 0
+		at := m.cursors[s]
+		if at == nil || at.log != now.History.Log {
+			at = &logCursor{log: now.History.Log}
+			if at.Cursor, err = now.History.End(); err != nil {
+				return err
+			}
+			m.cursors[s] = at
+			for _, state := range []event.Status{event.Completed, event.Failed, event.Canceled} {
+				m.updates.WithLabelValues(s.ID, string(state))
+			}
+		}
+		if err := now.History.Follow(&at.Cursor, func(e event.Event) { m.count(s.ID, e) }); err != nil {
+			return err
+		}
+		updates, err := now.History.Before(0, 2)
+		m.describe(s.ID, updates)
+		return err
+	})
+	m.invalid.WithLabelValues(s.ID).Set(flag(faulty || err != nil))
+}
+
+func (m *metrics) describe(pipeline string, newestFirst []*Update) {
+	m.running.WithLabelValues(pipeline).Set(flag(len(newestFirst) > 0 && newestFirst[0].State == event.Running))
+	for _, update := range newestFirst {
+		if update.State != event.Running {
+			m.succeeded.WithLabelValues(pipeline).Set(flag(update.State == event.Completed))
+			m.ended.WithLabelValues(pipeline).Set(float64(update.Last.Unix()))
+			m.duration.WithLabelValues(pipeline).Set(update.Last.Sub(update.Started).Seconds())
+			return
+		}
+	}
+}
+
+func (m *metrics) count(pipeline string, e event.Event) {
+	if update := e.Details.Update; update != nil && update.State != event.Running {
+		m.updates.WithLabelValues(pipeline, string(update.State)).Inc()
+	}
+	flow, dataset := e.Details.Flow, e.Origin.Dataset
+	if flow == nil {
+		return
+	}
+	if (&event.FlowRun{Status: flow.Status}).Ended() {
+		m.flows.WithLabelValues(pipeline, dataset, string(flow.Status)).Inc()
+		m.flowSeconds.WithLabelValues(pipeline, dataset).Add(max(0, flow.Seconds))
+	}
+	for outcome, rows := range map[string]int64{"written": flow.Rows.Written, "dropped": flow.Quality.Dropped, "rescued": flow.Rows.Rescued, "late": flow.Rows.Late} {
+		m.rows.WithLabelValues(pipeline, dataset, outcome).Add(float64(max(0, rows)))
+	}
+	for _, rule := range flow.Quality.Expectations {
+		m.verdicts.WithLabelValues(pipeline, dataset, rule.Name, "passed").Add(float64(max(0, rule.Passed)))
+		m.verdicts.WithLabelValues(pipeline, dataset, rule.Name, "failed").Add(float64(max(0, rule.Failed)))
+	}
+}
+
+func flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,254 @@
+package service
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"mime/quotedprintable"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+
+	"github.com/millrace-data/millrace/internal/pipelinetest"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+func TestScheduleFollowsTheClocks(t *testing.T) {
+	for _, c := range []struct{ cron, after, want string }{
+		{"0 3 * * *", "2026-01-10T02:00:00Z", "2026-01-11T02:00:00Z"},
+		{"30 2 * * *", "2026-03-28T12:00:00Z", "2026-03-29T01:30:00Z"},   // 02:30 is skipped.
+		{"30 2 * * *", "2026-10-25T01:30:00Z", "2026-10-26T01:30:00Z"},   // It has come for the second time.
+		{"*/30 * * * *", "2026-10-25T00:30:00Z", "2026-10-25T01:00:00Z"}, // The repeated hour is an hour too.
+	} {
+		plan, err := parseSchedule(&settings.Schedule{Cron: c.cron, TimeZone: "Europe/Oslo"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		after, _ := time.Parse(time.RFC3339, c.after)
+		if got := plan.next(after).UTC().Format(time.RFC3339); got != c.want {
+			t.Errorf("%s after %s is %s, want %s", c.cron, c.after, got, c.want)
+		}
+	}
+	daily, _ := parseSchedule(&settings.Schedule{Cron: "30 2 * * *", TimeZone: "America/New_York"})
+	at := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	for day := 1; day <= 365; day++ {
+		if at = daily.next(at); at.YearDay() != day {
+			t.Fatalf("run %d of the year is at %s", day, at)
+		}
+	}
+	for _, cron := range []string{"", "* * *", "0 0 3 * * ?", "0 0 30 2 *", "TZ=UTC"} {
+		if _, err := parseSchedule(&settings.Schedule{Cron: cron, TimeZone: "UTC"}); err == nil {
+			t.Errorf("%q was accepted", cron)
+		}
+	}
+}
+
+const ordersSQL = `CREATE STREAMING TABLE orders (
+  CONSTRAINT positive EXPECT (quantity > 0) ON VIOLATION DROP ROW,
+  CONSTRAINT small EXPECT (quantity IS NULL OR quantity < 100) ON VIOLATION FAIL UPDATE
+) AS SELECT * FROM STREAM read_files('in', format => 'csv', schemaHints => 'quantity INT');
+CREATE MATERIALIZED VIEW codes AS SELECT CAST(code AS INT) AS code FROM orders;`
+
+func ordersPipeline(t *testing.T, yaml string) *pipelinetest.Pipeline {
+	p := pipelinetest.New(t, ordersSQL)
+	p.Write("millrace.yml", yaml)
+	p.Write("in/1.csv", "code,quantity,note\n01,1,x\n")
+	return pipelinetest.Open(t, p.Settings.Dir)
+}
+
+func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
+	p := ordersPipeline(t, "schedule: 0 0 1 1 *")
+	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
+	// Each look is that of a server that has just started.
+	look := func(want int64) {
+		t.Helper()
+		fleet, err := OpenFleet([]string{p.Settings.Dir}, Options{Load: load, Log: slog.New(slog.DiscardHandler)})
+		p.Check(err)
+		defer fleet.Close()
+		s := fleet.Pipelines()[0]
+		p.Check(s.With(func(now *Snapshot) error {
+			_, err := s.serveSchedule(t.Context(), now)
+			if got, _ := now.History.Latest(); got != want {
+				t.Errorf("there have been %d updates, want %d", got, want)
+			}
+			return err
+		}))
+	}
+	look(0)
+	look(0)
+	tables := p.Runtime.Catalog()
+	p.Check(tables.SaveNote(t.Context(), scheduleNote, scheduleState{scheduleText(p.Settings.Schedule), time.Now().AddDate(-3, 0, 0)}))
+	unlock, err := tables.Lock(t.Context(), p.Settings.Name, "another update")
+	p.Check(err)
+	look(0)
+	p.Check(unlock())
+	look(1)
+	look(1)
+}
+
+// inbox gathers text from several goroutines.
+type inbox struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (i *inbox) Write(p []byte) (int, error) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	return i.text.Write(p)
+}
+
+// expect empties the inbox. A part that starts with ! must be absent, and no parts mean that nothing came.
+func (i *inbox) expect(t *testing.T, parts ...string) {
+	t.Helper()
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	got := i.text.String()
+	if i.text.Reset(); len(parts) == 0 && got != "" {
+		t.Errorf("got %s", got)
+	}
+	for _, part := range parts {
+		if text, absent := strings.CutPrefix(part, "!"); strings.Contains(got, text) == absent {
+			t.Errorf("want %s in %s", part, got)
+		}
+	}
+}
+
+func notifiedUpdate(p *pipelinetest.Pipeline, log io.Writer) error {
+	loaded := pipelines.Load(p.Settings)
+	alerts := WatchUpdate(p.Runtime, loaded, slog.New(slog.NewTextHandler(log, nil)))
+	result, err := p.Runtime.Update(p.Context(), loaded, runtime.Request{Observe: alerts.Observe})
+	alerts.Finish(p.Context(), result, err)
+	return err
+}
+
+type mailSession struct {
+	*inbox
+	signedIn bool
+}
+
+func (*mailSession) AuthMechanisms() []string { return []string{sasl.Plain} }
+
+func (s *mailSession) Auth(string) (sasl.Server, error) {
+	return sasl.NewPlainServer(func(_, user, password string) error {
+		s.signedIn = user == "robot" && password == "p@ss"
+		return nil
+	}), nil
+}
+
+func (s *mailSession) Mail(string, *smtp.MailOptions) error {
+	if !s.signedIn {
+		return errors.New("sign in first")
+	}
+	return nil
+}
+
+func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	_, err := fmt.Fprintln(s, "for", to)
+	return err
+}
+
+func (s *mailSession) Data(content io.Reader) error {
+	_, err := io.Copy(s.inbox, quotedprintable.NewReader(content))
+	return err
+}
+
+func (*mailSession) Reset()        {}
+func (*mailSession) Logout() error { return nil }
+
+func TestEmailTellsWhatFailedAndNoValues(t *testing.T) {
+	var mail, log inbox
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: &mail}, nil }))
+	server.AllowInsecureAuth = true
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = server.Serve(listener) }()
+	defer server.Close()
+	t.Setenv(smtpVariable, "smtp://robot:p%40ss@"+listener.Addr().String())
+	p := ordersPipeline(t, `name: shop
+notifications:
+  - {email_recipients: [glad@example.test], alerts: [on-update-success]}
+  - {email_recipients: [ops@example.test], alerts: [on-update-failure, on-update-fatal-failure, on-flow-failure]}`)
+	p.Check(notifiedUpdate(p, &log))
+	mail.expect(t, "for glad@example.test", "Subject: Millrace pipeline shop: the update succeeded", "1 row written", "!ops@")
+
+	for _, c := range []struct{ row, want string }{{"02,500,classified", "broke the expectation `small` at p.sql:3"}, {"classified,1,x", "CAST_INVALID_INPUT"}} {
+		p.Write("in/2.csv", "code,quantity,note\n"+c.row+"\n")
+		if notifiedUpdate(p, &log) == nil {
+			t.Fatal("the update did not fail")
+		}
+		mail.expect(t, "for ops@example.test", "Alert: on-update-fatal-failure", "Alert: on-flow-failure", c.want, "!Alert: on-update-failure", "!classified", "!glad@")
+	}
+	log.expect(t)
+}
+
+func webhook(t *testing.T, calls *inbox, statuses ...int) string {
+	answers := make(chan int, len(statuses))
+	for _, status := range statuses {
+		answers <- status
+	}
+	close(answers)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var m message
+		if status, failing := <-answers; failing {
+			w.WriteHeader(status)
+		} else if json.NewDecoder(r.Body).Decode(&m) == nil {
+			fmt.Fprintln(calls, m.Alert, m.Details)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/hush"
+}
+
+func TestDeliveryIsRetriedAndFailsNoUpdate(t *testing.T) {
+	var calls, log inbox
+	t.Setenv(smtpVariable, "")
+	p := ordersPipeline(t, "notifications: {email_recipients: a@example.test, alerts: on-update-success, webhook: '"+webhook(t, &calls, http.StatusNotFound, http.StatusBadGateway)+"'}")
+	p.Check(notifiedUpdate(p, &log))
+	log.expect(t, "not delivered", "404", smtpVariable, "!sent again", "!hush")
+	calls.expect(t)
+	p.Check(notifiedUpdate(p, &log))
+	log.expect(t, "sent again", "502", "!hush")
+	calls.expect(t, "on-update-success")
+}
+
+func TestThresholds(t *testing.T) {
+	var calls, log inbox
+	p := ordersPipeline(t, "notifications: {webhook: '"+webhook(t, &calls)+"', thresholds: {dropped: 50%, rescued: 10%, stale: 1d, datasets: orders}}")
+	p.Write("in/1.csv", "code,quantity\n01,1\n02,0\n")
+	p.Check(notifiedUpdate(p, &log))
+	calls.expect(t)
+	p.Write("in/2.csv", "code,quantity\n01,1\n02,0\n03,0\n04,classified\n")
+	p.Check(notifiedUpdate(p, &log))
+	calls.expect(t, "on-dropped-rows [`main.default.orders`: 3 of 4 rows dropped (75%)", "on-rescued-rows [`main.default.orders`: 1 of 4 rows", "!classified", "!stale")
+
+	p.Settings.Notifications[0].Thresholds.Stale = time.Nanosecond
+	p.Check(notifiedUpdate(p, &log))
+	calls.expect(t, "on-stale-table [`main.default.orders`", "!codes")
+	p.Check(notifiedUpdate(p, &log))
+	calls.expect(t)
+	log.expect(t)
+
+	for _, bad := range []string{"dropped: 5", "rescued: 101%", "stale: soon", "stale: -1h", "droped: 5%"} {
+		p.Check(os.WriteFile(filepath.Join(p.Settings.Dir, "millrace.yml"), []byte("notifications: {thresholds: {"+bad+"}}"), 0o666))
+		if _, err := settings.Load(p.Settings.Dir, settings.Overrides{}); err == nil {
+			t.Errorf("%s was accepted", bad)
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package service
+
+// The storage remembers when the schedule was last served. An update is due once the first time after that has
+// come, however many more have too: so times that pass while the server is down, or while an update runs, give one
+// update. The note is moved on only when that update has ended, so one that a shutdown cut short runs again.
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	scheduleNote = "schedule"
+	// scheduleRecheck is how soon an edit to a schedule, or the end of another's update, is noticed.
+	scheduleRecheck = 2 * time.Second
+)
+
+type schedule struct {
+	cron.Schedule
+	zone *time.Location
+}
+
+// parseSchedule returns nil for a pipeline that has none.
+func parseSchedule(written *settings.Schedule) (*schedule, error) {
+	if written == nil {
+		return nil, nil
+	}
+	zone, err := time.LoadLocation(written.TimeZone)
+	var parsed cron.Schedule
+	if strings.Contains(written.Cron, "=") {
+		err = errors.New("its time zone goes under `timezone`")
+	} else if err == nil {
+		parsed, err = cron.ParseStandard(written.Cron)
+	}
+	if err == nil && parsed.Next(time.Now()).IsZero() {
+		err = errors.New("that day never comes")
+	}
+	if err != nil {
+		return nil, diag.Errorf(written.Span, settings.Invalid, "`%s` is not a schedule: %v", written.Cron, err).
+			WithHint("write minute, hour, day, month and weekday (0 is Sunday), such as `30 6 * * MON-FRI`, or `@daily`, or `@every 15m`")
+	}
+	return &schedule{parsed, zone}, nil
+}
+
+// next returns the first time after another. A time of day comes once on the days when clocks change, even if they skip or repeat it.
+func (s *schedule) next(after time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	after = after.In(s.zone)
+	spec, ok := s.Schedule.(*cron.SpecSchedule)
+	if !ok || spec.Hour&everyHour == everyHour {
+		return s.Next(after)
+	}
+	for clock := inZone(after, time.UTC); ; {
+		if clock = s.Next(clock); clock.IsZero() || inZone(clock, s.zone).After(after) {
+			return inZone(clock, s.zone)
+		}
+	}
+}
+
+// inZone returns the moment at which a zone's clocks show what t's do.
+func inZone(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}
+
+// scheduleState holds the schedule too, so that a new one owes nothing for the past.
+type scheduleState struct {
+	Schedule string    `json:"schedule"`
+	Served   time.Time `json:"served"`
+}
+
+func scheduleText(written *settings.Schedule) string {
+	if written == nil {
+		return ""
+	}
+	return written.Cron + " " + written.TimeZone
+}
+
+// NextUpdate returns when the schedule next starts an update, which is the zero time if there is no schedule.
+func (n *Snapshot) NextUpdate(ctx context.Context) time.Time {
+	plan, _ := parseSchedule(n.Settings.Schedule) // CheckSettings tells of a bad one.
+	if plan == nil {
+		return time.Time{}
+	}
+	state, err := catalog.ReadNote[scheduleState](ctx, n.Runtime.Catalog(), scheduleNote)
+	if err != nil || state.Schedule != scheduleText(n.Settings.Schedule) {
+		return plan.next(time.Now())
+	}
+	return plan.next(state.Served)
+}
+
+func (s *Served) keepSchedule(ctx context.Context) {
+	for told := ""; ; {
+		var due time.Time
+		err := s.With(func(now *Snapshot) (err error) {
+			if due, err = s.serveSchedule(ctx, now); err != nil {
+				return errors.New(now.Settings.Redact(err.Error()))
+			}
+			return nil
+		})
+		if err == nil {
+			told = ""
+		} else if ctx.Err() == nil && err.Error() != told {
+			told = err.Error()
+			s.log().Error("no scheduled update can start", "error", told)
+		}
+		wait := scheduleRecheck
+		if !due.IsZero() {
+			wait = min(wait, time.Until(due))
+		}
+		if !pause(ctx, wait) {
+			return
+		}
+	}
+}
+
+// serveSchedule runs the update that is due, if one is. It returns when to look again, if it knows.
+func (s *Served) serveSchedule(ctx context.Context, now *Snapshot) (time.Time, error) {
+	plan, err := parseSchedule(now.Settings.Schedule)
+	if err != nil {
+		return time.Time{}, err
+	}
+	tables, present := now.Runtime.Catalog(), scheduleState{scheduleText(now.Settings.Schedule), time.Now()}
+	state, err := catalog.ReadNote[scheduleState](ctx, tables, scheduleNote)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case state.Schedule != present.Schedule:
+		return time.Time{}, tables.SaveNote(ctx, scheduleNote, present)
+	case plan == nil:
+		return time.Time{}, nil
+	case plan.next(state.Served).After(present.Served):
+		return plan.next(state.Served), nil
+	}
+	run, err := s.start(runtime.Request{})
+	if err == nil {
+		<-run.done
+		err = run.refusal
+	}
+	if isBusy(err) || ctx.Err() != nil {
+		return time.Time{}, nil
+	}
+	if err := tables.SaveNote(ctx, scheduleNote, present); err != nil {
+		return time.Time{}, err
+	}
+	return plan.next(present.Served), nil
+}
+
+func isBusy(err error) bool {
+	fault, ok := errors.AsType[*diag.Diagnostic](err)
+	return ok && fault.Code == catalog.Busy
+}
+
+// pause reports whether the time passed before ctx ended.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,161 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Options say how the pipelines of a Fleet are loaded and run.
+type Options struct {
+	Overrides settings.Overrides
+	Resources runtime.Resources
+	// Load reads a pipeline's sources.
+	Load func(*settings.Settings) *pipelines.Pipeline
+	Log  *slog.Logger
+}
+
+// Served is one pipeline, in one mode, that stays loaded and follows edits to its files. It is safe for concurrent use.
+type Served struct {
+	// ID names the pipeline in addresses and metrics.
+	ID string
+	// Path is its folder, settings file or SQL file, and Dir its folder.
+	Path, Dir string
+
+	fleet   *Fleet
+	options Options
+	// development is the same pipeline with --development. It is nil in that one.
+	development *Served
+
+	mutex   sync.Mutex
+	loaded  *loaded
+	running *started
+	// refusal is why the last update that was started here did not begin.
+	refusal error
+}
+
+// loaded is what lasts until the settings change.
+type loaded struct {
+	stamp    string
+	settings *settings.Settings
+	err      error
+	runtime  *runtime.Runtime
+	history  *History
+	users    sync.WaitGroup
+	current  *Snapshot
+}
+
+// Snapshot is a pipeline as its files were at one moment.
+type Snapshot struct {
+	*pipelines.Pipeline
+	Runtime *runtime.Runtime
+	History *History
+	// Stamp changes whenever the settings or a source do.
+	Stamp string
+	// Reach is where a confined query may read.
+	Reach func() *pipelines.Reach
+}
+
+// InDevelopment returns the pipeline in development mode.
+func (s *Served) InDevelopment() *Served {
+	already := s.development == nil
+	_ = s.With(func(now *Snapshot) error { // Broken settings are as broken in either mode.
+		already = already || now.Settings.Development
+		return nil
+	})
+	if already {
+		return s
+	}
+	return s.development
+}
+
+// IsScheduled is false for the development copy of a pipeline, which only runs when asked.
+func (s *Served) IsScheduled() bool { return s.development != nil }
+
+// With calls use with the pipeline as it is now, unless its settings cannot be read. The runtime is open until use returns.
+func (s *Served) With(use func(*Snapshot) error) error {
+	now, release, err := s.acquire()
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(now)
+}
+
+func (s *Served) acquire() (now *Snapshot, release func(), err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.loaded == nil || s.loaded.err != nil || s.loaded.stamp != s.settingsStamp(s.loaded.settings) {
+		s.reload()
+	}
+	l := s.loaded
+	if l.err != nil {
+		return nil, nil, runtime.Invalid(l.err)
+	}
+	if stamp := l.stamp + sourcesStamp(l.settings); l.current == nil || l.current.Stamp != stamp {
+		p := s.options.Load(l.settings)
+		reach := sync.OnceValue(func() *pipelines.Reach { return l.runtime.Reach(context.Background(), p) })
+		l.current = &Snapshot{Pipeline: p, Runtime: l.runtime, History: l.history, Stamp: stamp, Reach: reach}
+	}
+	l.users.Add(1)
+	return l.current, l.users.Done, nil
+}
+
+func (s *Served) reload() {
+	s.retire()
+	l := &loaded{}
+	if l.settings, l.err = settings.Load(s.Path, s.options.Overrides); l.err == nil {
+		l.stamp, l.runtime = s.settingsStamp(l.settings), runtime.New(l.settings, s.options.Resources)
+		l.history = newHistory(l.runtime.Catalog().EventsFolder(l.settings.Name))
+	}
+	s.loaded = l
+}
+
+// retire closes the runtime once those who are using it have finished.
+func (s *Served) retire() {
+	if old := s.loaded; old != nil && old.err == nil {
+		s.fleet.tasks.Go(func() {
+			old.users.Wait()
+			if err := old.runtime.Close(); err != nil {
+				s.log().Warn("the engine did not stop cleanly", "error", err)
+			}
+		})
+	}
+	s.loaded = nil
+}
+
+func (s *Served) log() *slog.Logger { return s.options.Log.With("pipeline", s.ID) }
+
+// settingsStamp covers the files that were read, and those that would be if they appeared.
+func (s *Served) settingsStamp(config *settings.Settings) string {
+	return stampOf(append(settingsFiles(s.Dir), config.Files...))
+}
+
+func sourcesStamp(config *settings.Settings) string {
+	sources, err := config.Sources()
+	paths := make([]string, len(sources))
+	for i, source := range sources {
+		paths[i] = source.Path
+	}
+	return fmt.Sprint(stampOf(paths), len(diag.From(err)))
+}
+
+func stampOf(paths []string) string {
+	var files strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&files, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%x", xxh3.HashString(files.String()))
+}

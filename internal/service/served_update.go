@@ -1,0 +1,126 @@
+package service
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// started is an update that this process is running.
+type started struct {
+	cancel context.CancelFunc
+	// begun is closed once the update has a number or has been refused, and done once it has ended.
+	begun, done chan struct{}
+	number      int64
+	refusal     error
+}
+
+// Start starts an update, and returns its number once it has begun. The update outlives ctx.
+func (s *Served) Start(ctx context.Context, request runtime.Request) (int64, error) {
+	run, err := s.start(request)
+	if err != nil {
+		return 0, err
+	}
+	select {
+	case <-run.begun:
+		return run.number, run.refusal
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
+}
+
+func (s *Served) start(request runtime.Request) (*started, error) {
+	now, release, err := s.acquire()
+	if err != nil {
+		return nil, err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.running != nil {
+		release()
+		return nil, diag.Errorf(diag.Span{}, catalog.Busy, "pipeline `%s` is already running", now.Settings.Name).WithHint("wait for it to end, or stop it")
+	}
+	ctx, cancel := context.WithCancel(s.fleet.ctx)
+	run := &started{cancel: cancel, begun: make(chan struct{}), done: make(chan struct{})}
+	s.running, s.refusal = run, nil
+	s.fleet.tasks.Go(func() {
+		defer release()
+		defer cancel()
+		s.run(ctx, now, run, request)
+	})
+	return run, nil
+}
+
+func (s *Served) run(ctx context.Context, now *Snapshot, run *started, request runtime.Request) {
+	log, begin := s.log(), sync.OnceFunc(func() { close(run.begun) })
+	alerts := WatchUpdate(now.Runtime, now.Pipeline, log)
+	request.Observe = func(e event.Event) {
+		if run.number == 0 {
+			run.number = e.Origin.UpdateNumber
+			begin()
+		}
+		LogEvent(log, e)
+		alerts.Observe(e)
+	}
+	update := now.Runtime.Update
+	if now.Settings.Continuous {
+		update = now.Runtime.Continuous
+	}
+	result, err := update(ctx, now.Pipeline, request)
+	s.mutex.Lock()
+	if s.running = nil; run.number == 0 {
+		if run.refusal = err; !isBusy(err) && ctx.Err() == nil {
+			s.refusal = err
+			log.Error("the update did not begin", "error", now.Settings.Redact(err.Error()))
+		}
+	}
+	s.mutex.Unlock()
+	begin()
+	close(run.done)
+	alerts.Finish(s.fleet.ctx, result, err)
+}
+
+// Stop cancels the update that this process is running, waits for it to end, and reports whether there was one.
+func (s *Served) Stop(ctx context.Context) bool {
+	s.mutex.Lock()
+	run := s.running
+	s.mutex.Unlock()
+	if run == nil {
+		return false
+	}
+	run.cancel()
+	select {
+	case <-run.done:
+	case <-ctx.Done():
+	}
+	return true
+}
+
+// Activity reports whether this process is running an update and, if the last that it tried did not begin, why.
+func (s *Served) Activity() (running bool, refusal error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.running != nil, s.refusal
+}
+
+// LogEvent writes an event to a log, but for definitions and starts, which say little, and rescued values, which are rows.
+func LogEvent(log *slog.Logger, e event.Event) {
+	flow := e.Details.Flow
+	if e.Details.Definition != nil || e.Details.Rescued != nil || flow != nil && flow.Status == event.Starting {
+		return
+	}
+	attributes := []any{"update", e.Origin.UpdateNumber}
+	if flow != nil {
+		attributes = append(attributes, "dataset", e.Origin.Dataset, "status", flow.Status)
+	}
+	if flow != nil && e.Level == event.Metrics {
+		attributes = append(attributes, "rows_written", flow.Rows.Written, "rows_dropped", flow.Quality.Dropped)
+	}
+	level := map[event.Level]slog.Level{event.Warn: slog.LevelWarn, event.Error: slog.LevelError}[e.Level]
+	log.Log(context.Background(), level, e.Message, attributes...)
+}

@@ -1,0 +1,133 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	largestBody = 1 << 20
+	bodyTimeout = 30 * time.Second
+)
+
+// call is one request to the API.
+type call struct {
+	*http.Request
+	w http.ResponseWriter
+	// served is the pipeline that the address names, if it names one, in the mode that was asked for.
+	served *service.Served
+	// status is that of a success.
+	status int
+}
+
+// endpoint answers with a handler's result as JSON. A handler that has answered for itself returns nil.
+func (s *Server) endpoint(handle func(*call) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := &call{Request: r, w: w, status: http.StatusOK}
+		var result any
+		err := c.findPipeline(s.fleet)
+		if err == nil {
+			result, err = handle(c)
+		}
+		if err != nil {
+			writeJSON(w, statusOf(err), problem{c.faults(err)})
+		} else if result != nil {
+			writeJSON(w, c.status, result)
+		}
+	})
+}
+
+func (c *call) findPipeline(fleet *service.Fleet) error {
+	id, all := c.PathValue("id"), fleet.Pipelines()
+	if id == "" {
+		return nil
+	}
+	i := slices.IndexFunc(all, func(s *service.Served) bool { return s.ID == id })
+	if i < 0 {
+		return missing("there is no pipeline `%s`", id)
+	}
+	switch c.served = all[i]; c.URL.Query().Get("mode") {
+	case "":
+	case "development":
+		c.served = c.served.InDevelopment()
+	default:
+		return badRequest("`mode` can only be development")
+	}
+	return nil
+}
+
+// loaded adapts a handler that needs the pipeline's settings and sources.
+func loaded(handle func(*call, *service.Snapshot) (any, error)) func(*call) (any, error) {
+	return func(c *call) (result any, err error) {
+		err = c.served.With(func(now *service.Snapshot) (err error) {
+			result, err = handle(c, now)
+			return err
+		})
+		return result, err
+	}
+}
+
+// read decodes the body. An empty one leaves the value as it is.
+func (c *call) read(into any) error {
+	controller := http.NewResponseController(c.w)
+	_ = controller.SetReadDeadline(time.Now().Add(bodyTimeout)) // It fails only for a connection that is closed.
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.Body, largestBody))
+	_ = controller.SetReadDeadline(time.Time{})
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return diag.Errorf(diag.Span{}, tooLarge, "a request may be at most %d MiB", largestBody>>20)
+	}
+	if err == nil && len(body) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(into)
+	}
+	if err != nil {
+		return badRequest("the request is not the JSON that was expected: %v", err)
+	}
+	return nil
+}
+
+// count reads a number from the address's query.
+func (c *call) count(name string, fallback, most int64) (int64, error) {
+	text := c.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 || n > most {
+		return 0, badRequest("`%s` must be a number from 0 to %d", name, most)
+	}
+	return n, nil
+}
+
+func badRequest(format string, args ...any) error {
+	return runtime.Invalid(diag.Errorf(diag.Span{}, "BAD_REQUEST", format, args...))
+}
+
+func missing(format string, args ...any) error {
+	return diag.Errorf(diag.Span{}, notFound, format, args...)
+}
+
+// writeJSON writes an empty list as [], never as null.
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = encode(w, value) // Nobody is left to tell of a failure.
+}
+
+func encode(w io.Writer, value any) error {
+	return jsonv2.MarshalWrite(w, value, jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true))
+}

@@ -1,0 +1,89 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/web/xlsx"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// mostDownloaded is just under what a spreadsheet holds. A longer result is refused, since a file cannot say that it was cut short.
+const mostDownloaded = 1_000_000
+
+var downloads = map[string]struct {
+	mediaType string
+	write     func(ctx context.Context, now *service.Snapshot, query *runtime.Query, dir string) (path string, rows int64, err error)
+}{
+	"parquet": {"application/vnd.apache.parquet", writeParquet},
+	"xlsx":    {"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", writeSpreadsheet},
+}
+
+// download writes the whole file before it sends any, so that a failure is never taken for a short result.
+func download(c *call, now *service.Snapshot) (any, error) {
+	request, query, err := c.prepare(now)
+	if err != nil {
+		return nil, err
+	}
+	format, known := downloads[request.Format]
+	if !known {
+		return nil, badRequest("`format` must be parquet or xlsx")
+	}
+	dir, err := os.MkdirTemp("", "millrace-download-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	query.Limit(mostDownloaded + 1)
+	path, rows, err := format.write(c.Context(), now, query, dir)
+	if err != nil {
+		return nil, err
+	}
+	if rows > mostDownloaded {
+		return nil, diag.Errorf(diag.Span{}, diag.Limit, "the result has more than the %s rows that can be downloaded", humanize.Comma(mostDownloaded)).
+			WithHint("add a LIMIT, or use `millrace query`")
+	}
+	c.w.Header().Set("Content-Type", format.mediaType)
+	c.w.Header().Set("Content-Disposition", "attachment; filename=result."+request.Format)
+	http.ServeFile(c.w, c.Request, path)
+	return nil, nil
+}
+
+func writeParquet(ctx context.Context, _ *service.Snapshot, query *runtime.Query, dir string) (string, int64, error) {
+	for i, field := range query.Schema {
+		if query.Schema.Index(field.Name) != i {
+			return "", 0, badRequest("Parquet cannot hold two columns named `%s`; rename one with AS", field.Name)
+		}
+	}
+	files, err := query.Write(ctx, dir)
+	if err != nil || len(files) == 0 {
+		return "", 0, cmp.Or(err, badRequest("the result has no rows to download"))
+	}
+	return filepath.Join(dir, files[0].Path), files[0].Rows, nil
+}
+
+func writeSpreadsheet(ctx context.Context, now *service.Snapshot, query *runtime.Query, dir string) (path string, rows int64, err error) {
+	file, err := os.Create(filepath.Join(dir, "result.xlsx"))
+	if err != nil {
+		return "", 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	sheet, err := xlsx.NewWriter(file, query.Schema, query.Zone, now.Settings.Redact)
+	if err != nil {
+		return "", 0, err
+	}
+	err = query.Each(ctx, func(row []types.Value) error {
+		rows++
+		return sheet.Write(row)
+	})
+	return file.Name(), rows, errors.Join(err, sheet.Close())
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+const (
+	notFound diag.Code = "NOT_FOUND"
+	tooLarge diag.Code = "REQUEST_TOO_LARGE"
+	timedOut diag.Code = "QUERY_TIMED_OUT"
+)
+
+var statuses = map[diag.Code]int{
+	notFound: http.StatusNotFound, tooLarge: http.StatusRequestEntityTooLarge, pipelines.OutOfReach: http.StatusForbidden,
+	catalog.Busy: http.StatusConflict, service.Conflict: http.StatusConflict,
+}
+
+// problem is the body of every answer that is not a success.
+type problem struct {
+	Faults []fault `json:"faults"`
+}
+
+type fault struct {
+	Code    diag.Code `json:"code,omitzero"`
+	Message string    `json:"message"`
+	Hint    string    `json:"hint,omitzero"`
+	// Rendered is all of it as a terminal shows it, with the source line.
+	Rendered string `json:"rendered"`
+	// Range is where in a query it is, in UTF-16 units, which is how browsers count.
+	Range []int `json:"range,omitempty"`
+}
+
+func statusOf(err error) int {
+	first, worded := errors.AsType[*diag.Diagnostic](err)
+	_, invalid := errors.AsType[runtime.InvalidError](err)
+	switch {
+	case !worded:
+		return http.StatusInternalServerError
+	case statuses[first.Code] != 0:
+		return statuses[first.Code]
+	case invalid:
+		return http.StatusBadRequest
+	}
+	return http.StatusUnprocessableEntity
+}
+
+func refuse(w http.ResponseWriter, status int, code diag.Code, message, hint string) {
+	writeJSON(w, status, problem{faultsOf(&diag.Diagnostic{Code: code, Message: message, Hint: hint}, nil)})
+}
+
+// faults is faultsOf under the settings of the call's pipeline.
+func (c *call) faults(err error) []fault {
+	var config *settings.Settings
+	if c.served != nil {
+		_ = c.served.With(func(now *service.Snapshot) error { // The faults of settings that do not load are already redacted.
+			config = now.Settings
+			return nil
+		})
+	}
+	return faultsOf(err, config)
+}
+
+func faultsOf(err error, config *settings.Settings) (faults []fault) {
+	redact := func(text string) string { return text }
+	if config != nil {
+		redact = config.Conceal
+	}
+	for _, d := range diag.From(err) {
+		d = withoutSecretLine(d)
+		f := fault{Code: d.Code, Message: redact(d.Message), Hint: redact(d.Hint), Rendered: redact(d.Render())}
+		if source := d.Span.Source; source != nil && source.Name == "query" {
+			f.Range = []int{utf16Length(source.Text[:d.Span.Start]), utf16Length(source.Text[:d.Span.End])}
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
+
+// withoutSecretLine keeps a fault in a settings file from showing a line that may hold a secret.
+func withoutSecretLine(d *diag.Diagnostic) *diag.Diagnostic {
+	if d.Span.IsZero() || !slices.Contains([]string{".yml", ".yaml", ".json"}, strings.ToLower(path.Ext(d.Span.Source.Name))) {
+		return d
+	}
+	number, _ := d.Span.Position()
+	if line := strings.Split(d.Span.Source.Text, "\n")[number-1]; !settings.LooksSecret(line, line) {
+		return d
+	}
+	return &diag.Diagnostic{Code: d.Code, Message: d.Span.String() + ": " + d.Message, Hint: d.Hint}
+}

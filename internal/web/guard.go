@@ -1,0 +1,113 @@
+package web
+
+// Any site that the user visits can make their browser send requests to this port. Three checks stand in its way.
+// Host must be a name of ours, which defeats DNS rebinding. A request that another origin caused is refused, even
+// from another port of this host, to which a browser sends the same cookies. And the API needs the token, or the
+// cookie that was given for it.
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+type guard struct {
+	token string
+	// session is the cookie's value. It is not the token, which may outlive the process.
+	session, cookie string
+	hosts           []string
+}
+
+func newGuard(options Options, port int) *guard {
+	listened, _, _ := net.SplitHostPort(options.Addr) // Listening has shown it to be sound.
+	return &guard{
+		token: cmp.Or(options.Token, rand.Text()), session: rand.Text(), cookie: fmt.Sprint("millrace-", port),
+		hosts: append([]string{"localhost", listened}, options.Hosts...),
+	}
+}
+
+// around applies to every request.
+func (g *guard) around(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range map[string]string{
+			"Content-Security-Policy":      "default-src 'none'; frame-ancestors 'none'",
+			"X-Content-Type-Options":       "nosniff",
+			"Referrer-Policy":              "same-origin",
+			"Cross-Origin-Opener-Policy":   "same-origin",
+			"Cross-Origin-Resource-Policy": "same-origin",
+			"Cache-Control":                "no-store",
+		} {
+			w.Header().Set(name, value)
+		}
+		switch {
+		case !g.ownHost(r):
+			refuse(w, http.StatusForbidden, "FOREIGN_HOST", "this server does not answer to that name", "if the name is its own, start it with --allow-host NAME")
+		case !ownOrigin(r):
+			refuse(w, http.StatusForbidden, "FOREIGN_ORIGIN", "requests from other sites are refused", "")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// ownHost ignores the port, which a tunnel may change.
+func (g *guard) ownHost(r *http.Request) bool {
+	name := (&url.URL{Host: r.Host}).Hostname()
+	if address := net.ParseIP(name); address != nil {
+		if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); address.IsLoopback() || ok && local.IP.Equal(address) {
+			return true
+		}
+	}
+	return name != "" && slices.ContainsFunc(g.hosts, func(host string) bool { return strings.EqualFold(host, name) })
+}
+
+// ownOrigin lets other sites do nothing but link to the page.
+func ownOrigin(r *http.Request) bool {
+	if origin := r.Header.Get("Origin"); origin != "" {
+		return strings.EqualFold(origin, "http://"+r.Host) || strings.EqualFold(origin, "https://"+r.Host)
+	}
+	return r.URL.Path == "/" || slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
+}
+
+func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+
+func (g *guard) authorized(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hasSession := slices.ContainsFunc(r.CookiesNamed(g.cookie), func(c *http.Cookie) bool { return same(c.Value, g.session) })
+		if !hasSession && !same(r.Header.Get("Authorization"), "Bearer "+g.token) {
+			unauthorized(w)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// exchanging gives a cookie for the token in an address, and takes the token out of the address bar.
+func (g *guard) exchanging(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch query := r.URL.Query(); {
+		case !query.Has("token"):
+			next.ServeHTTP(w, r)
+		case !same(query.Get("token"), g.token):
+			unauthorized(w)
+		default:
+			http.SetCookie(w, &http.Cookie{
+				Name: g.cookie, Value: g.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+				Secure: r.Header.Get("X-Forwarded-Proto") == "https",
+			})
+			http.Redirect(w, r, "/", http.StatusSeeOther)
+		}
+	})
+}
+
+func unauthorized(w http.ResponseWriter) {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "the token is missing or wrong",
+		"open the address that millrace printed when it started, or send `Authorization: Bearer TOKEN`")
+}

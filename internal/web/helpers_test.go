@@ -1,0 +1,182 @@
+package web_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/web"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+const token = "a-token-for-these-tests"
+
+// site is a server on loopback, over a workspace in a temporary folder.
+type site struct {
+	testing.TB
+	dir, url string
+}
+
+var shop = map[string]string{
+	"shop/millrace.yml": "name: shop\n",
+	"shop/in/1.csv":     "id,product,quantity\n1,tea,2\n2,rice,0\n3,tea,5\n",
+	"shop/p.sql": `CREATE STREAMING TABLE orders (CONSTRAINT has_quantity EXPECT (quantity > 0) ON VIOLATION DROP ROW)
+COMMENT 'As they came.' AS SELECT * FROM STREAM read_files('in', format => 'csv');
+CREATE TEMPORARY VIEW lines AS SELECT product AS item, quantity FROM orders;
+CREATE MATERIALIZED VIEW totals AS SELECT item, sum(quantity) AS units FROM lines GROUP BY item;`,
+}
+
+const shopAPI = "/api/pipelines/shop"
+
+func serve(t testing.TB, options web.Options, layers ...map[string]string) *site {
+	t.Helper()
+	s := &site{TB: t, dir: t.TempDir()}
+	for _, files := range layers {
+		for name, text := range files {
+			s.write(name, text)
+		}
+	}
+	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
+	fleet, err := service.OpenFleet([]string{s.dir}, service.Options{Load: load, Log: slog.New(slog.DiscardHandler)})
+	s.check(err)
+	options.Addr, options.Token = "127.0.0.1:0", token
+	server, err := web.Listen(fleet, options)
+	s.check(err)
+	fleet.Operate()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(t.Context()) }()
+	t.Cleanup(func() {
+		s.check(<-ended)
+		fleet.Close()
+	})
+	s.url, _, _ = strings.Cut(server.URL(), "/?")
+	return s
+}
+
+func (s *site) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+func (s *site) write(name, text string) {
+	s.Helper()
+	s.check(os.MkdirAll(filepath.Dir(s.path(name)), 0o777))
+	s.check(os.WriteFile(s.path(name), []byte(text), 0o666))
+}
+
+func (s *site) read(name string) string {
+	s.Helper()
+	text, err := os.ReadFile(s.path(name))
+	s.check(err)
+	return string(text)
+}
+
+type object = map[string]any
+
+type answer struct {
+	testing.TB
+	status int
+	header http.Header
+	body   string
+}
+
+// request has the token. headers come in pairs, and replace any of the same name.
+func (s *site) request(ctx context.Context, route string, body any, headers ...string) *http.Request {
+	method, path, _ := strings.Cut(route, " ")
+	encoded, _ := json.Marshal(body)
+	request, err := http.NewRequestWithContext(ctx, method, s.url+path, bytes.NewReader(encoded))
+	s.check(err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	if host := request.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+	return request
+}
+
+func (s *site) try(ctx context.Context, route string, body any, headers ...string) (answer, error) {
+	response, err := http.DefaultTransport.RoundTrip(s.request(ctx, route, body, headers...))
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return answer{s, response.StatusCode, response.Header, string(text)}, err
+}
+
+func (s *site) call(route string, body any, headers ...string) answer {
+	s.Helper()
+	a, err := s.try(s.Context(), route, body, headers...)
+	s.check(err)
+	return a
+}
+
+func (s *site) query(sql string) answer {
+	s.Helper()
+	return s.call("POST "+shopAPI+"/query", object{"sql": sql})
+}
+
+// update runs an update to its end, and returns its description.
+func (s *site) update(api string, request object) (last answer) {
+	s.Helper()
+	s.call("POST "+api+"/updates", request).is(http.StatusAccepted)
+	s.eventually("the update ends", func() bool { return strings.Contains(s.call("GET "+api, nil).body, `"stoppable":false`) })
+	return s.call("GET "+api+"/updates/latest", nil)
+}
+
+func (s *site) eventually(what string, holds func() bool) {
+	s.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+// is checks the status, and that the body has each part.
+func (a answer) is(status int, parts ...string) answer {
+	a.Helper()
+	if a.status != status {
+		a.Fatalf("got status %d, want %d: %.2000s", a.status, status, a.body)
+	}
+	for _, part := range parts {
+		if !strings.Contains(a.body, part) {
+			a.Errorf("%s is not in %.3000s", part, a.body)
+		}
+	}
+	return a
+}
+
+func (a answer) lacks(parts ...string) answer {
+	a.Helper()
+	for _, part := range parts {
+		if strings.Contains(a.body, part) {
+			a.Errorf("%s is in %.3000s", part, a.body)
+		}
+	}
+	return a
+}
+
+func (a answer) object() (decoded object) {
+	a.Helper()
+	if err := json.Unmarshal([]byte(a.body), &decoded); err != nil {
+		a.Fatal(err)
+	}
+	return decoded
+}

@@ -1,0 +1,162 @@
+package web_test
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/millrace-data/millrace/internal/web"
+)
+
+func TestInChromium(t *testing.T) {
+	browser := startChromium(t)
+	t.Run("baby names", func(t *testing.T) { babyNames(t, browser) })
+	t.Run("editor and settings", func(t *testing.T) { editorAndSettings(t, browser) })
+	t.Run("500 datasets", func(t *testing.T) { manyDatasets(t, browser) })
+}
+
+// sample returns the files of one of the samples.
+func sample(t *testing.T, name string) map[string]string {
+	files, samples := map[string]string{}, os.DirFS("../../samples")
+	err := fs.WalkDir(samples, name, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".millrace" {
+			return fs.SkipDir
+		}
+		if err == nil && !entry.IsDir() {
+			var text []byte
+			text, err = fs.ReadFile(samples, path)
+			files[path] = string(text)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func babyNames(t *testing.T, browser context.Context) {
+	page := serve(t, web.Options{}, sample(t, "babynames")).open(browser)
+	page.press("babynames")
+	page.press("Start")
+	page.see(".node", "10 rows")
+	page.see(".toolbar", "Completed")
+
+	const data, source = "babynames/data/babynames.csv", "babynames/babynames.sql"
+	page.write(data, page.read(data)+"2021,NOBODY,Kings,F,-7\n")
+	page.press("Start")
+	page.see(".stack > .faults", "CONSTRAINT valid_count EXPECT (Count > 0)")
+	page.see(".stack > .faults", "NOBODY")
+	page.see(".node", "skipped")
+	page.picture("failed")
+
+	page.write(source, strings.Replace(page.read(source), "FAIL UPDATE", "DROP ROW", 1))
+	page.press("Start")
+	page.see(".toolbar", "Completed")
+	page.click(".node", "1 violation")
+	page.click(".tabs button", "Quarantine")
+	page.see(".grid tr", "NOBODY-7[valid_count]")
+	page.picture("quarantine")
+	for tab, text := range map[string]string{"Quality": "1 failed", "Lineage": "baby_names_raw", "SQL": "DROP ROW", "Preview": "First 100 rows", "Overview": "Year_Of_Birth"} {
+		page.click(".tabs button", tab)
+		page.see(".dataset", text)
+		page.picture(strings.ToLower(tab))
+	}
+	page.do(chromedp.KeyEvent(kb.Escape))
+	page.click(".item", "Update 2")
+	page.see(".toolbar", "Failed")
+}
+
+func editorAndSettings(t *testing.T, browser context.Context) {
+	const markup = `<img src=x onerror=alert(1)>`
+	page := serve(t, web.Options{}, shop, sample(t, "retail"), map[string]string{
+		"shop/in/2.csv": "id,product,quantity\n4," + markup + ",1\n",
+		"shop/more.sql": "CREATE MATERIALIZED VIEW `" + markup + "` COMMENT '" + markup + "' AS SELECT 1 AS `" + markup + "`",
+	}).open(browser)
+	page.update(shopAPI, nil)
+	page.update("/api/pipelines/retail", nil)
+	page.see("tr", "Completed")
+	page.picture("pipelines")
+	page.press("retail")
+	page.see(".event", "COMPLETED")
+	page.picture("pipeline")
+	page.press("Millrace")
+	page.press("shop")
+
+	page.check(os.Remove(page.path("shop/in/1.csv")))
+	page.press("Full refresh")
+	page.see("dialog", "1.csv")
+	page.picture("refresh")
+	if !evaluate[bool](page, `document.querySelector("dialog .danger").disabled`) {
+		t.Error("rows can be lost without accepting it")
+	}
+	page.click("dialog button", "Cancel")
+	page.click(".node", markup)
+	page.see(".dataset td", markup)
+
+	page.press("SQL editor")
+	page.see(".entry", "totals")
+	page.fill(".cm-content", "SELECT itme, units FROM tot")
+	page.do(chromedp.KeyEvent("a"))
+	page.click(".cm-tooltip-autocomplete li", "totals")
+	page.see(".cm-lintRange-error", "itme")
+	page.picture("editor-error")
+	page.fill(".cm-content", "SELECT item, units FROM totals WHERE units >= :least ORDER BY units DESC")
+	page.press("Parameters")
+	page.press("Add parameter")
+	page.fill(`[aria-label="Name 1"]`, "least")
+	page.fill(`[aria-label="Value 1"]`, "1")
+	page.click(".entry button", "totals")
+	page.see(".verdict", "Valid")
+	page.press("Run")
+	page.see(".grid td", markup)
+	page.picture("editor")
+	if evaluate[bool](page, `!!document.querySelector("main img")`) {
+		t.Error("text became markup")
+	}
+
+	page.press("Settings")
+	page.fill(`[placeholder^="30 6"]`, "0 3 1 1 *")
+	page.press("Add notification")
+	page.picture("settings")
+	page.press("JSON")
+	page.see(".cm-content", `"cron": "0 3 1 1 *"`)
+	page.picture("settings-json")
+	page.press("Save")
+	page.see("footer", "Saved")
+	answer{TB: t, body: page.read("shop/millrace.yml")}.is(0, "cron: 0 3 1 1 *")
+}
+
+func manyDatasets(t *testing.T, browser context.Context) {
+	var sql strings.Builder
+	for i := range 500 {
+		from := "range(1)"
+		if i >= 50 {
+			from = fmt.Sprintf("table_%d JOIN table_%d USING (id)", i-50, (i-50)/5*5)
+		}
+		fmt.Fprintf(&sql, "CREATE MATERIALIZED VIEW table_%d AS SELECT id FROM %s;\n", i, from)
+	}
+	page := serve(t, web.Options{}, shop, map[string]string{"shop/p.sql": sql.String()}).open(browser)
+	page.press("shop")
+	page.see(".bar", "500 datasets")
+	page.picture("many")
+	page.do(chromedp.KeyEvent("/table_499"))
+	page.see(".bar", "1 of 500")
+	if got := evaluate[int](page, `document.querySelectorAll(".node").length`); got != 19 {
+		t.Errorf("the filter leaves %d datasets, and not the one with its 18 ancestors", got)
+	}
+	page.click(".node", "table_499")
+	page.do(chromedp.KeyEvent(kb.ArrowLeft + kb.Enter))
+	page.see(".dataset h2", "table_44")
+	page.picture("many-filtered")
+	page.fill("input[type=search]", "table_4")
+	page.press("List")
+	page.see("td", "table_40")
+	page.picture("list")
+}

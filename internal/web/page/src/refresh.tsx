@@ -1,0 +1,68 @@
+import { useState } from "preact/hooks";
+import { type Endpoint, useLoad } from "./api";
+import { quoted, sentence } from "./format";
+import type { Step } from "./types";
+import { Await, Check, Dialog, Prose } from "./widgets";
+
+const actions: Record<string, string> = { full: "Rebuilt", incremental: "Kept, and updated", no_op: "Kept", fail: "Would fail", skip: "Skipped" };
+
+/** FullRefresh shows the plan of a full refresh, and starts it only once any loss has been accepted. */
+export function FullRefresh(props: { api: Endpoint; selection: string[]; onStart: (request: object) => void; onClose: () => void }) {
+  const [only, setOnly] = useState(props.selection.length > 0);
+  const [accepted, setAccepted] = useState(false);
+  const wanted = { full_refresh: true, select: only ? props.selection.map((name) => quoted(name) + "+") : [] };
+  const plan = useLoad<Step[]>(props.api("/plan"), 0, { ...wanted, allow_data_loss: true });
+  const loses = plan.data?.some((step) => step.loses) ?? false;
+  function confirm() {
+    props.onStart({ ...wanted, allow_data_loss: loses && accepted });
+    props.onClose();
+  }
+  return (
+    <Dialog title="Full refresh" onClose={props.onClose}>
+      <p>Tables are rebuilt from their sources as those are now. Each keeps its rows until the new ones are complete.</p>
+      {props.selection.length > 0 && (
+        <Check checked={only} onChange={(checked) => (setOnly(checked), setAccepted(false))}>
+          Only {props.selection.join(", ")}, and what depends on {props.selection.length > 1 ? "them" : "it"}
+        </Check>
+      )}
+      <Await loaded={plan}>
+        {(steps) => (
+          <div class="card scroll">
+            <table class="list dense">
+              <tbody>
+                {steps.filter((step) => step.action !== "exclude").sort((a, b) => +!!b.loses - +!!a.loses).map((step) => (
+                  <tr>
+                    <td>
+                      <b>{step.dataset}</b>
+                    </td>
+                    <td class="wrap">
+                      {step.loses ? <span class="tag bad">Loses rows</span> : actions[step.action]}
+                      {(step.loses || step.action !== "full") && (
+                        <small>
+                          <Prose text={sentence(step.loses ?? step.reason)} />
+                        </small>
+                      )}
+                    </td>
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+          </div>
+        )}
+      </Await>
+      {loses ? (
+        <Check checked={accepted} onChange={setAccepted}>
+          I accept that these rows are lost for good
+        </Check>
+      ) : (
+        plan.data && <p>Nothing is lost: every source can still be read.</p>
+      )}
+      <div class="line actions">
+        <button onClick={props.onClose}>Cancel</button>
+        <button class={loses ? "danger" : "primary"} disabled={!plan.data || (loses && !accepted)} onClick={confirm}>
+          Rebuild
+        </button>
+      </div>
+    </Dialog>
+  );
+}

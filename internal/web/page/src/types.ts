@@ -1,0 +1,138 @@
+// The shapes of the API's answers. docs/web.md describes them.
+
+export interface Fault {
+  code?: string;
+  message: string;
+  hint?: string;
+  rendered: string;
+  range?: [number, number];
+}
+
+export interface UpdateSummary {
+  number: number;
+  state: string;
+  started: string;
+  seconds: number;
+  events: number;
+  rows_written: number;
+  rows_dropped: number;
+}
+
+export interface Update extends UpdateSummary {
+  flows: FlowRun[];
+  faults: Fault[];
+}
+
+export interface Expectation {
+  name: string;
+  action: string;
+  passed_records: number;
+  failed_records: number;
+}
+
+export interface FlowRun {
+  flow: string;
+  dataset: string;
+  update: number;
+  status: string;
+  technique?: string;
+  reason?: string;
+  engine?: string;
+  seconds: number;
+  rows_written: number;
+  rows_dropped: number;
+  rows_rescued: number;
+  rows_late: number;
+  watermark?: { time?: string; held_by: string };
+  expectations: Expectation[];
+  notes: string[];
+  faults: Fault[];
+}
+
+export interface PipelineSummary {
+  id: string;
+  name: string;
+  path: string;
+  development: boolean;
+  continuous: boolean;
+  schedule?: string;
+  next_update?: string;
+  revision: string;
+  dataset_count: number;
+  stoppable: boolean;
+  last_update?: UpdateSummary;
+  faults: Fault[];
+}
+
+export interface DatasetNode {
+  name: string;
+  kind: string;
+  reads: string[];
+}
+
+export interface Pipeline extends PipelineSummary {
+  datasets: DatasetNode[];
+  warnings: Fault[];
+}
+
+export interface Dataset extends DatasetNode {
+  reference: string;
+  comment?: string;
+  read_by: string[];
+  statements: { at: string; sql: string }[];
+  stored?: { rows: number; bytes: number; version: number; changed: string; quarantined: number };
+  runs: FlowRun[];
+}
+
+export interface Column {
+  name: string;
+  type: string;
+  comment?: string;
+}
+
+export interface Origin {
+  source: string;
+  column: string;
+}
+
+export interface TracedColumn extends Column {
+  from: Origin[];
+  to: Origin[];
+}
+
+export interface Result {
+  columns: Column[];
+  rows: (string | null)[][];
+  truncated: boolean;
+  seconds: number;
+  notes: string[];
+}
+
+export interface LogEvent {
+  sequence: number;
+  timestamp: string;
+  level: string;
+  message: string;
+  faults?: Fault[];
+}
+
+export interface Step {
+  dataset: string;
+  flow: string;
+  action: string;
+  reason: string;
+  loses?: string;
+}
+
+export interface CatalogEntry {
+  name: string;
+  kind: string;
+  comment?: string;
+  columns: Column[];
+}
+
+export interface FunctionDoc {
+  name: string;
+  usage: string;
+  doc: string;
+}

@@ -1,0 +1,151 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+type pipelineSummary struct {
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	Path        string    `json:"path"`
+	Development bool      `json:"development"`
+	Continuous  bool      `json:"continuous"`
+	Schedule    string    `json:"schedule,omitzero"`
+	NextUpdate  time.Time `json:"next_update,omitzero"`
+	// Revision changes with the settings and the sources.
+	Revision     string `json:"revision"`
+	DatasetCount int    `json:"dataset_count"`
+	// Stoppable says that this server is running an update.
+	Stoppable  bool           `json:"stoppable"`
+	LastUpdate *updateSummary `json:"last_update,omitzero"`
+	Faults     []fault        `json:"faults"`
+}
+
+type datasetNode struct {
+	Name  string   `json:"name"`
+	Kind  string   `json:"kind"`
+	Reads []string `json:"reads"`
+}
+
+type pipelineDetail struct {
+	pipelineSummary
+	Datasets []datasetNode `json:"datasets"`
+	Warnings []fault       `json:"warnings"`
+}
+
+func (s *Server) describeServer(*call) (any, error) {
+	return map[string]string{"workspace": s.fleet.Workspace}, nil
+}
+
+func (s *Server) listPipelines(*call) (any, error) {
+	summaries := []pipelineSummary{}
+	for _, served := range s.fleet.Pipelines() {
+		summaries = append(summaries, describePipeline(served).pipelineSummary)
+	}
+	return summaries, nil
+}
+
+func getPipeline(c *call) (any, error) { return describePipeline(c.served), nil }
+
+// describePipeline never fails: what is wrong with a pipeline is part of its description.
+func describePipeline(served *service.Served) (detail pipelineDetail) {
+	running, refusal := served.Activity()
+	detail.pipelineSummary = pipelineSummary{ID: served.ID, Name: served.ID, Path: served.Path, Stoppable: running}
+	err := served.With(func(now *service.Snapshot) error {
+		config := now.Settings
+		detail.Development, detail.Continuous, detail.Revision, detail.DatasetCount = config.Development, config.Continuous, now.Stamp, len(now.Datasets)
+		if config.Name != settings.DefaultName {
+			detail.Name = config.Name
+		}
+		if config.Schedule != nil && served.IsScheduled() {
+			detail.Schedule = config.Schedule.Cron + " " + config.Schedule.TimeZone
+			detail.NextUpdate = now.NextUpdate(context.Background())
+		}
+		faults := slices.Clone(now.Faults)
+		if len(faults) == 0 {
+			faults.Add(diag.Span{}, refusal)
+		}
+		faults.Add(diag.Span{}, service.CheckSettings(config))
+		last, err := now.History.Newest()
+		if faults.Add(diag.Span{}, err); last != nil {
+			detail.LastUpdate = new(summarize(last))
+		}
+		detail.Faults, detail.Warnings = faultsOf(faults.Err(), config), faultsOf(now.Warnings.Err(), config)
+		for _, dataset := range now.Datasets {
+			detail.Datasets = append(detail.Datasets, datasetNode{now.Short(dataset.Name), string(dataset.StoredKind()), shortNames(now, dataset.Parents())})
+		}
+		return nil
+	})
+	if err != nil {
+		detail.Faults = faultsOf(err, nil)
+	}
+	return detail
+}
+
+func shortNames(now *service.Snapshot, datasets []*pipelines.Dataset) (names []string) {
+	for _, dataset := range datasets {
+		names = append(names, now.Short(dataset.Name))
+	}
+	return names
+}
+
+func validate(c *call, now *service.Snapshot) (any, error) {
+	return problem{faultsOf(service.Validate(c.Context(), now.Runtime, now.Pipeline), now.Settings)}, nil
+}
+
+func getSettings(c *call) (any, error) {
+	document, err := settings.OpenDocument(c.served.Dir)
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	var others []string
+	_ = c.served.With(func(now *service.Snapshot) error { // Settings that do not load can still be mended.
+		for _, file := range now.Settings.Files {
+			if file != document.Path {
+				others = append(others, filepath.Base(file))
+			}
+		}
+		return nil
+	})
+	return map[string]any{"file": document.Path, "other_files": others, "revision": document.Revision, "settings": document.Values}, nil
+}
+
+type settingsRequest struct {
+	Revision string          `json:"revision"`
+	Settings json.RawMessage `json:"settings"`
+}
+
+func saveSettings(c *call) (any, error) {
+	var request settingsRequest
+	if err := c.read(&request); err != nil {
+		return nil, err
+	}
+	if err := c.served.SaveSettings(c.Context(), request.Revision, request.Settings); err != nil {
+		return nil, err
+	}
+	return getSettings(c)
+}
+
+func (s *Server) createPipeline(c *call) (any, error) {
+	var request settingsRequest
+	if err := c.read(&request); err != nil {
+		return nil, err
+	}
+	served, err := s.fleet.Create(c.Context(), request.Settings)
+	if err != nil {
+		return nil, err
+	}
+	c.status = http.StatusCreated
+	return describePipeline(served), nil
+}

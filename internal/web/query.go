@@ -1,0 +1,129 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/semistruct"
+	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/runtime"
+)
+
+// Limits on queries from the page.
+const (
+	concurrentQueries = 4
+	defaultRows       = 1000
+	mostRows          = 10_000
+	largestResult     = 16 << 20
+	longestCell       = 10_000
+)
+
+type queryRequest struct {
+	SQL        string            `json:"sql"`
+	Parameters map[string]string `json:"parameters"`
+	Limit      int64             `json:"limit"`
+	// Format is a download's.
+	Format string `json:"format"`
+}
+
+type queryResult struct {
+	Columns []column `json:"columns"`
+	// Rows hold values as CAST(x AS STRING) gives them, since JavaScript's numbers would lose digits.
+	Rows      [][]*string `json:"rows"`
+	Truncated bool        `json:"truncated"`
+	Seconds   float64     `json:"seconds"`
+	Notes     []string    `json:"notes"`
+}
+
+// bounded runs a handler when a slot is free, and cancels it when its time is up or its client has gone.
+func (s *Server) bounded(handle func(*call, *service.Snapshot) (any, error)) func(*call, *service.Snapshot) (any, error) {
+	return func(c *call, now *service.Snapshot) (result any, err error) {
+		ctx, cancel := context.WithTimeout(c.Context(), s.queryTimeout)
+		defer cancel()
+		c.Request = c.WithContext(ctx)
+		select {
+		case s.querySlots <- struct{}{}:
+			defer func() { <-s.querySlots }()
+			result, err = handle(c, now)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil, diag.Errorf(diag.Span{}, timedOut, "the query was stopped after %s", s.queryTimeout).
+				WithHint("run it with `millrace query`, or start the server with a longer --query-timeout")
+		}
+		return result, err
+	}
+}
+
+func (c *call) prepare(now *service.Snapshot) (request queryRequest, query *runtime.Query, err error) {
+	if err = c.read(&request); err == nil {
+		query, err = now.Runtime.PrepareConfined(c.Context(), request.SQL, request.Parameters, now.Reach())
+	}
+	return request, query, err
+}
+
+// checkQuery succeeds for a query with faults, since finding them is its job.
+func checkQuery(c *call, now *service.Snapshot) (any, error) {
+	var checked struct {
+		Columns []column `json:"columns"`
+		problem
+	}
+	_, query, err := c.prepare(now)
+	if checked.Faults = faultsOf(err, now.Settings); err == nil {
+		checked.Columns = columnsOf(query.Schema)
+	}
+	return checked, c.Context().Err()
+}
+
+var errEnough = errors.New("the result is full")
+
+func runQuery(c *call, now *service.Snapshot) (any, error) {
+	started := time.Now()
+	request, query, err := c.prepare(now)
+	if err != nil {
+		return nil, err
+	}
+	if request.Limit < 0 || request.Limit > mostRows {
+		return nil, badRequest("`limit` may be at most %d", mostRows)
+	}
+	result, err := collect(c.Context(), now, query, cmp.Or(request.Limit, defaultRows))
+	result.Seconds = time.Since(started).Seconds()
+	return result, err
+}
+
+func collect(ctx context.Context, now *service.Snapshot, query *runtime.Query, limit int64) (queryResult, error) {
+	result, size := queryResult{Columns: columnsOf(query.Schema)}, 0
+	query.Limit(limit + 1)
+	err := query.Each(ctx, func(row []types.Value) error {
+		if result.Truncated = int64(len(result.Rows)) == limit || size > largestResult; result.Truncated {
+			return errEnough
+		}
+		cells := make([]*string, len(row))
+		for i, value := range row {
+			if value = semistruct.Shown(value, query.Schema[i].Type); value != nil {
+				cells[i] = new(shortened(now.Settings.Redact(convert.Text(value, query.Schema[i].Type, query.Zone))))
+				size += len(*cells[i])
+			}
+		}
+		result.Rows, size = append(result.Rows, cells), size+4*len(cells)
+		return nil
+	})
+	if result.Notes = query.Notes; result.Truncated {
+		return result, nil
+	}
+	return result, err
+}
+
+func shortened(text string) string {
+	if len(text) <= longestCell {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longestCell], "") + "…"
+}

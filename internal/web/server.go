@@ -1,0 +1,130 @@
+// Package web serves the page and the JSON API that it uses. It translates; the work is the service's and the runtime's.
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/millrace-data/millrace/internal/service"
+)
+
+// Options configure a Server.
+type Options struct {
+	// Addr is where to listen, as host:port.
+	Addr string
+	// Token lets its holder in. If it is empty, a random one is made.
+	Token string
+	// Hosts are the names, besides localhost, by which the server may be addressed.
+	Hosts []string
+	// QueryTimeout bounds each query. Zero is DefaultQueryTimeout.
+	QueryTimeout time.Duration
+}
+
+// DefaultQueryTimeout is how long a query may take unless Options say otherwise.
+const DefaultQueryTimeout = time.Minute
+
+// Server serves a fleet of pipelines.
+type Server struct {
+	fleet        *service.Fleet
+	listener     net.Listener
+	guard        *guard
+	queryTimeout time.Duration
+	// querySlots has an entry for each query at work. Others wait their turn.
+	querySlots chan struct{}
+}
+
+// Listen opens the server's port. Nothing is answered until Serve.
+func Listen(fleet *service.Fleet, options Options) (*Server, error) {
+	listener, err := net.Listen("tcp", options.Addr)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{
+		fleet: fleet, listener: listener, guard: newGuard(options, listener.Addr().(*net.TCPAddr).Port),
+		queryTimeout: cmp.Or(options.QueryTimeout, DefaultQueryTimeout), querySlots: make(chan struct{}, concurrentQueries),
+	}, nil
+}
+
+// URL returns the page's address, with the token.
+func (s *Server) URL() string {
+	address := *s.listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String() + "/?token=" + url.QueryEscape(s.guard.token)
+}
+
+// IsLocal reports whether only this machine can connect.
+func (s *Server) IsLocal() bool { return s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
+
+// Serve answers requests until ctx ends, which also ends those in progress.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{
+		Handler: s.guard.around(s.routes()), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+func (s *Server) routes() http.Handler {
+	api := http.NewServeMux()
+	for pattern, handle := range map[string]func(*call) (any, error){
+		"GET /api/server":                  s.describeServer,
+		"GET /api/functions":               listFunctions,
+		"GET /api/pipelines":               s.listPipelines,
+		"POST /api/pipelines":              s.createPipeline,
+		"GET /api/pipelines/{id}":          getPipeline,
+		"GET /api/pipelines/{id}/stream":   streamEvents,
+		"GET /api/pipelines/{id}/settings": getSettings,
+		"PUT /api/pipelines/{id}/settings": saveSettings,
+		"POST /api/pipelines/{id}/updates": startUpdate,
+		"POST /api/pipelines/{id}/stop":    stopUpdate,
+	} {
+		api.Handle(pattern, s.endpoint(handle))
+	}
+	for pattern, handle := range map[string]func(*call, *service.Snapshot) (any, error){
+		"POST /api/pipelines/{id}/validate":               validate,
+		"POST /api/pipelines/{id}/plan":                   planUpdate,
+		"GET /api/pipelines/{id}/updates":                 listUpdates,
+		"GET /api/pipelines/{id}/updates/{number}":        getUpdate,
+		"GET /api/pipelines/{id}/updates/{number}/events": listEvents,
+		"GET /api/pipelines/{id}/datasets/{name}":         getDataset,
+		"GET /api/pipelines/{id}/datasets/{name}/columns": getColumns,
+		"GET /api/pipelines/{id}/catalog":                 getCatalog,
+		"POST /api/pipelines/{id}/check":                  s.bounded(checkQuery),
+		"POST /api/pipelines/{id}/query":                  s.bounded(runQuery),
+		"POST /api/pipelines/{id}/download":               s.bounded(download),
+	} {
+		api.Handle(pattern, s.endpoint(loaded(handle)))
+	}
+	api.Handle("GET /metrics", promhttp.HandlerFor(s.fleet.Metrics(), promhttp.HandlerOpts{}))
+
+	root := http.NewServeMux()
+	root.Handle("/api/", s.guard.authorized(api))
+	root.Handle("GET /metrics", s.guard.authorized(api))
+	root.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+	})
+	root.Handle("GET /{$}", s.guard.exchanging(http.HandlerFunc(servePage)))
+	root.Handle("GET /static/", http.FileServerFS(static))
+	return root
+}
