@@ -91,6 +91,7 @@ type Details struct {
 	Flow       *FlowProgress      `json:"flow_progress,omitempty"`
 	Definition *FlowDefinition    `json:"flow_definition,omitempty"`
 	Rescued    *Rescued           `json:"rescued_data,omitempty"`
+	Planning   *Planning          `json:"planning_information,omitempty"`
 }
 
 // Type returns the event's type.
@@ -104,6 +105,8 @@ func (d Details) Type() string {
 		return "update_progress"
 	case d.Definition != nil:
 		return "flow_definition"
+	case d.Planning != nil:
+		return "planning_information"
 	case d.Rescued != nil:
 		return "rescued_data"
 	default:

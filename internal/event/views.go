@@ -166,6 +166,7 @@ var LogView = newView("event_log", slices.Concat(
 	)...), "error"),
 	fields(types.String, "details", "event_type"),
 ), func(events []Event) (rows []logRow, err error) {
+	events = withPlanning(events)
 	rows = make([]logRow, len(events))
 	for i := 0; i < len(events) && err == nil; i++ {
 		rows[i], err = logRowOf(events[i])
@@ -180,6 +181,9 @@ func logRowOf(e Event) (logRow, error) {
 		ID:     fmt.Sprintf("%s-%d", o.UpdateID, e.Sequence),
 		Origin: logOrigin{PipelineID: o.Pipeline, Pipeline: o.Pipeline, UpdateID: o.UpdateID, Flow: o.Flow, Dataset: o.Dataset, Update: o.UpdateNumber, Request: o.UpdateID},
 		Time:   e.Time, Message: e.Message, Level: string(e.Level), Maturity: "STABLE", Details: string(details), Type: e.Details.Type(),
+	}
+	if e.Details.Planning != nil {
+		row.ID += "-planning"
 	}
 	row.Sequence.Number = o.UpdateNumber<<32 + e.Sequence
 	if o.Flow != "" {
