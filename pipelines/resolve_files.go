@@ -84,7 +84,7 @@ func (r *resolver) located(written string, place settings.Location, ref bind.Tab
 		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "%s is not a Delta table, so it has no versions", label)
 	}
 	spec := files.Spec{
-		Base: place.Base, Pattern: place.Pattern, Written: written,
+		Base: place.Base, Pattern: place.Pattern, Written: written, Storage: r.Settings.ProductionStorage,
 		CloudFiles: cloudFiles, Table: len(ref.Name) > 0, Stream: ref.Stream, Zone: r.session.Zone, Span: ref.Span,
 	}
 	for _, option := range ref.Options {

@@ -14,6 +14,7 @@ package files
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ type Spec struct {
 	// Base is a literal local path or a URL, with mounts resolved. Pattern is the rest of
 	// the user's path, which may be a glob or empty.
 	Base, Pattern string
+	// Storage is a folder, or a URL, whose files are not listed unless the path itself leads into it.
+	Storage string
 	// Written is the path as the user wrote it, for messages.
 	Written string
 	// Options include the format, if it is stated, under the name "format".
@@ -107,6 +110,9 @@ func (s *Source) List(ctx context.Context) ([]File, error) {
 	listed, err := s.place.List(ctx, s.options.recursive)
 	if err != nil {
 		return nil, s.failure(s.spec.Written, err)
+	}
+	if storage := s.spec.Storage + "/"; s.spec.Storage != "" && !strings.HasPrefix(s.spec.Base+"/"+s.spec.Pattern, storage) {
+		listed = slices.DeleteFunc(listed, func(file File) bool { return strings.HasPrefix(file.Path, storage) })
 	}
 	return slices.DeleteFunc(listed, s.options.excludes), nil
 }

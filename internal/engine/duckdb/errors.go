@@ -52,6 +52,9 @@ func explain(ctx context.Context, err error) error {
 	slog.DebugContext(ctx, "duckdb", "error", fault.Msg)
 	_, message, _ := strings.Cut(fault.Msg, "Error: ")
 	message = generatedDetail().ReplaceAllString(message, "")
+	if path, ok := strings.CutPrefix(message, "No files found that match the pattern "); ok {
+		message = "the file " + path + " is gone; if it is a table's, restore it or rebuild the table with --full-refresh"
+	}
 	switch fault.Type {
 	case driver.ErrorTypeIO, driver.ErrorTypeOutOfMemory, driver.ErrorTypePermission:
 		return errors.New(message)
