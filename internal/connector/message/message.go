@@ -96,16 +96,15 @@ type Start struct {
 	Position json.RawMessage
 	// Interrupted says that an earlier reader may have taken messages and never acknowledged them.
 	Interrupted bool
-	// Follow is false for a reader that is to end with the messages that there are now.
-	Follow bool
 	// Warn tells the user of trouble that stops nothing.
 	Warn func(text string)
 }
 
 // Reader reads a feed. After an error, or a batch that could not be stored, it must be closed.
 type Reader interface {
-	// Read gathers messages for about as long as given, or until it has BatchBytes. The batch is valid until the next call.
-	Read(ctx context.Context, gather time.Duration) (Batch, error)
+	// Read gathers messages for about as long as given. It stops sooner when it has BatchBytes, or
+	// when the batch Reaches until. The batch is valid until the next call.
+	Read(ctx context.Context, gather time.Duration, until time.Time) (Batch, error)
 	// Acknowledge tells the bus that the last batch is stored.
 	Acknowledge(ctx context.Context) error
 	Close() error
@@ -116,11 +115,15 @@ type Batch struct {
 	// Messages that have an ID may have been delivered before, with the same Time.
 	Messages []Message
 	Position json.RawMessage
-	// Frontier, unless zero, is a Time before which no later batch is expected to have a message.
-	Frontier time.Time
-	// Backlog says that more is waiting. A reader that does not Follow is done when it is false.
+	// Complete is a moment, by our clock, such that all that the bus had by then has now been read.
+	// Frontier is a Time before which no later batch is expected to have a message. Either is zero if unknown.
+	Complete, Frontier time.Time
+	// Backlog says that the reader is behind.
 	Backlog bool
 }
+
+// Reaches reports whether all that the bus had at a moment has been read. No batch reaches the zero time.
+func (b Batch) Reaches(moment time.Time) bool { return !moment.IsZero() && !b.Complete.Before(moment) }
 
 // Publisher sends messages to one topic.
 type Publisher interface {

@@ -5,6 +5,7 @@
 package pubsub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -23,8 +24,14 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 )
 
-// EndpointSetting is the configuration key of Config.Endpoint.
-const EndpointSetting = "millrace.pubsub.endpoint"
+// The configuration keys of Config.
+const (
+	EndpointSetting = "millrace.pubsub.endpoint"
+	SettleSetting   = "millrace.pubsub.settle"
+)
+
+// Dataflow allows as long for messages that are out of order. An emulator holds nothing back.
+const serviceSettle, emulatorSettle = 10 * time.Second, time.Second
 
 // callTimeout ends a call that the client would otherwise retry for ever.
 const callTimeout = 30 * time.Second
@@ -46,8 +53,10 @@ func TopicNamed(parts []string) (Name, bool) {
 }
 
 // SubscriptionNamed reads projects/P/subscriptions/S, or a bare S of the given project.
-func SubscriptionNamed(text, project string) Name {
-	if parts := strings.Split(text, "/"); len(parts) == 4 && parts[0] == "projects" && parts[2] == "subscriptions" {
+func SubscriptionNamed(text, project string) Name { return named(text, "subscriptions", project) }
+
+func named(text, collection, project string) Name {
+	if parts := strings.Split(text, "/"); len(parts) == 4 && parts[0] == "projects" && parts[2] == collection {
 		return Name{parts[1], parts[3]}
 	}
 	return Name{project, text}
@@ -75,11 +84,29 @@ type Config struct {
 	Endpoint string
 	// ServiceAccount, if set, is the JSON of a key to use in place of the default credentials.
 	ServiceAccount []byte
+	// Settle is how long no message older than some time must arrive, for all such to count as read. Zero is the default.
+	Settle time.Duration
 }
 
 // ConfigFrom reads a pipeline's configuration.
 func ConfigFrom(configuration map[string]string) Config {
-	return Config{Endpoint: configuration[EndpointSetting]}
+	settle, _ := time.ParseDuration(configuration[SettleSetting]) // CheckSettings reports it.
+	return Config{Endpoint: configuration[EndpointSetting], Settle: settle}
+}
+
+// CheckSettings reports what ConfigFrom cannot read.
+func CheckSettings(configuration map[string]string) error {
+	if text, stated := configuration[SettleSetting]; stated && ConfigFrom(configuration).Settle <= 0 {
+		return diag.Errorf(diag.Span{}, message.Invalid, "%s must be a length of time such as 10s, not %q", SettleSetting, text)
+	}
+	return nil
+}
+
+func (c Config) settle() time.Duration {
+	if c.emulator() != "" {
+		return cmp.Or(c.Settle, emulatorSettle)
+	}
+	return cmp.Or(c.Settle, serviceSettle)
 }
 
 // emulator returns the address of the emulator, or "".

@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// Topic is one to publish to.
+type Topic struct {
+	Name string
+	cluster
+}
+
+// TopicNamed recognises the parts of kafka.topic.name. Those past the third belong to the name, which may hold dots.
+func TopicNamed(parts []string) (string, bool) {
+	if len(parts) < 3 || !strings.EqualFold(parts[0], "kafka") || !strings.EqualFold(parts[1], "topic") {
+		return "", false
+	}
+	return strings.Join(parts[2:], "."), true
+}
+
+// NewTopic reads the options of a sink.
+func NewTopic(name string, o *message.Options) (*Topic, error) {
+	topic := &Topic{name, readCluster(o)}
+	return topic, o.Err()
+}
+
+func (t *Topic) String() string { return "kafka.topic." + t.Name }
+
+// Open returns a publisher. With create it makes a topic that is missing, as the brokers' defaults say, and otherwise fails.
+func (t *Topic) Open(ctx context.Context, create bool) (message.Publisher, error) {
+	client, err := t.dial(kgo.DefaultProduceTopic(t.Name), kgo.ProducerLinger(0), kgo.RecordDeliveryTimeout(callTimeout))
+	if err != nil {
+		return nil, err
+	}
+	described, err := describe(ctx, client, []string{t.Name})
+	for _, topic := range described {
+		if err = topicError(topic); create && topic.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			err = t.create(ctx, client)
+		}
+	}
+	if err != nil {
+		client.Close()
+		return nil, explain(ctx, err, "open "+t.String())
+	}
+	return publisher{t, client}, nil
+}
+
+func (t *Topic) create(ctx context.Context, client *kgo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request := kmsg.NewPtrCreateTopicsRequest()
+	request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: t.Name, NumPartitions: -1, ReplicationFactor: -1}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		if topic.ErrorCode != kerr.TopicAlreadyExists.Code {
+			err = kerr.ErrorForCode(topic.ErrorCode)
+		}
+	}
+	return err
+}
+
+type publisher struct {
+	topic  *Topic
+	client *kgo.Client
+}
+
+func (p publisher) Publish(ctx context.Context, messages []message.Message) error {
+	records := make([]*kgo.Record, len(messages))
+	for i, m := range messages {
+		records[i] = &kgo.Record{Key: m.Key, Value: m.Value}
+		for _, header := range m.Headers {
+			if header.Key != message.IDAttribute {
+				records[i].Headers = append(records[i].Headers, kgo.RecordHeader(header))
+			}
+		}
+		records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: message.IDAttribute, Value: []byte(m.ID)})
+	}
+	// The client does not give up on records that a broker may have taken, unless it is closed.
+	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, p.client.Close)()
+	err := p.client.ProduceSync(ctx, records...).FirstErr()
+	if errors.Is(err, kerr.MessageTooLarge) {
+		return diag.Errorf(diag.Span{}, diag.Limit, "%s cannot take a message of more than 1 MB, or than its own limit", p.topic).
+			WithHint("shorten or leave out such rows in the query, and rebuild its table with --full-refresh")
+	}
+	return explain(ctx, err, "publish to "+p.topic.String())
+}
+
+func (p publisher) Close() error {
+	p.client.Close()
+	return nil
+}

@@ -1,0 +1,216 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+const (
+	fetchBytes = 8 << 20
+	fetchWait  = 500 * time.Millisecond
+	// surveyInterval is how often a reader looks for new partitions, and so learns that the brokers are there.
+	surveyInterval = 2 * time.Second
+	// skew is how far a timely stamp may be from the moment at which its message arrives.
+	skew = 10 * time.Second
+	// longestSilence is how long offsets that the brokers list, but send nothing for, are waited for. Compaction leaves such.
+	longestSilence = 30 * time.Second
+)
+
+type reader struct {
+	feed   *Feed
+	client *kgo.Client
+	warn   func(string)
+	at     position
+	// stop, if set, has the offsets from which on nothing is wanted.
+	stop     offsets
+	assigned offsets
+	// behind has, for each partition, the end that its last fetch told of.
+	behind offsets
+
+	// goal is a survey whose ends are yet to be reached, and complete the time of the last whose ends were.
+	goal            *survey
+	complete        time.Time
+	surveyed, heard time.Time
+
+	messages []message.Message
+	size     int
+}
+
+func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time) (message.Batch, error) {
+	clear(r.messages)
+	r.messages, r.size = r.messages[:0], 0
+	var batch message.Batch
+	for end := time.Now().Add(gather); ; {
+		if time.Since(r.surveyed) >= surveyInterval || r.goal == nil && r.complete.Before(until) {
+			if err := r.look(ctx); err != nil {
+				return batch, err
+			}
+		}
+		if r.goal != nil && (r.passed(r.goal.end) || time.Since(r.heard) > longestSilence) {
+			r.complete, r.goal, r.behind = r.goal.at, nil, offsets{}
+		}
+		if batch.Complete = r.complete; r.size >= message.BatchBytes || time.Now().After(end) || batch.Reaches(until) {
+			break
+		}
+		if err := r.poll(ctx, min(time.Until(end), surveyInterval)); err != nil {
+			return batch, explain(ctx, err, "read "+r.feed.String())
+		}
+	}
+	batch.Messages = r.messages
+	batch.Backlog = !batch.Reaches(until) && (r.complete.IsZero() || !r.passed(r.behind))
+	if r.at.Timely && !r.complete.IsZero() {
+		batch.Frontier = r.complete.Add(-skew)
+	}
+	var err error
+	batch.Position, err = json.Marshal(r.at)
+	return batch, err
+}
+
+// passed reports whether all that is wanted before some offsets has been read.
+func (r *reader) passed(ends offsets) bool {
+	for topic, partitions := range ends {
+		for partition, end := range partitions {
+			if r.stop != nil {
+				end = min(end, r.stop[topic][partition])
+			}
+			if r.at.Next[topic][partition] < end {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// look surveys the topics, and starts to read the partitions that are new to the reader.
+func (r *reader) look(ctx context.Context) error {
+	s, err := r.feed.survey(ctx, r.client)
+	if err != nil {
+		return err
+	}
+	added := map[string]map[int32]kgo.Offset{}
+	for topic, partitions := range s.first {
+		if err := r.checkTopic(topic, s.ids[topic]); err != nil {
+			return err
+		}
+		for partition, first := range partitions {
+			if _, reading := r.assigned[topic][partition]; reading {
+				continue
+			}
+			next, err := r.resume(topic, partition, first, s.end[topic][partition])
+			if err != nil {
+				return err
+			}
+			if added[topic] == nil {
+				added[topic] = map[int32]kgo.Offset{}
+			}
+			added[topic][partition] = kgo.NewOffset().At(next)
+			r.assigned.set(topic, partition, next)
+			r.at.Next.set(topic, partition, next)
+		}
+	}
+	if len(added) > 0 {
+		r.client.AddConsumePartitions(added)
+	}
+	if r.surveyed = time.Now(); r.goal == nil {
+		r.goal, r.heard = s, time.Now()
+	}
+	return nil
+}
+
+func (r *reader) checkTopic(topic, id string) error {
+	if known := r.at.TopicIDs[topic]; known != "" && id != "" && known != id {
+		if r.assigned[topic] != nil {
+			return diag.Errorf(diag.Span{}, message.Unavailable, "the topic `%s` was replaced while it was read", topic)
+		}
+		if err := r.lost("the topic `%s` was deleted and made again", topic); err != nil {
+			return err
+		}
+		delete(r.at.Next, topic)
+	}
+	if id != "" {
+		r.at.TopicIDs[topic] = id
+	}
+	return nil
+}
+
+// resume returns where to go on in a partition. One that appeared after the feed began is read whole.
+func (r *reader) resume(topic string, partition int32, first, end int64) (int64, error) {
+	switch next, known := r.at.Next[topic][partition]; {
+	case !known:
+		return first, nil
+	case next < first:
+		return first, r.lost("offsets %d to %d of partition %d of `%s` were deleted before they were read", next, first-1, partition, topic)
+	case next > end:
+		return first, r.lost("partition %d of `%s` ends at offset %d, and reading was to go on at %d", partition, topic, end, next)
+	default:
+		return next, nil
+	}
+}
+
+func (r *reader) lost(format string, args ...any) error {
+	if r.feed.failOnDataLoss {
+		return diag.Errorf(diag.Span{}, message.Lost, format, args...).WithHint("to go on from the oldest message that is left, set failOnDataLoss => false")
+	}
+	r.warn(fmt.Sprintf(format, args...) + "; going on from the oldest message that is left")
+	return nil
+}
+
+func (r *reader) poll(ctx context.Context, wait time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	fetches := r.client.PollFetches(waiting)
+	for _, fault := range fetches.Errors() {
+		if waiting.Err() == nil || !errors.Is(fault.Err, waiting.Err()) {
+			return fault.Err
+		}
+	}
+	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+		if len(fetched.Records) > 0 {
+			r.take(fetched)
+		}
+	})
+	return ctx.Err()
+}
+
+func (r *reader) take(fetched kgo.FetchTopicPartition) {
+	var newest *kgo.Record
+	for _, record := range fetched.Records {
+		if record.Attrs.IsControl() || r.stop != nil && record.Offset >= r.stop[fetched.Topic][fetched.Partition] {
+			continue
+		}
+		m := message.Message{
+			Key: record.Key, Value: record.Value, Time: record.Timestamp.UnixMicro(), TimeType: int32(record.Attrs.TimestampType()),
+			Topic: fetched.Topic, Partition: fetched.Partition, Offset: record.Offset,
+		}
+		for _, header := range record.Headers {
+			m.Headers = append(m.Headers, message.Header(header))
+		}
+		r.messages, r.size, newest = append(r.messages, m), r.size+m.Size(), record
+	}
+	if r.heard = time.Now(); newest != nil {
+		// A time that the broker stamped is always the present. A producer's may be anything, as in a replay.
+		r.at.Timely = newest.Attrs.TimestampType() == 1 || time.Since(newest.Timestamp).Abs() < skew
+	}
+	end := fetched.HighWatermark
+	if r.feed.committedOnly {
+		end = fetched.LastStableOffset
+	}
+	r.behind.set(fetched.Topic, fetched.Partition, end)
+	r.at.Next.set(fetched.Topic, fetched.Partition, fetched.Records[len(fetched.Records)-1].Offset+1)
+}
+
+// Acknowledge has nothing to do: the stored position is all that counts.
+func (*reader) Acknowledge(context.Context) error { return nil }
+
+func (r *reader) Close() error {
+	r.client.Close()
+	return nil
+}

@@ -1,0 +1,117 @@
+package kafka
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// survey is what the brokers held at one moment.
+type survey struct {
+	at  time.Time
+	ids map[string]string
+	// first is each partition's oldest offset, and end the one after its newest.
+	first, end offsets
+}
+
+func (f *Feed) survey(ctx context.Context, client *kgo.Client) (*survey, error) {
+	s, partitions := &survey{at: time.Now(), ids: map[string]string{}}, offsets{}
+	topics, err := describe(ctx, client, f.topics)
+	if err != nil {
+		return nil, explain(ctx, err, "read "+f.String())
+	}
+	for _, topic := range topics {
+		name := *topic.Topic
+		if f.pattern != nil && (topic.IsInternal || !f.pattern.MatchString(name)) {
+			continue
+		}
+		if err := topicError(topic); err != nil {
+			return nil, explain(ctx, err, "read kafka.topic."+name)
+		}
+		if topic.TopicID != [16]byte{} {
+			s.ids[name] = hex.EncodeToString(topic.TopicID[:])
+		}
+		for _, partition := range topic.Partitions {
+			if f.assigned == nil || slices.Contains(f.assigned[name], partition.Partition) {
+				partitions.set(name, partition.Partition, 0)
+			}
+		}
+		for _, partition := range f.assigned[name] {
+			if _, ok := partitions[name][partition]; !ok {
+				return nil, diag.Errorf(diag.Span{}, message.NotFound, "the topic `%s` has no partition %d", name, partition)
+			}
+		}
+	}
+	if s.first, err = f.listOffsets(ctx, client, partitions, earliest); err == nil {
+		s.end, err = f.listOffsets(ctx, client, partitions, latest)
+	}
+	return s, err
+}
+
+// describe asks about some topics, or with no names about all. It never has one created.
+func describe(ctx context.Context, client *kgo.Client, names []string) ([]kmsg.MetadataResponseTopic, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(response.Topics, func(topic kmsg.MetadataResponseTopic) bool { return topic.Topic == nil }), nil
+}
+
+func topicError(topic kmsg.MetadataResponseTopic) error {
+	err := kerr.ErrorForCode(topic.ErrorCode)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return diag.Errorf(diag.Span{}, message.NotFound, "Kafka has no topic `%s`", *topic.Topic).WithHint("check its name and the servers, or create it")
+	}
+	return err
+}
+
+// listOffsets returns each partition's first offset at or after a time, or -1 if it has none.
+func (f *Feed) listOffsets(ctx context.Context, client *kgo.Client, partitions offsets, millis int64) (offsets, error) {
+	found := offsets{}
+	if len(partitions) == 0 {
+		return found, nil
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	if f.committedOnly {
+		request.IsolationLevel = 1
+	}
+	for name, numbers := range partitions {
+		topic := kmsg.ListOffsetsRequestTopic{Topic: name}
+		for number := range numbers {
+			partition := kmsg.NewListOffsetsRequestTopicPartition()
+			partition.Partition, partition.Timestamp = number, millis
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, explain(ctx, err, "read "+f.String())
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return nil, explain(ctx, err, "read kafka.topic."+topic.Topic)
+			}
+			found.set(topic.Topic, partition.Partition, partition.Offset)
+		}
+	}
+	return found, nil
+}

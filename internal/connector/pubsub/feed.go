@@ -1,0 +1,159 @@
+package pubsub
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/diag"
+)
+
+// assumedDeadline stands for that of a subscription which we may read but not look at.
+const assumedDeadline = time.Minute
+
+// Feed is a topic, read through one subscription. It implements message.Feed.
+type Feed struct {
+	Config Config
+	Topic  Name
+	// Subscription has no ID if the feed is to make one of its own, named after Owner.
+	Subscription Name
+	Owner        string
+	// Create lets the feed make a given subscription that is missing.
+	Create bool
+	// Temporary has the feed leave a given subscription alone, and make one that expires when it is not read.
+	Temporary bool
+}
+
+// position is what a feed stores. Pub/Sub itself knows which messages are done.
+type position struct {
+	Subscription Name `json:"subscription"`
+	// Own says that the feed chose the name, and Seen that the subscription has existed.
+	Own  bool `json:"own,omitzero"`
+	Seen bool `json:"seen,omitzero"`
+}
+
+func (f *Feed) String() string { return f.Topic.String() }
+
+// Identity implements message.Feed.
+func (f *Feed) Identity() string { return f.Topic.topic() + " " + f.Subscription.subscription() }
+
+var notInID = regexp.MustCompile(`[^\w-]+`)
+
+// Begin implements message.Feed. The name of a subscription of its own is random, so that no other storage shares it.
+func (f *Feed) Begin(context.Context) (json.RawMessage, error) {
+	at := position{Subscription: f.Subscription, Own: f.Subscription.ID == "" || f.Temporary}
+	if at.Own {
+		at.Subscription.ID = fmt.Sprintf("millrace-%.100s-%s", notInID.ReplaceAllString(f.Owner, "-"), strings.ToLower(rand.Text()[:12]))
+	}
+	return json.Marshal(at)
+}
+
+// Open implements message.Feed.
+func (f *Feed) Open(ctx context.Context, start message.Start) (message.Reader, error) {
+	var at position
+	if err := json.Unmarshal(start.Position, &at); err != nil {
+		return nil, err
+	}
+	client, err := Dial(ctx, f.Config)
+	if err != nil {
+		return nil, err
+	}
+	deadline, err := f.prepare(ctx, client, at, start.Warn)
+	if err != nil {
+		_ = client.Close() // The first error is the one that matters.
+		return nil, err
+	}
+	if !start.Interrupted {
+		deadline = 0
+	}
+	at.Seen = true
+	stored, _ := json.Marshal(at) // It holds only strings and booleans.
+	return newReader(ctx, client, at.Subscription, stored, f.Config.settle(), deadline), nil
+}
+
+// prepare makes or checks the subscription. It returns how long that may withhold messages which another reader took.
+func (f *Feed) prepare(ctx context.Context, client *Client, at position, warn func(string)) (time.Duration, error) {
+	name := at.Subscription.subscription()
+	found, err := client.describe(ctx, at.Subscription)
+	switch code := status.Code(err); {
+	case code == codes.NotFound && (at.Own || f.Create):
+		if err := client.Subscribe(ctx, at.Subscription, f.Topic, f.Temporary); err != nil || !at.Seen {
+			return 0, err
+		}
+		warn(fmt.Sprintf("%s was gone and has been made again; what was published meanwhile is missed", name))
+		return 0, nil
+	case code == codes.PermissionDenied && at.Own && !at.Seen:
+		return 0, client.Subscribe(ctx, at.Subscription, f.Topic, f.Temporary)
+	case code == codes.PermissionDenied:
+		return assumedDeadline, nil
+	case err != nil:
+		return 0, explain(ctx, err, "find "+name)
+	case found.GetTopic() != f.Topic.topic():
+		return 0, diag.Errorf(diag.Span{}, message.Invalid, "%s is a subscription to %s, and not to %s", name, found.GetTopic(), f.Topic.topic()).
+			WithHint("name another subscription; if the topic was deleted and made again, delete this one")
+	}
+	return cmp.Or(time.Duration(found.GetAckDeadlineSeconds())*time.Second, ackDeadline), nil
+}
+
+func (c *Client) describe(ctx context.Context, subscription Name) (*pubsubpb.Subscription, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return c.subscriptions.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: subscription.subscription()}, noRetry)
+}
+
+// Release deletes the subscription of a stored position, if a Feed made it for itself. It leaves other buses' positions alone.
+func Release(ctx context.Context, config Config, stored json.RawMessage) error {
+	var at position
+	if err := json.Unmarshal(stored, &at); err != nil || !at.Own {
+		return err
+	}
+	client, err := Dial(ctx, config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(client.Unsubscribe(ctx, at.Subscription), client.Close())
+}
+
+// Preview writes the topic's next messages to a file, as message.NewWriter does. It takes them from no other subscription.
+func (f Feed) Preview(ctx context.Context, path string, limit int, wait time.Duration) (err error) {
+	f.Temporary = true
+	at, err := f.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	reader, err := f.Open(ctx, message.Start{Position: at})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, reader.Close(), Release(context.WithoutCancel(ctx), f.Config, at)) }()
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	writer := message.NewWriter(file)
+	for end := time.Now().Add(wait); limit > 0 && time.Now().Before(end); {
+		batch, err := reader.Read(ctx, listenStep, time.Time{})
+		if err != nil {
+			return err
+		}
+		written, err := writer.Write(batch.Messages[:min(limit, len(batch.Messages))])
+		if err := errors.Join(err, reader.Acknowledge(ctx)); err != nil {
+			return err
+		}
+		limit -= written
+	}
+	return writer.Close()
+}

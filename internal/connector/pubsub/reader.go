@@ -1,0 +1,194 @@
+package pubsub
+
+// Pub/Sub delivers in no order, and never says whether more is waiting: even an empty answer proves nothing.
+// So the frontier is an estimate, like Beam's: the oldest publish time met in the latest stretch of listening,
+// or else the start of that stretch. It cannot pass a backlog, whose old messages keep arriving. Time counts as
+// listening only while calls are open, the server is known to answer, and no earlier reader can be holding messages.
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"github.com/googleapis/gax-go/v2"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/millrace-data/millrace/internal/connector/message"
+)
+
+const (
+	// pullTimeout is long, because a call that we end may take messages with it.
+	pullTimeout = 2 * time.Minute
+	listenStep  = 50 * time.Millisecond
+	// nackTimeout bounds the courtesy of handing messages back.
+	nackTimeout = 2 * time.Second
+)
+
+// noRetry lets an outage show, which would otherwise look like an idle topic.
+var noRetry = gax.WithRetry(func() gax.Retryer { return nil })
+
+type reader struct {
+	client       *Client
+	subscription Name
+	position     json.RawMessage
+
+	// Calls outlive a Read, and end with pulling. open counts those whose answer has not been taken.
+	pulling context.Context
+	stop    context.CancelFunc
+	answers chan answer
+	open    int
+	// answered is when the server last showed that it is there.
+	answered time.Time
+
+	messages []message.Message
+	ackIDs   []string
+
+	settle time.Duration
+	// withheld is until when an earlier reader's messages may stay away.
+	withheld time.Time
+	listened time.Duration
+	waits    []wait
+}
+
+type answer struct {
+	messages []*pubsubpb.ReceivedMessage
+	err      error
+}
+
+// wait is one spell of listening: where in all of it that ended, and the oldest of its start and of what it brought.
+type wait struct {
+	ended  time.Duration
+	oldest time.Time
+}
+
+func newReader(ctx context.Context, client *Client, subscription Name, position json.RawMessage, settle, withheld time.Duration) *reader {
+	r := &reader{
+		client: client, subscription: subscription, position: position, answers: make(chan answer, callsAtOnce),
+		answered: time.Now(), settle: settle, withheld: time.Now().Add(withheld),
+	}
+	r.pulling, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return r
+}
+
+func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time) (message.Batch, error) {
+	clear(r.messages)
+	r.messages = r.messages[:0]
+	for end, size := time.Now().Add(gather), 0; ; {
+		before := len(r.messages)
+		if err := r.listen(ctx); err != nil {
+			return message.Batch{}, explain(ctx, err, "read "+r.subscription.subscription())
+		}
+		for i := before; i < len(r.messages); i++ {
+			size += r.messages[i].Size()
+		}
+		batch := message.Batch{Messages: r.messages, Position: r.position}
+		if len(r.answers) == 0 {
+			batch.Frontier = r.frontier()
+		}
+		batch.Complete, batch.Backlog = batch.Frontier, time.Since(r.frontier()) > 3*r.settle
+		if size >= message.BatchBytes || time.Now().After(end) || batch.Reaches(until) {
+			return batch, nil
+		}
+	}
+}
+
+// listen takes one answer, or waits a little for it.
+func (r *reader) listen(ctx context.Context) error {
+	if time.Since(r.answered) > max(r.settle/2, time.Second) {
+		if _, err := r.client.describe(ctx, r.subscription); unless(codes.PermissionDenied, err) != nil {
+			return err
+		}
+		r.answered = time.Now()
+	}
+	for ; r.open < callsAtOnce; r.open++ {
+		go r.pull()
+	}
+	began := time.Now()
+	oldest := began
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(listenStep):
+	case answer := <-r.answers:
+		if r.open--; answer.err == nil {
+			r.answered = time.Now()
+		} else if status.Code(answer.err) != codes.DeadlineExceeded {
+			return answer.err
+		}
+		for _, received := range answer.messages {
+			r.messages, r.ackIDs = append(r.messages, incoming(received.GetMessage())), append(r.ackIDs, received.GetAckId())
+			if published := time.UnixMicro(r.messages[len(r.messages)-1].Time); published.Before(oldest) {
+				oldest = published
+			}
+		}
+	}
+	if began.After(r.withheld) {
+		// A process that was suspended has not been listening.
+		r.listened += min(time.Since(began), listenStep)
+		r.waits = append(r.waits, wait{r.listened, oldest})
+		r.waits = r.waits[slices.IndexFunc(r.waits, func(w wait) bool { return w.ended >= r.listened-r.settle }):]
+	}
+	return nil
+}
+
+func (r *reader) pull() {
+	ctx, cancel := context.WithTimeout(r.pulling, pullTimeout)
+	defer cancel()
+	request := &pubsubpb.PullRequest{Subscription: r.subscription.subscription(), MaxMessages: mostMessages}
+	response, err := r.client.subscriptions.Pull(ctx, request, noRetry)
+	r.answers <- answer{response.GetReceivedMessages(), err}
+}
+
+func incoming(m *pubsubpb.PubsubMessage) message.Message {
+	attributes := []byte("{}")
+	if len(m.GetAttributes()) > 0 {
+		attributes, _ = json.Marshal(m.GetAttributes()) // A map of strings always encodes.
+	}
+	return message.Message{
+		ID: m.GetMessageId(), Value: append([]byte{}, m.GetData()...), Attributes: string(attributes), Time: m.GetPublishTime().AsTime().UnixMicro(),
+	}
+}
+
+func (r *reader) frontier() time.Time {
+	if r.listened < r.settle || len(r.waits) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(r.waits, func(a, b wait) int { return a.oldest.Compare(b.oldest) }).oldest
+}
+
+func (r *reader) Acknowledge(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for ids := range slices.Chunk(r.ackIDs, mostMessages) {
+		calls.Go(func() error {
+			err := r.client.subscriptions.Acknowledge(ctx, &pubsubpb.AcknowledgeRequest{Subscription: r.subscription.subscription(), AckIds: ids})
+			// A subscription with exactly-once delivery refuses an id that has expired, and sends the message again.
+			return unless(codes.InvalidArgument, err)
+		})
+	}
+	err := calls.Wait()
+	r.ackIDs = nil
+	return explain(ctx, err, "acknowledge messages of "+r.subscription.subscription())
+}
+
+// Close hands back what was taken and not acknowledged, so that the next reader need not wait for it.
+func (r *reader) Close() error {
+	for r.stop(); r.open > 0; r.open-- {
+		for _, received := range (<-r.answers).messages {
+			r.ackIDs = append(r.ackIDs, received.GetAckId())
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.pulling), nackTimeout)
+	defer cancel()
+	for ids := range slices.Chunk(r.ackIDs, mostMessages) {
+		// Failing that, they come back at their deadline.
+		_ = r.client.subscriptions.ModifyAckDeadline(ctx, &pubsubpb.ModifyAckDeadlineRequest{Subscription: r.subscription.subscription(), AckIds: ids}, noRetry)
+	}
+	return r.client.Close()
+}
