@@ -24,7 +24,8 @@ type Graph struct {
 	// Tables has every declared table, selected or not, each after its parents.
 	Tables []*Table
 	// Views are the selected views that other pipelines and queries may read.
-	Views map[catalog.Name]catalog.View
+	Views     map[catalog.Name]catalog.View
+	Warehouse *Warehouse
 }
 
 // Table is a declared table. Unless it is Runnable, only the fields down to Failure are set.
@@ -59,6 +60,8 @@ type Environment struct {
 	// Engine infers the schemas of files, and evaluates constants.
 	Engine engine.Engine
 	Native bind.Native
+	// Warehouse, if set, is that of an earlier binding in the same update.
+	Warehouse *Warehouse
 	// Listed, if set, sees each source of files as soon as it is listed, and may leave some for later.
 	Listed func(*FileSource)
 	// Confine, if set, is all that the SQL may read.
@@ -115,6 +118,7 @@ type binding struct {
 }
 
 func newBinding(p *Pipeline, env Environment) *binding {
+	env.Warehouse = cmp.Or(env.Warehouse, &Warehouse{})
 	return &binding{
 		Environment: env, Pipeline: p, faults: slices.Clone(p.Faults),
 		tables: map[*Dataset]*Table{}, boundViews: map[*Dataset]bool{}, feeds: map[*Feed]*FeedSource{},
@@ -124,7 +128,7 @@ func newBinding(p *Pipeline, env Environment) *binding {
 // Bind plans the selected tables. Others are read as they are stored. Its error is every fault of the definition.
 func (p *Pipeline) Bind(ctx context.Context, env Environment, request Request) (*Graph, error) {
 	b := newBinding(p, env)
-	graph := &Graph{Pipeline: p, Views: map[catalog.Name]catalog.View{}}
+	graph := &Graph{Pipeline: p, Views: map[catalog.Name]catalog.View{}, Warehouse: b.Warehouse}
 	above := map[*Dataset][]*Table{}
 	for _, dataset := range p.Datasets {
 		var parents []*Table

@@ -37,6 +37,7 @@ type Pipeline struct {
 	Settings *settings.Settings
 	// Datasets come after all that they read, and otherwise in the order of the source.
 	Datasets []*Dataset
+	Sinks    []*Sink
 	// Faults make the definition wrong. Warnings are about what was ignored.
 	Faults, Warnings diag.List
 	// Topics, if it is set before the pipeline is bound, lets queries read pubsub.topic.P.T.
@@ -101,6 +102,7 @@ func Declare(config *settings.Settings, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
 	p.declare(made)
 	p.link()
+	p.declareSinks()
 	return p
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
@@ -40,6 +41,7 @@ type flowScope struct {
 	failedViews map[catalog.Name]error
 	viewsRead   []*Flow
 	files       map[fileKey]bind.Relation
+	topics      map[pubsub.Name]bind.Relation
 	comments    map[*plan.Column]string
 }
 
@@ -53,7 +55,7 @@ type reader struct {
 func (b *binding) newResolver(ctx context.Context, session *function.Session) *resolver {
 	scope := &flowScope{
 		binding: b, ctx: ctx, views: map[catalog.Name]plan.Node{}, failedViews: map[catalog.Name]error{},
-		files: map[fileKey]bind.Relation{}, comments: map[*plan.Column]string{},
+		files: map[fileKey]bind.Relation{}, topics: map[pubsub.Name]bind.Relation{}, comments: map[*plan.Column]string{},
 	}
 	return &resolver{flowScope: scope, session: session}
 }

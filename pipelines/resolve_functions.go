@@ -32,6 +32,8 @@ func init() {
 	tableFunctions = map[string]tableFunction{
 		"read_files":           {resolve: (*resolver).readFiles},
 		"cloud_files":          {resolve: (*resolver).cloudFiles},
+		"read_kafka":           {resolve: (*resolver).readKafka},
+		"read_pubsub":          {resolve: (*resolver).readPubSub},
 		"event_log":            {resolve: (*resolver).eventLog},
 		"quarantine":           {resolve: (*resolver).quarantine, readsTable: true},
 		"table_changes":        {resolve: (*resolver).tableChanges, readsTable: true},

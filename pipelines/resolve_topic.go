@@ -1,11 +1,18 @@
 package pipelines
 
 import (
-	"github.com/millrace-data/millrace/internal/connector/bigquery"
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/bind"
+	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
 // EventTimestamp is the column of a topic that holds each message's publish time.
@@ -26,12 +33,68 @@ type Topic struct {
 // Topics finds what a catalog says of a topic. It returns nil for one that has no schema.
 type Topics func(pubsub.Name) (*Topic, error)
 
-// outside resolves pubsub.topic.P.T and bigquery.table.P.D.T, which no mount stands in for.
-func (r *resolver) outside(ref bind.TableRef) (relation bind.Relation, found bool, err error) {
-	_, isTopic := pubsub.TopicNamed(ref.Name)
-	_, isTable := bigquery.TableNamed(ref.Name)
-	if isTopic || isTable {
-		err = diag.Errorf(ref.Span, diag.Unsupported, "topics and BigQuery tables cannot be read yet").WithHint("map it to a file under `mounts`")
+// feed returns how a pipeline reads the topic.
+func (t *Topic) feed(config *settings.Settings, name pubsub.Name) (*pubsub.Feed, error) {
+	feed := &pubsub.Feed{
+		Config: pubsub.ConfigFrom(config.Configuration), Topic: name, Owner: config.Name, Temporary: config.Development,
+		Subscription: pubsub.SubscriptionNamed(t.Subscription, cmp.Or(t.Project, name.Project)),
 	}
-	return relation, isTopic || isTable, err
+	if t.Subscription != "" {
+		return feed, cmp.Or(name.Check(), feed.Subscription.Check())
+	}
+	return feed, name.Check()
+}
+
+// topic gives every reference to one topic the same rows, so that its messages are checked and counted once.
+func (r *resolver) topic(name pubsub.Name, ref bind.TableRef) (bind.Relation, error) {
+	if relation, ok := r.topics[name]; ok {
+		return relation, nil
+	}
+	var topic *Topic
+	var err error
+	if r.Topics != nil {
+		topic, err = r.Topics(name)
+	}
+	if topic == nil || err != nil {
+		return bind.Relation{}, cmp.Or[error](err, diag.Errorf(ref.Span, UnknownTable, "the catalog has no schema for %s", name).
+			WithHint("give it one with `millrace catalog set %s --schema-from-file FILE`", name))
+	}
+	feed, err := topic.feed(r.Settings, name)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	decoded, err := decode(r.session, r.landed(&MessageFeed{Feed: feed, Unordered: true}, ref.Span), topic.Schema)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	rules := expectations.Set{Dataset: name.Project + "." + name.ID}
+	if decoded.fits != nil {
+		rules.Rules = []expectations.Rule{{Name: "parses", Action: expectations.Drop, Predicate: decoded.fits, Span: ref.Span}}
+	}
+	r.topics[name] = bind.Relation{Node: &plan.Project{Input: rules.Guard(decoded.rows), Items: decoded.items}, Qualifier: ref.Name}
+	return r.topics[name], nil
+}
+
+// BindPreview plans a query of a topic's next messages.
+func BindPreview(config *settings.Settings, name pubsub.Name, topic Topic, limit int, wait time.Duration) (BoundQuery, error) {
+	session, sessionErr := NewSession(config)
+	feed, err := topic.feed(config, name)
+	if err := cmp.Or(sessionErr, err); err != nil {
+		return BoundQuery{}, err
+	}
+	if topic.Schema == nil {
+		topic.Schema = types.Schema{{Name: "attributes", Type: attributesType}, {Name: "payload", Type: types.String}}
+	}
+	preview := func(ctx context.Context, path string) error { return feed.Preview(ctx, path, limit, wait) }
+	decoded, err := decode(session, messageFile(name.String(), preview, diag.Span{}), topic.Schema)
+	if err != nil {
+		return BoundQuery{}, err
+	}
+	if decoded.fits != nil {
+		text := library.Must("make_valid_utf8", column(decoded.rows, "_payload"))
+		decoded.items = append(decoded.items, plan.As(library.Must("if", decoded.fits, plan.Null(types.String), text), "_unparsed"))
+	}
+	sorted := &plan.Sort{Input: decoded.rows, Keys: plan.Ascending(column(decoded.rows, EventTimestamp))}
+	rows := &plan.Project{Input: sorted, Items: decoded.items}
+	return BoundQuery{Plan: rows, Schema: plan.SchemaOf(rows.Columns()), Zone: session.Zone}, nil
 }

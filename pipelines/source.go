@@ -16,7 +16,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
-// Source is what a scan of a bound plan reads: a *TableSource, *FileSource, *QuarantineSource or *HistorySource.
+// Source is what a scan of a bound plan reads: a *TableSource, *FileSource, *FetchedSource, *QuarantineSource or *HistorySource.
 type Source interface {
 	plan.Source
 	// Key names the source in a flow's progress. Unlike String, it leaves out how the source is read.
@@ -37,10 +37,15 @@ type TableSource struct {
 	SkipChangeCommits bool
 	// Changes, if set, says to read the change data feed of these versions in place of the rows.
 	Changes *Versions
+	// Feed is set if the table is the hidden one in which messages land.
+	Feed *MessageFeed
 }
 
 // Key implements Source.
 func (s *TableSource) Key() string {
+	if s.Feed != nil {
+		return messagesKeyPrefix + s.Name.Table
+	}
 	key := "table " + s.Name.String()
 	if s.Name == (catalog.Name{}) {
 		key = "delta " + s.Label

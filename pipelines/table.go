@@ -48,6 +48,7 @@ func (b *binding) bindTable(ctx context.Context, table *Table) error {
 		}
 	}
 	faults.Add(table.Span(), table.bindUnique())
+	faults.Add(table.Span(), b.checkSinks(table))
 	return faults.Err()
 }
 

@@ -226,6 +226,9 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || c.readsTheSame(ctx, f, stored.Flows[name]) }) {
 			fault.WithNote("the flow `%s` wrote to it, and is no longer declared", name)
 		}
+		if err := c.noteLostMessages(ctx, fault, table, stored.Flows[name]); err != nil {
+			return err
+		}
 	}
 	for _, flow := range table.Bound {
 		if snapshots := flow.Snapshots(); snapshots != nil && snapshots.Next == nil && flow.Changes.History {

@@ -163,6 +163,7 @@ func (f *follower) take(ctx context.Context, last bool) *turn {
 // bindTurn plans the table as its sources now are. If patient, streams leave for later the files that may still be growing.
 func (f *follower) bindTurn(ctx context.Context, t *turn, patient bool) (_ *pipelines.Table, err error) {
 	env := environment(t.tables, f.writer)
+	env.Warehouse = f.graph.Warehouse
 	env.Listed = func(source *pipelines.FileSource) {
 		f.live.alarms.watchPath(source.Reader.Base(), f.alarm)
 		if settled := f.pace.settled(source.Listing); patient && len(settled) < len(source.Listing) {
@@ -178,6 +179,9 @@ func (f *follower) bindTurn(ctx context.Context, t *turn, patient bool) (_ *pipe
 	table := t.graph.Tables[slices.Index(f.graph.Tables, f.table)]
 	if table.Failure != nil {
 		return nil, table.Failure
+	}
+	if err := f.awaitMessages(table); err != nil {
+		return nil, err
 	}
 	if !f.vetted {
 		objections, err := checkContinuity(ctx, t.graph, t.tables, f.request)

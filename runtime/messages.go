@@ -2,26 +2,115 @@ package runtime
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/message"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+	"github.com/millrace-data/millrace/runtime/landing"
 )
-
-var errNoMessages = diag.Errorf(diag.Span{}, diag.Unsupported, "topics cannot be read yet")
 
 // Subscribe makes the subscriptions that the pipeline's first update would, so that whatever
 // is published from now on reaches it. An update needs no such call before it.
-func (r *Runtime) Subscribe(context.Context, *pipelines.Pipeline) error { return errNoMessages }
+func (r *Runtime) Subscribe(ctx context.Context, p *pipelines.Pipeline) error {
+	return r.locked(ctx, "a subscription", func(tables *catalog.Catalog) error {
+		graph, err := bind(ctx, p, environment(tables, r.reader), Request{})
+		if err != nil {
+			return err
+		}
+		var faults diag.List
+		for _, table := range graph.Tables {
+			faults.Add(table.Span(), table.Failure)
+			for _, source := range landedBy(table) {
+				faults.Add(table.Span(), r.subscribe(ctx, tables, source))
+			}
+		}
+		return faults.Err()
+	})
+}
+
+func (r *Runtime) subscribe(ctx context.Context, tables *catalog.Catalog, source *pipelines.TableSource) error {
+	table, err := landing.Open(ctx, input.Environment{Catalog: tables}, r.settings.Name, source.Name)
+	if err != nil {
+		return err
+	}
+	// A feed that has been read is left to the next update, which reports what it finds.
+	if table.Stored().Exists() && table.Stored().Snapshot.Version > 0 {
+		return nil
+	}
+	reader, err := table.Connect(ctx, source.Feed, message.Start{Warn: func(string) {}})
+	if err != nil {
+		return err
+	}
+	return reader.Close()
+}
 
 // Unsubscribe deletes the subscriptions that the pipeline made for itself, the messages that it has landed,
 // and its sinks' cursors. It leaves tables, and subscriptions that the pipeline was given. No update may be running.
-func (r *Runtime) Unsubscribe(context.Context) error { return errNoMessages }
+func (r *Runtime) Unsubscribe(ctx context.Context) error {
+	return r.locked(ctx, "a deletion", func(tables *catalog.Catalog) error {
+		names, err := tables.Landings(ctx)
+		for _, name := range names {
+			err = errors.Join(err, r.unsubscribe(ctx, tables, name))
+		}
+		if err != nil {
+			return err
+		}
+		return tables.DropCursors(ctx)
+	})
+}
+
+func (r *Runtime) unsubscribe(ctx context.Context, tables *catalog.Catalog, name catalog.Name) error {
+	table, err := tables.Table(ctx, name)
+	if err != nil {
+		return err
+	}
+	state, err := table.Landing()
+	if err == nil && table.Exists() {
+		err = pubsub.Release(ctx, pubsub.ConfigFrom(r.settings.Configuration), state.Position)
+	}
+	if err != nil {
+		return err
+	}
+	return tables.Drop(ctx, name)
+}
 
 // Preview returns a query of the next messages of a topic: at most limit, of those published within wait of when it is run.
 // It reads a subscription of its own, which it then deletes. The columns are those of the topic's schema and then
 // _unparsed, the text of a message that does not fit. With no schema they are event_timestamp, attributes and payload.
-func (r *Runtime) Preview(_ pubsub.Name, _ pipelines.Topic, limit int, wait time.Duration) (*Query, error) {
-	return nil, errNoMessages
+func (r *Runtime) Preview(name pubsub.Name, topic pipelines.Topic, limit int, wait time.Duration) (*Query, error) {
+	bound, err := pipelines.BindPreview(r.settings, name, topic, limit, wait)
+	if err != nil {
+		return nil, Invalid(err)
+	}
+	return &Query{Schema: bound.Schema, Zone: bound.Zone, plan: bound.Plan, env: input.Environment{Catalog: r.catalog(), Engine: r.reader}}, nil
+}
+
+// noteLostMessages adds to a fault the messages that a flow has read, and that a full refresh of its table could not.
+func (c *continuity) noteLostMessages(ctx context.Context, fault *diag.Diagnostic, table *pipelines.Table, progress *catalog.Progress) error {
+	sources := landedBy(table)
+	for _, key := range progress.Streams {
+		if !pipelines.IsMessagesKey(key) {
+			continue
+		}
+		i := slices.IndexFunc(sources, func(source *pipelines.TableSource) bool { return source.Key() == key })
+		if i < 0 {
+			fault.WithNote("it has read %s, and no longer does", key)
+			continue
+		}
+		expired, err := input.Expired(ctx, c.tables, sources[i], progress)
+		if err != nil {
+			return err
+		}
+		if expired > 0 {
+			fault.WithNote("%s of %s that it has read passed the 7 days for which they are kept", event.Plural(expired, "message"), sources[i].Label)
+		}
+	}
+	return nil
 }

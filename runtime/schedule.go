@@ -35,6 +35,8 @@ func (u *update) runTables(ctx context.Context) (faults diag.List) {
 			defer close(t.done)
 			if u.live != nil {
 				u.live.followers[table].follow(ctx)
+			} else if err := u.awaitMessages(table); err != nil {
+				table.Failure = err
 			}
 			for _, parent := range table.Parents {
 				if <-tasks[parent].done; t.culprit == nil && table.Selected {

@@ -55,6 +55,9 @@ type update struct {
 	// keep is, by table id, the oldest version that some flow may yet need.
 	keep     map[string]int64
 	promises *input.Promises
+	intake   *intake
+	// interrupted says that the update before did not run to its end.
+	interrupted bool
 	// live is nil unless the update is continuous.
 	live *live
 }
@@ -70,7 +73,7 @@ func (r *Runtime) execute(ctx context.Context, p *pipelines.Pipeline, u *update)
 		_, err := bind(ctx, p, environment(r.catalog(), r.reader), u.request)
 		return nil, err
 	}
-	u.promises = &input.Promises{}
+	u.promises, u.intake = &input.Promises{}, &intake{}
 	if u.retry, err = newRetryPolicy(r.settings); err != nil {
 		return nil, Invalid(err)
 	}
@@ -123,7 +126,7 @@ func (u *update) begin(ctx context.Context) (map[*pipelines.Flow]error, error) {
 	if err != nil {
 		return nil, err
 	}
-	if u.record.Unfinished {
+	if u.interrupted = u.record.Unfinished; u.interrupted {
 		if err := u.recover(ctx); err != nil {
 			return nil, err
 		}
@@ -178,7 +181,9 @@ func (u *update) run(ctx context.Context, objections map[*pipelines.Flow]error) 
 	if u.live != nil {
 		defer u.goLive(ctx)()
 	}
-	return append(u.runTables(ctx), u.publishViews(ctx)...)
+	defer u.startIntake(ctx)()
+	finishSinks := u.startSinks(ctx)
+	return slices.Concat(u.runTables(ctx), u.publishViews(ctx), finishSinks())
 }
 
 func (u *update) publishViews(ctx context.Context) (faults diag.List) {

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -30,6 +31,7 @@ func (u *update) ownReads(ctx context.Context) map[string]int64 {
 			}
 		}
 	}
+	u.holdCursors(ctx, reads)
 	return reads
 }
 
@@ -57,7 +59,7 @@ func (u *update) versionsToKeep(ctx context.Context) (map[string]int64, error) {
 func (u *update) maintainAll(ctx context.Context) {
 	keep, err := u.versionsToKeep(ctx)
 	if err == nil {
-		err = u.log().Expire(time.Now())
+		err = errors.Join(u.log().Expire(time.Now()), u.tidyLandings(ctx))
 	}
 	if err != nil {
 		u.events.warn("could not clean up: %s", diag.From(err)[0].Message)

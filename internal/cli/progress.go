@@ -113,7 +113,9 @@ func (p *progress) label(run *event.FlowRun) string {
 	var name catalog.Name
 	_ = name.UnmarshalText([]byte(run.Dataset)) // The runtime wrote it from a name.
 	label := name.Relative(p.settings.Catalog, p.settings.Schema)
-	if run.Flow != name.Table {
+	if strings.Contains(run.Flow, ".") {
+		label += " → " + run.Flow // Only a sink is so named.
+	} else if run.Flow != name.Table {
 		label += " ← " + run.Flow
 	}
 	return p.safe(label)

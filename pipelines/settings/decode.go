@@ -34,6 +34,9 @@ func (l *loader) decode(flat *node) {
 	for _, item := range r.list(flat.get("notifications")) {
 		s.Notifications = append(s.Notifications, r.notification(item))
 	}
+	for _, item := range r.list(flat.get("sinks")) {
+		s.Sinks = append(s.Sinks, l.sink(item))
+	}
 	l.decodeMounts(flat.get("mounts"))
 	l.decodeStorage(flat.get("storage"))
 	l.decodeLibraries(flat)

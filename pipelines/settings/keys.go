@@ -10,7 +10,7 @@ import (
 var (
 	replacedKeys = []string{"name", "catalog", "schema", "storage", "continuous", "development", "schedule", "engine", "engine_threshold", "event_log"}
 	mergedKeys   = []string{"configuration", "parameters", "mounts"}
-	joinedKeys   = []string{"libraries", "exclude", "notifications"}
+	joinedKeys   = []string{"libraries", "exclude", "notifications", "sinks"}
 	schemaKeys   = []string{"schema", "target", "database"}
 
 	// ignoredKeys are about Databricks' compute, workspace and bookkeeping.

@@ -1,6 +1,10 @@
 package settings
 
-import "github.com/millrace-data/millrace/internal/diag"
+import (
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
 
 // Sink sends the rows of one of the pipeline's tables to an outside system.
 // A program declares one by adding it to Settings.Sinks before the pipeline is loaded.
@@ -15,4 +19,16 @@ type Sink struct {
 	// Options are Kafka's, named as for read_kafka.
 	Options map[string]string
 	Span    diag.Span
+}
+
+func (l *loader) sink(item *node) Sink {
+	r := l.private
+	n := r.mapping(item, "sinks")
+	r.checkKeys(n, "from", "to", "disposition", "options")
+	sink := Sink{From: r.required(n, "from"), Disposition: r.text(n.get("disposition"), "disposition"), Options: map[string]string{}, Span: n.get("to").span()}
+	sink.To = strings.Split(strings.ReplaceAll(r.required(n, "to"), "`", ""), ".")
+	for key, value := range r.mapping(n.get("options"), "options").entries {
+		sink.Options[key.text] = r.text(value, key.text)
+	}
+	return sink
 }

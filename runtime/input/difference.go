@@ -59,6 +59,8 @@ func Unfollowable(scan *plan.Scan) string {
 			return ""
 		}
 		return "table_changes has no changes of its own to follow"
+	case *pipelines.FetchedSource:
+		return source.Label + " keeps no history"
 	case *pipelines.QuarantineSource:
 		return "a quarantine keeps no history"
 	default:

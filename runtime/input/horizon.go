@@ -70,7 +70,7 @@ func (s *Set) Horizon(scan *plan.Scan) Horizon {
 			if len(stream.waiting) == 0 && stream.Now.Snapshot.Version >= promise.Version {
 				horizon.Earliest = promise.Earliest
 			} else {
-				horizon.Backlog = true
+				horizon.Column, horizon.Backlog = "", true
 			}
 		}
 		return horizon

@@ -134,6 +134,8 @@ func (s *Set) open(ctx context.Context, scan *plan.Scan) (Input, error) {
 		return whole, nil
 	case *pipelines.FeedSource:
 		return s.openFeed(ctx, source, scan.Stream)
+	case *pipelines.FetchedSource:
+		return s.openFetched(source), nil
 	case *pipelines.QuarantineSource:
 		return s.openQuarantine(ctx, source)
 	case *pipelines.HistorySource:

@@ -16,6 +16,8 @@ import (
 // SourceChanged is the code of a stream whose table did more than gain rows.
 const SourceChanged diag.Code = "DELTA_SOURCE_TABLE_IGNORE_CHANGES"
 
+const historyGone = "no longer has the history since it was last read"
+
 // TableStream delivers each row of a table once: first those that it has, then those that each commit adds.
 type TableStream struct {
 	*Table
@@ -49,7 +51,7 @@ func openTableStream(ctx context.Context, table *Table, reader Reader, span diag
 	}
 	what, err := s.findSteps(ctx)
 	if errors.Is(err, delta.ErrHistoryGone) {
-		what, err = "no longer has the history since it was last read", nil
+		what, err = historyGone, nil
 	}
 	if what != "" {
 		own := reader.Table.Name.Table
@@ -150,5 +152,5 @@ func (s *TableStream) read(ctx context.Context, columns []*plan.Column) (plan.No
 func (s *TableStream) record(progress *catalog.Progress) error {
 	delete(progress.Tables, s.sinceKey) // The table may have had another name.
 	progress.Tables[s.Source.Key()] = s.reached
-	return nil
+	return s.recordExpired(progress)
 }

@@ -10,6 +10,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -120,6 +121,9 @@ func readTLS(o *message.Options) *tls.Config {
 // readPEM joins the contents of a file and the texts of some options.
 func readPEM(o *message.Options, location string, texts ...string) (pem []byte) {
 	if path := o.Text(location); path != "" {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(o.Dir, path)
+		}
 		var err error
 		if pem, err = os.ReadFile(path); err != nil {
 			o.Errorf(location, "%v", err)

@@ -15,6 +15,8 @@ type Options struct {
 	Owner string
 	Span  diag.Span
 	Given []ast.Property
+	// Dir is where relative paths start.
+	Dir string
 
 	asked  []string
 	faults diag.List

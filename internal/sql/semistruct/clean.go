@@ -35,7 +35,9 @@ var safeDigits = map[int]int{8: 2, 16: 4, 32: 9, 64: 18}
 // same value of type t as from_json. Each is standard JSON in which every value has its field's own
 // type, and each object has only its struct's fields, in their order: so no key can be repeated.
 func (o *Options) CleanPattern(t types.Type) (string, bool) {
-	if bad, _ := o.badRecords(t); bad.column >= 0 {
+	// A clean text lacks the field for a corrupt record, which so becomes NULL.
+	bad, t := o.badRecords(t)
+	if bad.column >= 0 && len(t.Fields) == 0 {
 		return "", false
 	}
 	value, ok := o.cleanValue(t)

@@ -103,7 +103,7 @@ func leafNode(t types.Type) parquet.Node {
 	switch t.Kind {
 	case types.KindBoolean:
 		return parquet.Leaf(parquet.BooleanType)
-	case types.KindBigInt:
+	case types.KindBigInt, types.KindDayTime:
 		return parquet.Int(64)
 	case types.KindFloat:
 		return parquet.Leaf(parquet.FloatType)
@@ -217,7 +217,7 @@ func (w *Writer) leafValue(value types.Value, t *types.Type) parquet.Value {
 		}
 		return parquet.FixedLenByteArrayValue(value.FillBytes(make([]byte, 16)))
 	}
-	if t.Kind == types.KindBigInt || t.Kind == types.KindTimestamp || t.Kind == types.KindTimestampNTZ {
+	if t.Kind == types.KindBigInt || t.Kind == types.KindDayTime || t.Kind == types.KindTimestamp || t.Kind == types.KindTimestampNTZ {
 		return parquet.Int64Value(value.(int64))
 	}
 	return parquet.Int32Value(int32(value.(int64)))

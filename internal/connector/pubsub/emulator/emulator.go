@@ -23,7 +23,12 @@ type Emulator struct {
 
 // Start returns an emulator that has the given topics. The caller must close it.
 func Start(ctx context.Context, topics ...pubsub.Name) (*Emulator, error) {
-	e := &Emulator{Server: pstest.NewServerWithAddress("127.0.0.1:0")}
+	return StartWith(ctx, nil, topics...)
+}
+
+// StartWith is Start for a test that is to meddle with calls.
+func StartWith(ctx context.Context, reactors []pstest.ServerReactorOption, topics ...pubsub.Name) (*Emulator, error) {
+	e := &Emulator{Server: pstest.NewServerWithAddress("127.0.0.1:0", reactors...)}
 	e.Config.Endpoint = "http://" + e.Server.Addr
 	var err error
 	if e.Client, err = pubsub.Dial(ctx, e.Config); err != nil {

@@ -1,0 +1,101 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"path"
+	"time"
+)
+
+const (
+	// landingCatalog holds the tables in which messages land. No SQL can name it, and no listing shows it.
+	landingCatalog = "_messages"
+	landingMark    = "landing"
+	sinksFolder    = "sinks"
+)
+
+// LandingName returns the name of the hidden table in which a pipeline's messages from one feed land. id must be safe as a folder's name.
+func LandingName(pipeline, id string) Name {
+	return Name{landingCatalog, path.Base(pipelineFolder(pipeline)), id}
+}
+
+// Landing is what each commit of such a table stores beside the messages.
+type Landing struct {
+	// Position is the feed's own.
+	Position json.RawMessage `json:"position"`
+	// Expired counts the messages that have been removed for their age.
+	Expired int64 `json:"expired,omitzero"`
+	// Passed records, oldest first, when all readers were seen to have reached some versions.
+	Passed []Passage `json:"passed,omitempty"`
+}
+
+// Passage is a version, and a time by which every reader had reached it.
+type Passage struct {
+	Version int64     `json:"version"`
+	Time    time.Time `json:"time"`
+}
+
+// Landing is zero unless messages land in the table.
+func (t *Table) Landing() (landing Landing, err error) {
+	if mark, ok := t.Record.Marks[landingMark]; ok {
+		err = decode(mark, &landing, t.Store.Location("."))
+	}
+	return landing, err
+}
+
+// Record returns what a commit of the pipeline's table stores.
+func (l Landing) Record(pipeline string) (Record, error) {
+	mark, err := json.Marshal(l)
+	return Record{Pipeline: pipeline, Kind: StreamingTable, Private: true, Hidden: Hidden{Marks: map[string]json.RawMessage{landingMark: mark}}}, err
+}
+
+// Landings returns the names of all the tables in which this pipeline has landed messages.
+func (c *Catalog) Landings(ctx context.Context) (names []Name, err error) {
+	folders, err := c.root.List(ctx, LandingName(c.pipeline, "").folder())
+	for _, folder := range folders {
+		if folder.Folder {
+			names = append(names, LandingName(c.pipeline, path.Base(folder.Name)))
+		}
+	}
+	return names, err
+}
+
+// Cursor is how far a sink has come.
+type Cursor struct {
+	Format int `json:"format"`
+	// Position is in the table that the sink follows. With Unread it is the version whose rows go first.
+	Position Position `json:"position"`
+	Unread   bool     `json:"unread,omitzero"`
+	// Series and Jobs make the id of BigQuery's next load: a random name, and how many ids are used up.
+	Series string `json:"series,omitzero"`
+	Jobs   int64  `json:"jobs,omitzero"`
+	// Recent has the times of the last few loads. Paid is when all so far will have been earned, at the quota's steady rate.
+	Recent []time.Time `json:"recent,omitempty"`
+	Paid   time.Time   `json:"paid,omitzero"`
+}
+
+func (c *Catalog) cursorFile(sink string) string {
+	return path.Join(pipelineFolder(c.pipeline), sinksFolder, sink+".json")
+}
+
+// Cursor returns that of one of this pipeline's sinks, or nil before its first start. sink must be safe as a file's name.
+func (c *Catalog) Cursor(ctx context.Context, sink string) (*Cursor, error) {
+	return readRecord[Cursor](ctx, c, c.cursorFile(sink))
+}
+
+// SaveCursor stores a sink's cursor. The caller holds the pipeline's lock.
+func (c *Catalog) SaveCursor(ctx context.Context, sink string, cursor Cursor) error {
+	cursor.Format = FormatVersion
+	return c.writeRecord(ctx, c.cursorFile(sink), cursor)
+}
+
+// DropCursors makes all of this pipeline's sinks start anew.
+func (c *Catalog) DropCursors(ctx context.Context) error {
+	files, err := c.root.List(ctx, path.Join(pipelineFolder(c.pipeline), sinksFolder))
+	for _, file := range files {
+		if err == nil {
+			err = c.root.Delete(ctx, file.Name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+// Package kafkatest runs franz-go's fake broker on loopback. Any error fails the test.
+package kafkatest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Broker lasts as long as its test.
+type Broker struct {
+	*kfake.Cluster
+	// Address is for bootstrapServers.
+	Address string
+	Client  *kgo.Client
+
+	t testing.TB
+}
+
+// Start returns a broker with one node.
+func Start(t testing.TB, options ...kfake.Opt) *Broker {
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1))...)
+	b := &Broker{Cluster: cluster, t: t}
+	b.check(err)
+	t.Cleanup(cluster.Close)
+	b.Address = cluster.ListenAddrs()[0]
+	b.Client = b.Dial(kgo.ProducerLinger(0))
+	return b
+}
+
+func (b *Broker) check(err error) {
+	if b.t.Helper(); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// Dial returns another client. Its records go to the partitions that they name.
+func (b *Broker) Dial(options ...kgo.Opt) *kgo.Client {
+	own := []kgo.Opt{kgo.SeedBrokers(b.Address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(10 * time.Millisecond)}
+	client, err := kgo.NewClient(append(own, options...)...)
+	b.check(err)
+	b.t.Cleanup(client.Close)
+	return client
+}
+
+// Produce writes one record for each value.
+func (b *Broker) Produce(topic string, partition int32, values ...string) {
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = &kgo.Record{Topic: topic, Partition: partition, Value: []byte(value)}
+	}
+	b.Send(records...)
+}
+
+// Send writes records.
+func (b *Broker) Send(records ...*kgo.Record) {
+	b.t.Helper()
+	b.check(b.Client.ProduceSync(b.t.Context(), records...).FirstErr())
+}
+
+// Do makes a request.
+func (b *Broker) Do(request kmsg.Request) kmsg.Response {
+	b.t.Helper()
+	response, err := b.Client.Request(b.t.Context(), request)
+	b.check(err)
+	return response
+}
+
+// Records returns all of a topic that was written without transactions.
+func (b *Broker) Records(topic string) (records []*kgo.Record) {
+	var count int64
+	for _, partition := range b.PartitionInfos(topic) {
+		count += partition.HighWatermark - partition.LogStartOffset
+	}
+	consumer := b.Dial(kgo.ConsumeTopics(topic))
+	defer consumer.Close()
+	for int64(len(records)) < count {
+		fetches := consumer.PollFetches(b.t.Context())
+		b.check(fetches.Err())
+		records = append(records, fetches.Records()...)
+	}
+	return records
+}

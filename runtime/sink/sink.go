@@ -1,0 +1,112 @@
+// Package sink sends a table's rows to an outside system, following the table with a cursor.
+//
+// Invariants:
+//   - The cursor is stored before anything is sent, and moves only after the other side has confirmed.
+//   - So after a crash the same files are sent again. A topic gets their rows twice, under the same ids.
+//     BigQuery does not, because the id of a load comes from the cursor and can be used only once (see load.go).
+//   - Clean-up spares the version that a cursor stands at, and all after it.
+package sink
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/connector/bigquery"
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/input"
+)
+
+// Sender runs one sink for the length of an update. It is for one goroutine.
+type Sender struct {
+	*pipelines.Sink
+	Env input.Environment
+	// Configuration is the pipeline's.
+	Configuration map[string]string
+	// Rebuilt says that the table was fully refreshed in this update, so that the sink may start anew.
+	Rebuilt bool
+	// Sent is told of the rows of each delivery, once that is recorded.
+	Sent func(rows int64)
+
+	cursor      catalog.Cursor
+	publisher   message.Publisher
+	destination *bigquery.Destination
+}
+
+// Send delivers all that the table has for the sink. If BigQuery's quota does not allow that yet, it returns how long to wait.
+// A sink that is not to be called again in this update passes last, and may then use more of the quota.
+func (s *Sender) Send(ctx context.Context, table *catalog.Table, last bool) (wait time.Duration, err error) {
+	stored, err := s.Env.Catalog.Cursor(ctx, s.ID)
+	if err != nil {
+		return 0, err
+	}
+	if stored != nil {
+		s.cursor = *stored
+	} else if err := s.save(ctx, catalog.Cursor{Position: table.Position(), Unread: true, Series: rand.Text()}); err != nil {
+		return 0, err
+	}
+	for wait == 0 {
+		step, err := input.Follow(ctx, table, s.cursor)
+		switch {
+		case err != nil:
+			return 0, err
+		case step.Obstacle == "" && len(step.Files) == 0 && !s.cursor.Unread:
+			s.Rebuilt = false
+			return 0, s.advance(ctx, step.After)
+		case s.BigQuery != nil:
+			wait, err = s.load(ctx, table, step, last)
+		case step.Obstacle != "":
+			err = s.restart(ctx, table, step.Obstacle)
+		default:
+			err = s.publish(ctx, table, step)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return wait, nil
+}
+
+func (s *Sender) save(ctx context.Context, cursor catalog.Cursor) error {
+	crash.Point("before moving a sink's cursor")
+	if err := s.Env.Catalog.SaveCursor(context.WithoutCancel(ctx), s.ID, cursor); err != nil {
+		return err
+	}
+	s.cursor = cursor
+	crash.Point("after moving a sink's cursor")
+	return nil
+}
+
+func (s *Sender) advance(ctx context.Context, to catalog.Position) error {
+	cursor := s.cursor
+	if !cursor.Unread && cursor.Position == to {
+		return nil
+	}
+	cursor.Position, cursor.Unread = to, false
+	return s.save(ctx, cursor)
+}
+
+// restart goes back to the whole table, where that cannot double or revive rows unasked.
+func (s *Sender) restart(ctx context.Context, table *catalog.Table, obstacle string) error {
+	if nothingSent := s.cursor.Unread && s.BigQuery != nil; !s.Rebuilt && !s.Mirrors() && !nothingSent {
+		name := table.Name.Table
+		return diag.Errorf(s.Span, input.SourceChanged, "%s can only be added to, and `%s` %s", s.Label, name, obstacle).
+			WithHint("`millrace run --select %s --full-refresh` sends all of its rows again; to BigQuery, write-truncate follows any change", name)
+	}
+	cursor := s.cursor
+	cursor.Position, cursor.Unread = table.Position(), true
+	return s.save(ctx, cursor)
+}
+
+// Close lets go of any connection. The Sender can still be used.
+func (s *Sender) Close() error {
+	publisher := s.publisher
+	if s.publisher = nil; publisher == nil {
+		return nil
+	}
+	return publisher.Close()
+}
