@@ -29,7 +29,13 @@ const (
 
 	// staleTombstones is how many tombstones of deleted files are worth a checkpoint to forget.
 	staleTombstones = 100
+	// A checkpoint repeats every tombstone, so with no interval set it waits one commit for so many, up to longestInterval.
+	tombstonesPerCommit, longestInterval = 200, 250
 )
+
+// crowd is how many superseded files, and how many commits, a table keeps past shortestRetention when no
+// retention is set. A continuous update would otherwise leave millions, each too small to count as waste.
+var crowd = 50_000
 
 // Maintain deletes expired files, writes a checkpoint when one is due, and then cleans up the log.
 // s is the table's latest version. Versions from keep on stay readable, and so do the changes after keep.
@@ -40,7 +46,7 @@ func (s *Snapshot) Maintain(ctx context.Context, keep int64) error {
 	}
 	interval, err := strconv.ParseInt(s.Properties[intervalProperty], 10, 64)
 	if err != nil || interval < 1 {
-		interval = defaultInterval
+		interval = min(max(s.upkeep.backlog/tombstonesPerCommit, defaultInterval), longestInterval)
 	}
 	checkpointDue := s.Version-s.upkeep.checkpoint >= interval
 	if !checkpointDue && s.upkeep.canWait() {
@@ -54,7 +60,7 @@ func (s *Snapshot) Maintain(ctx context.Context, keep int64) error {
 	if err != nil {
 		return err
 	}
-	if !checkpointDue && len(all)-len(left) < staleTombstones {
+	if !checkpointDue && len(all)-len(left) < max(staleTombstones, len(all)/wasteRatio) {
 		return nil
 	}
 	if err := s.writeCheckpoint(ctx, left); err != nil {
@@ -129,7 +135,7 @@ func (s *Snapshot) vacuum(ctx context.Context, tombstones []tombstone, keep int6
 			}
 			continue
 		}
-		early := !stated && waste > allowed && age >= shortestRetention
+		early := !stated && (waste > allowed || len(tombstones)-i > max(crowd, wasteRatio*len(s.Files))) && age >= shortestRetention
 		if t.version > keep || age < retention && !early {
 			return append(left, tombstones[i:]...), nil
 		}
@@ -157,8 +163,9 @@ func (t *Table) delete(ctx context.Context, name string) error {
 
 // cleanLog deletes what precedes the last checkpoint that is both expired and no later than keep.
 func (s *Snapshot) cleanLog(ctx context.Context, keep int64) error {
-	retention, _ := s.retention(logRetentionProperty, defaultLogRetention)
-	if strings.EqualFold(s.Properties[logCleanupProperty], "false") || s.age(s.metadata.CreatedTime) < retention {
+	retention, stated := s.retention(logRetentionProperty, defaultLogRetention)
+	crowded := !stated && s.Version >= int64(crowd)
+	if strings.EqualFold(s.Properties[logCleanupProperty], "false") || s.age(s.metadata.CreatedTime) < retention && !crowded {
 		return nil
 	}
 	log, err := s.table.listLog(ctx)
@@ -170,6 +177,9 @@ func (s *Snapshot) cleanLog(ctx context.Context, keep int64) error {
 		now = s.Time
 	}
 	expired, err := s.table.countUntil(ctx, log.commits, now.Add(-retention))
+	if surplus := len(log.commits) - crowd; err == nil && crowded && surplus > expired {
+		expired, err = s.table.countUntil(ctx, log.commits[:surplus], now.Add(-shortestRetention))
+	}
 	if err != nil || expired == 0 {
 		return err
 	}

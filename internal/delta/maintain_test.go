@@ -90,3 +90,29 @@ func TestParseDuration(t *testing.T) {
 		equal(t, text, got, max(want, 0))
 	}
 }
+
+func TestDefaultRetentionShortensForACrowdOfFiles(t *testing.T) {
+	defer func(usual int) { crowd = usual }(crowd)
+	crowd = 15
+	f := newFixture(t)
+	f.commit(Commit{Metadata: idTable(nil)})
+	var names []string
+	commit := func(times int) {
+		for range times {
+			file := f.file("")
+			names = append(names, file.Path)
+			f.commit(Commit{Remove: f.head.Files, Add: []NewFile{file}})
+			f.maintain()
+		}
+	}
+	commit(30)
+	equal(t, "a file of the last hour stays", f.exists(names[0]), true)
+	equal(t, "a commit of the last hour stays", f.exists(commitName(0)), true)
+	f.clock = f.clock.Add(2 * time.Hour)
+	commit(10)
+	for i, name := range names {
+		equal(t, name+" stays", f.exists(name), i >= len(names)-1-crowd)
+	}
+	equal(t, "a commit before the last checkpoint that is surplus stays", f.exists(commitName(19)), false)
+	equal(t, "that checkpoint's commit stays", f.exists(commitName(20)), true)
+}
