@@ -28,6 +28,10 @@ tasks:
       export MILLRACE_ORACLES
       go test ./internal/sql/conformance -run Recorded -record {{.CLI_ARGS}}
 
+  spark:
+    desc: Install Spark and serve it at sc://127.0.0.1:15002 until interrupted (task spark -- --driver-memory 8g)
+    cmd: bash .ci/spark {{.CLI_ARGS}}
+
   lint:
     desc: Run the pinned golangci-lint (task lint -- --fix)
     cmd: |

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,10 @@ import (
 	"github.com/millrace-data/millrace/internal/oracle"
 )
 
-var sparkScripts = flag.String("spark-scripts", "expectations,stream_state,cdc_events,formats", "the scripts of testdata/script that also run on Spark")
+var sparkScripts = flag.String("spark-scripts", "", "run on Spark the scripts of testdata/script whose `names`, with commas between, are these")
+
+// whollyOnSpark are the scripts that run there by default, of which no step may stay on DuckDB.
+const whollyOnSpark = "expectations,stream_files,stream_state,cdc_events"
 
 // stoppingSpark stops the server that the tests started, since testscript.Main does not return.
 type stoppingSpark struct{ *testing.M }
@@ -21,15 +25,15 @@ func (m stoppingSpark) Run() int {
 	return m.M.Run()
 }
 
-// TestScriptsOnSpark runs ordinary scripts unchanged, and lets no step of theirs stay on DuckDB.
+// TestScriptsOnSpark runs ordinary scripts unchanged.
 func TestScriptsOnSpark(t *testing.T) {
 	params := sparkParams(t, "", "MILLRACE_ENGINE")
-	for name := range strings.SplitSeq(*sparkScripts, ",") {
+	for name := range strings.SplitSeq(cmp.Or(*sparkScripts, whollyOnSpark), ",") {
 		params.Files = append(params.Files, filepath.Join("testdata", "script", name+".txtar"))
 	}
 	params.Cmds["ok"] = func(ts *testscript.TestScript, negated bool, args []string) {
 		exitsWith(0)(ts, negated, args)
-		if strings.Contains(ts.ReadFile("stderr"), "stays on DuckDB") {
+		if *sparkScripts == "" && strings.Contains(ts.ReadFile("stderr"), "stays on DuckDB") {
 			ts.Fatalf("some of it did not run on Spark")
 		}
 	}

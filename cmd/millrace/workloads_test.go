@@ -71,10 +71,14 @@ func (w *workload) process(program string, args ...string) (seconds, megabytes f
 	return time.Since(started).Seconds(), peakMegabytes(command.ProcessState)
 }
 
-// race times a first update, and one with nothing to do, against the script.
-func (w *workload) race() {
+func (w *workload) save() {
 	writeFile(w, filepath.Join(w.dir, "p.sql"), w.pipeline.String())
 	writeFile(w, filepath.Join(w.dir, "script"), w.script.String())
+}
+
+// race times a first update, and one with nothing to do, against the script.
+func (w *workload) race() {
+	w.save()
 	var ours, ourPeak, plainPeak float64
 	for range turns {
 		check(w, os.RemoveAll(filepath.Join(w.dir, ".millrace")))
@@ -131,29 +135,45 @@ func BenchmarkWorkloadWide(b *testing.B) {
 	w.agree("v9")
 }
 
-// BenchmarkWorkloadOrders streams 10 million CSV rows, joins them to 200,000 customers under two expectations, and keeps three aggregates.
-func BenchmarkWorkloadOrders(b *testing.B) {
-	w, rows := newWorkload(b), 0
-	land := func(count int) {
+const orderColumns = "id BIGINT, customer INT, product INT, quantity INT, price DECIMAL(9, 2), state STRING, placed TIMESTAMP"
+
+// orderSummaries are the views over the table silver.
+var orderSummaries = [][2]string{
+	{"daily", "SELECT region, CAST(placed AS DATE) AS day, sum(amount) AS revenue, count(*) AS n FROM {silver} GROUP BY ALL"},
+	{"lifetime", "SELECT customer, sum(amount) AS revenue, max(placed) AS latest FROM {silver} GROUP BY ALL"},
+	{"top", "SELECT product, sum(quantity) AS units FROM {silver} WHERE state <> 'void' GROUP BY ALL ORDER BY units DESC, product LIMIT 10"},
+}
+
+const ordersJoined = "SELECT o.*, c.region, o.quantity * o.price AS amount FROM STREAM {bronze} o JOIN {customers} c USING (customer)"
+
+// orders streams CSV rows, joins them to 200,000 customers under two expectations, and keeps three aggregates. land adds more rows.
+func (w *workload) orders(total int) (land func(count int)) {
+	rows := 0
+	land = func(count int) {
 		w.generate(fmt.Sprintf("orders/%d.csv", rows), `SELECT i AS id, hash(i, 1) %% 200000 AS customer, hash(i, 2) %% 10000 AS product, hash(i, 3) %% 100 AS quantity,
 			(hash(i, 4) %% 50000 / 100)::DECIMAL(9, 2) AS price, ['new', 'sent', 'back', 'void'][1 + (hash(i, 5) %% 4)::INT] AS state,
 			TIMESTAMP '2026-01-01' + to_seconds(3 * i) AS placed FROM range(%d, %d) t(i)`, rows, rows+count)
 		rows += count
 	}
-	for rows < scaled(10_000_000) {
+	for rows < total {
 		land(500_000)
 	}
 	w.generate("customers.csv", "SELECT i AS customer, 'customer ' || i AS name, 'region ' || hash(i) %% 50 AS region FROM range(200000) t(i)")
-	w.table("STREAMING TABLE", "bronze", "", "SELECT * FROM STREAM read_files('orders', format => 'csv', header => true, "+
-		"schema => 'id BIGINT, customer INT, product INT, quantity INT, price DECIMAL(9, 2), state STRING, placed TIMESTAMP')",
+	w.table("STREAMING TABLE", "bronze", "", "SELECT * FROM STREAM read_files('orders', format => 'csv', header => true, schema => '"+orderColumns+"')",
 		"FROM read_csv('orders/*.csv', header = true, auto_detect = false, columns = struct_pack(id := 'BIGINT', customer := 'INT', product := 'INT', "+
 			"quantity := 'INT', price := 'DECIMAL(9, 2)', state := 'VARCHAR', placed := 'TIMESTAMP'))")
 	w.table("MATERIALIZED VIEW", "customers", "", "SELECT * FROM read_files('customers.csv')", "FROM 'customers.csv'")
-	const joined = "SELECT o.*, c.region, o.quantity * o.price AS amount FROM STREAM {bronze} o JOIN {customers} c USING (customer)"
-	w.table("STREAMING TABLE", "silver", "(CONSTRAINT ordered EXPECT (quantity > 0) ON VIOLATION DROP ROW, CONSTRAINT priced EXPECT (price > 0))", joined, joined+" WHERE quantity > 0")
-	w.view("daily", "SELECT region, CAST(placed AS DATE) AS day, sum(amount) AS revenue, count(*) AS n FROM {silver} GROUP BY ALL")
-	w.view("lifetime", "SELECT customer, sum(amount) AS revenue, max(placed) AS latest FROM {silver} GROUP BY ALL")
-	w.view("top", "SELECT product, sum(quantity) AS units FROM {silver} WHERE state <> 'void' GROUP BY ALL ORDER BY units DESC, product LIMIT 10")
+	w.table("STREAMING TABLE", "silver", "(CONSTRAINT ordered EXPECT (quantity > 0) ON VIOLATION DROP ROW, CONSTRAINT priced EXPECT (price > 0))", ordersJoined, ordersJoined+" WHERE quantity > 0")
+	for _, view := range orderSummaries {
+		w.view(view[0], view[1])
+	}
+	return land
+}
+
+// BenchmarkWorkloadOrders has 10 million rows.
+func BenchmarkWorkloadOrders(b *testing.B) {
+	w := newWorkload(b)
+	land := w.orders(scaled(10_000_000))
 	w.race()
 	w.again("plus-1%", func(int) { land(scaled(100_000)) })
 	w.agree("daily", "lifetime", "top")

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -48,6 +49,16 @@ type session struct {
 
 // Check says why Spark cannot run a plan, as far as that is known without asking. The plan may still have its scans.
 func Check(root plan.Node) error {
+	root = plan.Rewrite(plan.Prune(root), func(n plan.Node) plan.Node {
+		switch n := n.(type) {
+		case *plan.Scan:
+			return plan.Empty(n.Cols)
+		case *plan.Guard:
+			return &plan.Filter{Input: n.Input, Predicate: library.All(n.Conditions...)}
+		default:
+			return n
+		}
+	})
 	_, err := printJob(engine.Job{Plan: root}, func(p *printer, root plan.Node) string {
 		for _, column := range root.Columns() {
 			p.requireStorable(column.T)
@@ -179,10 +190,6 @@ func (p *printer) body(n plan.Node) string {
 		return p.selectFrom(n.Input, all) + p.lateralView(n)
 	case *plan.Watermark:
 		return p.query(n.Input)
-	case *plan.Guard:
-		return p.selectFrom(n.Input, p.exprs(n.Conditions))
-	case *plan.Scan:
-		return p.noRows(n.Cols)
 	case *plan.Values:
 		return p.values(n)
 	case *plan.Range:
