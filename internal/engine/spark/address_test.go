@@ -62,7 +62,7 @@ func serveIdly(t *testing.T) (address string, stop func()) {
 			if given := strings.Join(metadata.ValueFromIncomingContext(stream.Context(), "authorization"), ""); given != "Bearer right" {
 				return status.Error(codes.Unauthenticated, "unknown "+given)
 			}
-			return stream.SendMsg(message{})
+			return stream.SendMsg(nested(14))
 		}))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)

@@ -7,19 +7,13 @@ package spark
 
 import (
 	"context"
-	"errors"
-	"io"
-	"log/slog"
-	"maps"
 	"math"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -34,6 +28,7 @@ const (
 	partingTime = 5 * time.Second
 	// pingInterval is the shortest that gRPC's servers allow by default.
 	pingInterval = 5 * time.Minute
+	redialDelay  = time.Second / 2
 )
 
 // fixedSettings keep a cluster's own defaults from changing what plans mean, or what files hold.
@@ -68,6 +63,8 @@ func Open(address *Address, staging string) *Engine {
 	e.connect = sync.OnceValues(func() (*grpc.ClientConn, error) {
 		return grpc.NewClient("passthrough:///"+address.server(),
 			grpc.WithTransportCredentials(address.transport()),
+			// Flows space out their own retries, and each should find a fresh attempt.
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: redialDelay, Multiplier: 1, MaxDelay: redialDelay}, MinConnectTimeout: answerTime}),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval}),
 			grpc.WithDefaultCallOptions(grpc.ForceCodec(codec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 	})
@@ -112,87 +109,4 @@ func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []type
 		err = each(rows[i])
 	}
 	return err
-}
-
-// execute runs a plan to its end, and stops its job if it cannot.
-func (e *Engine) execute(ctx context.Context, s statement, plan message, each func(batch []byte) error) error {
-	from, err := e.open(ctx, s.session)
-	if err != nil {
-		return e.explain(ctx, err)
-	}
-	slog.DebugContext(ctx, "spark", "sql", s.sql)
-	operation := uuid.NewString()
-	if err = e.stream(ctx, executeRequest(from, operation, plan), each); err == nil {
-		return nil
-	}
-	e.part(ctx, "Interrupt", interruptRequest(from, operation))
-	return e.explain(ctx, err)
-}
-
-func (e *Engine) stream(ctx context.Context, request message, each func(batch []byte) error) error {
-	connection, err := e.connect()
-	if err != nil {
-		return err
-	}
-	ctx, hangUp := context.WithCancel(metadata.NewOutgoingContext(ctx, e.address.headers))
-	defer hangUp()
-	stream, err := connection.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, service+"ExecutePlan")
-	if err != nil {
-		return err
-	}
-	// A send that the server cuts short leaves its reason for the first receive.
-	if err := stream.SendMsg(request); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	for {
-		var response message
-		if err := stream.RecvMsg(&response); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if batch := arrowBatch(response); batch != nil {
-			if err := each(batch); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// open returns the caller of a session with the given settings. It states them for every job,
-// since a server that has restarted makes the session again, silently, with its own defaults.
-func (e *Engine) open(ctx context.Context, s session) (message, error) {
-	e.mutex.Lock()
-	if e.sessions[s] == nil {
-		e.sessions[s] = caller(uuid.NewString(), e.address.user)
-	}
-	from := e.sessions[s]
-	e.mutex.Unlock()
-	settings := maps.Clone(fixedSettings)
-	settings["spark.sql.ansi.enabled"], settings["spark.sql.session.timeZone"] = strconv.FormatBool(s.ansi), s.zone
-	err := e.call(ctx, answerTime, "Config", configRequest(from, settings))
-	if err != nil {
-		// The server may have let the session expire, and will not take its id again.
-		e.mutex.Lock()
-		delete(e.sessions, s)
-		e.mutex.Unlock()
-	}
-	return from, err
-}
-
-func (e *Engine) call(ctx context.Context, limit time.Duration, method string, request message) error {
-	connection, err := e.connect()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(metadata.NewOutgoingContext(ctx, e.address.headers), limit)
-	defer cancel()
-	return connection.Invoke(ctx, service+method, request, new(message))
-}
-
-// part makes a request that clears up. If it fails, the server does as much once it misses its client.
-func (e *Engine) part(ctx context.Context, method string, request message) {
-	if err := e.call(context.WithoutCancel(ctx), partingTime, method, request); err != nil {
-		slog.DebugContext(ctx, "spark", "request", method, "error", e.address.redact(err.Error()))
-	}
 }

@@ -175,6 +175,16 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestOneColumnOfWhiteSpace(t *testing.T) {
+	cluster, embedded := both(t)
+	schema, path := types.Schema{{Name: "s", Type: types.String}}, filepath.Join(t.TempDir(), "text")
+	for _, newline := range []string{"\n", "\r\n"} {
+		check(t, os.WriteFile(path, []byte(strings.Join([]string{"s", "\t", `""`, "\x1a", "a", ""}, newline)), 0o666))
+		csv := &plan.CSV{Separator: ",", Quote: `"`, Newline: newline, Header: true}
+		sameRows(t, cluster, embedded, &plan.ReadText{Files: []plan.TextFile{{Path: path}}, CSV: csv, Compression: "none", Stored: schema, Cols: plan.NewColumns(schema)}, 4)
+	}
+}
+
 func TestFilesThatSparkWouldPassOver(t *testing.T) {
 	columns := []*plan.Column{plan.NewColumn("n", types.Int)}
 	for _, path := range []string{"/in/_a.parquet", "/in/.a.parquet", "s3://bucket/a.parquet"} {
@@ -213,7 +223,7 @@ func relay(t *testing.T, server string) (address string, cut func()) {
 // TestStoppedJobs would hang if jobs ran on: the server has two cores, and each job takes at least one.
 func TestStoppedJobs(t *testing.T) {
 	address, cut := relay(t, strings.TrimPrefix(oracle.Spark(t), "sc://"))
-	for _, lost := range []bool{false, false, true, true} {
+	for _, lost := range []bool{false, false, true, true, true, true, true, true} {
 		e, staging := open(t, address)
 		ctx, cancel := context.WithCancel(t.Context())
 		endless, dir, done := job(t, "SELECT id FROM range(1000000000000000) WHERE id % 999999999999989 = 0"), t.TempDir(), make(chan error)

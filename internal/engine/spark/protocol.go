@@ -113,17 +113,28 @@ func caller(session, user string) message {
 }
 
 func executeRequest(from message, operation string, plan message) message {
-	return slices.Concat(from, field(3, plan), field(4, "millrace"), field(6, operation))
+	reattachable := nested(5, nested(1, enum(1, 1)))
+	return slices.Concat(from, field(3, plan), field(4, "millrace"), reattachable, field(6, operation))
 }
 
-func interruptRequest(from message, operation string) message {
-	const byOperation = 3
-	return slices.Concat(from, enum(4, byOperation), field(6, operation))
+func reattachRequest(from message, operation string, lastResponse message) message {
+	if lastResponse == nil {
+		return slices.Concat(from, field(3, operation))
+	}
+	return slices.Concat(from, field(3, operation), field(5, lastResponse))
+}
+
+// releaseRequest frees all that an execution holds, and stops it if it is still running.
+func releaseRequest(from message, operation string) message {
+	return slices.Concat(from, field(3, operation), nested(5))
 }
 
 func configRequest(from message, settings map[string]string) message {
 	return slices.Concat(from, nested(3, nested(1, pairs(1, settings))))
 }
 
-// arrowBatch returns the rows in an ExecutePlanResponse, if it has any.
-func arrowBatch(response message) []byte { return response.get(2).get(2) }
+// The parts of an ExecutePlanResponse.
+
+func responseID(response message) message { return response.get(13) }
+func isComplete(response message) bool    { return response.get(14) != nil }
+func arrowBatch(response message) []byte  { return response.get(2).get(2) }

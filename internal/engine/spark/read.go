@@ -175,14 +175,14 @@ func (p *printer) csvOptions(csv *plan.CSV, width int) map[string]string {
 	switch {
 	case csv.SkipLines > 0:
 		p.refuse("Spark cannot skip the lines above a CSV file's rows")
-	case width == 1 || strings.TrimFunc(csv.Separator, unicode.IsControl) == "" && csv.Separator != "\t":
-		p.refuse("Spark would drop the blank rows of a CSV file")
 	case csv.MultiLine && csv.Newline != "\n":
 		p.refuse("Spark would change the line breaks inside a CSV file's values")
 	}
 	return map[string]string{
 		"sep": strings.ReplaceAll(csv.Separator, `\`, `\\`), "quote": csv.Quote, "escape": csv.Quote, "lineSep": csv.Newline,
-		"header": strconv.FormatBool(csv.Header), "multiLine": strconv.FormatBool(csv.MultiLine),
+		"header": strconv.FormatBool(csv.Header),
+		// Line by line, Spark would drop a row that is one cell of white space.
+		"multiLine": strconv.FormatBool(csv.MultiLine || width == 1),
 	}
 }
 
