@@ -94,6 +94,7 @@ func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipe
 	if p.link(); config.Development {
 		p.hashWriting()
 	}
+	p.declareSinks()
 	return p
 }
 

@@ -31,7 +31,7 @@ func withPubSub(t testing.TB, sql string, reactors ...pstest.ServerReactorOption
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := connect(t, sql, map[string]string{pubsub.EndpointSetting: bus.Config.Endpoint, pubsub.SettleSetting: "600ms"})
+	p := connect(t, sql, map[string]string{pubsub.EndpointSetting: bus.Config.Endpoint})
 	t.Cleanup(func() { p.Check(bus.Close()) })
 	return p, bus
 }

@@ -31,7 +31,7 @@ const (
 )
 
 // Dataflow allows as long for messages that are out of order. An emulator holds nothing back.
-const serviceSettle, emulatorSettle = 10 * time.Second, time.Second
+const serviceSettle, emulatorSettle = 10 * time.Second, 250 * time.Millisecond
 
 // callTimeout ends a call that the client would otherwise retry for ever.
 const callTimeout = 30 * time.Second

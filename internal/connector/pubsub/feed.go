@@ -80,7 +80,7 @@ func (f *Feed) Open(ctx context.Context, start message.Start) (message.Reader, e
 	}
 	at.Seen = true
 	stored, _ := json.Marshal(at) // It holds only strings and booleans.
-	return newReader(ctx, client, at.Subscription, stored, f.Config.settle(), deadline), nil
+	return newReader(ctx, client, at.Subscription, stored, f.Config, deadline), nil
 }
 
 // prepare makes or checks the subscription. It returns how long that may withhold messages which another reader took.

@@ -24,6 +24,8 @@ const (
 	// pullTimeout is long, because a call that we end may take messages with it.
 	pullTimeout = 2 * time.Minute
 	listenStep  = 50 * time.Millisecond
+	// longestLag is how far a frontier may trail its usual place before the reader counts as behind.
+	longestLag = 5 * time.Second
 	// nackTimeout bounds the courtesy of handing messages back.
 	nackTimeout = 2 * time.Second
 )
@@ -35,6 +37,9 @@ type reader struct {
 	client       *Client
 	subscription Name
 	position     json.RawMessage
+	// polls is set for an emulator, which is asked to answer at once. Google's gives
+	// messages to calls that were ended, and its Go fake looks only twice a second.
+	polls bool
 
 	// Calls outlive a Read, and end with pulling. open counts those whose answer has not been taken.
 	pulling context.Context
@@ -65,10 +70,10 @@ type wait struct {
 	oldest time.Time
 }
 
-func newReader(ctx context.Context, client *Client, subscription Name, position json.RawMessage, settle, withheld time.Duration) *reader {
+func newReader(ctx context.Context, client *Client, subscription Name, position json.RawMessage, config Config, withheld time.Duration) *reader {
 	r := &reader{
 		client: client, subscription: subscription, position: position, answers: make(chan answer, callsAtOnce),
-		answered: time.Now(), settle: settle, withheld: time.Now().Add(withheld),
+		answered: time.Now(), polls: config.emulator() != "", settle: config.settle(), withheld: time.Now().Add(withheld),
 	}
 	r.pulling, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return r
@@ -89,7 +94,7 @@ func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time
 		if len(r.answers) == 0 {
 			batch.Frontier = r.frontier()
 		}
-		batch.Complete, batch.Backlog = batch.Frontier, time.Since(r.frontier()) > 3*r.settle
+		batch.Complete, batch.Backlog = batch.Frontier, time.Since(r.frontier()) > r.settle+longestLag
 		if size >= message.BatchBytes || time.Now().After(end) || batch.Reaches(until) {
 			return batch, nil
 		}
@@ -104,7 +109,7 @@ func (r *reader) listen(ctx context.Context) error {
 		}
 		r.answered = time.Now()
 	}
-	for ; r.open < callsAtOnce; r.open++ {
+	for ; r.open == 0 || r.open < callsAtOnce && !r.polls; r.open++ {
 		go r.pull()
 	}
 	began := time.Now()
@@ -113,6 +118,9 @@ func (r *reader) listen(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(listenStep):
+		if r.polls {
+			return nil // The server is slow, which says nothing of its messages.
+		}
 	case answer := <-r.answers:
 		if r.open--; answer.err == nil {
 			r.answered = time.Now()
@@ -139,7 +147,11 @@ func (r *reader) pull() {
 	ctx, cancel := context.WithTimeout(r.pulling, pullTimeout)
 	defer cancel()
 	request := &pubsubpb.PullRequest{Subscription: r.subscription.subscription(), MaxMessages: mostMessages}
+	request.ReturnImmediately = r.polls //nolint:staticcheck // It is deprecated for the real service, which is never polled.
 	response, err := r.client.subscriptions.Pull(ctx, request, noRetry)
+	if r.polls && len(response.GetReceivedMessages()) == 0 {
+		time.Sleep(listenStep / 2)
+	}
 	r.answers <- answer{response.GetReceivedMessages(), err}
 }
 
@@ -179,7 +191,13 @@ func (r *reader) Acknowledge(ctx context.Context) error {
 
 // Close hands back what was taken and not acknowledged, so that the next reader need not wait for it.
 func (r *reader) Close() error {
-	for r.stop(); r.open > 0; r.open-- {
+	defer r.stop()
+	if r.polls {
+		time.AfterFunc(nackTimeout, r.stop)
+	} else {
+		r.stop()
+	}
+	for ; r.open > 0; r.open-- {
 		for _, received := range (<-r.answers).messages {
 			r.ackIDs = append(r.ackIDs, received.GetAckId())
 		}
