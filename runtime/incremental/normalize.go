@@ -9,6 +9,7 @@ import (
 
 // normalize returns an equal plan in the forms that the rules expect:
 //   - What WHERE says of a join is in the join, and so a correlated subquery is a filter over a plan of its own.
+//   - The tables of a comma join are in an order in which no step is a product, if there is one.
 //   - An aggregate, a window or a sort holds no subquery.
 //   - A window has calls, and all of them have the same columns as their keys.
 //   - A LIMIT is directly above its sort.
@@ -17,7 +18,8 @@ func normalize(root plan.Node) plan.Node {
 		columns := n.Columns()
 		switch n := n.(type) {
 		case *plan.Filter:
-			return pushDown(n.Input, plan.Conjuncts(n.Predicate))
+			terms := plan.Conjuncts(n.Predicate)
+			return plan.Select(pushDown(linked(n.Input, terms), terms), columns...)
 		case *plan.Aggregate, *plan.Sort:
 			return plan.Select(withoutSubqueries(n), columns...)
 		case *plan.Window:
@@ -43,6 +45,30 @@ func filter(rows plan.Node, terms []plan.Expr) plan.Node {
 		return rows
 	}
 	return &plan.Filter{Input: rows, Predicate: library.All(terms...)}
+}
+
+// factors returns the plans that n is the product of.
+func factors(n plan.Node) []plan.Node {
+	if join, ok := n.(*plan.Join); ok && join.Kind == plan.InnerJoin && join.On == nil && !join.Lateral {
+		return append(factors(join.Left), factors(join.Right)...)
+	}
+	return []plan.Node{n}
+}
+
+// linked orders a product so that terms equate each factor with earlier ones. An engine does
+// as much for a whole query, but the rules take each step as it stands, and may store its rows.
+func linked(product plan.Node, terms []plan.Expr) plan.Node {
+	rest, condition := factors(product), library.All(terms...)
+	rows := rest[0]
+	for rest = rest[1:]; len(rest) > 0; {
+		next := max(0, slices.IndexFunc(rest, func(factor plan.Node) bool {
+			keys, _ := equalities(condition, rows.Columns(), factor.Columns())
+			return len(keys) > 0
+		}))
+		rows = &plan.Join{Left: rows, Right: rest[next]}
+		rest = slices.Delete(rest, next, next+1)
+	}
+	return rows
 }
 
 // pushDown filters rows, with each term as low among joins as it can go. One that may fail stays above those that guard it.
