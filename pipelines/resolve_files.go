@@ -129,7 +129,7 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 	return relation, nil
 }
 
-// fileSchema looks at as few files as it can: none if a view's are unchanged, and only the new ones of a stream.
+// fileSchema looks at as few files as it can: none if a view's are unchanged, and if it can, only the new ones.
 func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
 	known, position, err := r.knownSchema(source)
 	if err != nil {
@@ -141,6 +141,8 @@ func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
 		return known, nil
 	case empty && (!source.Stream || known == nil && !source.Reader.Declared()):
 		return nil, source.Reader.NoMatch()
+	case known != nil && !r.reader.reset && !source.Stream && r.newFilesAgree(source, known):
+		return known, nil
 	case known == nil || !source.Stream || r.reader.reset && !empty:
 		known = nil
 	case r.reader.table.Flows[r.reader.flow].Files[source.String()].Schema == nil:
@@ -157,6 +159,18 @@ func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
 		}
 	}
 	return source.Reader.Schema(r.ctx, r.Engine, sample, known)
+}
+
+// newFilesAgree reports whether a view has only gained files, which by themselves have the schema of the old ones.
+// After any error it is false, and looking at all the files will tell.
+func (r *resolver) newFilesAgree(source *FileSource, known *files.Schema) bool {
+	gained, only, err := source.Gained(r.ctx, r.reader.table, r.reader.table.Flows[r.reader.flow])
+	if err != nil || !only || len(gained) == 0 {
+		return false
+	}
+	schema, err := source.Reader.Schema(r.ctx, r.Engine, gained, nil)
+	return err == nil && schema.Format == known.Format && schema.Columns.Equal(known.Columns) &&
+		slices.Equal(schema.Partitions, known.Partitions) && schema.Rescue == known.Rescue
 }
 
 // knownSchema returns the schema that the flow last read the source with. Only a stream's outlives an edit of its options.

@@ -128,6 +128,37 @@ func (s *FileSource) Signature() string {
 	return fmt.Sprintf("%x", hash.Sum128().Bytes())
 }
 
+// ListingState names the state in which a view keeps the Entries of the files that it last read.
+func (s *FileSource) ListingState() string { return "listing/" + s.String() }
+
+// Entries returns what Signature is made of, for each listed file.
+func (s *FileSource) Entries() []catalog.SeenFile {
+	entries := make([]catalog.SeenFile, len(s.Listing))
+	for i, file := range s.Listing {
+		entries[i] = catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: file.ETag}
+	}
+	return entries
+}
+
+// Gained returns the files that a view has not read, and whether it is known that all those it did read are still as they were.
+func (s *FileSource) Gained(ctx context.Context, view *catalog.Table, progress *catalog.Progress) (gained []files.File, only bool, err error) {
+	state, kept := progress.State[s.ListingState()]
+	before, err := view.ReadLedger(ctx, state.Files)
+	if err != nil || !kept {
+		return nil, false, err
+	}
+	seen := make(map[catalog.SeenFile]bool, len(before))
+	for _, entry := range before {
+		seen[entry] = true
+	}
+	for i, entry := range s.Entries() {
+		if !seen[entry] {
+			gained = append(gained, s.Listing[i])
+		}
+	}
+	return gained, len(s.Listing)-len(gained) == len(before), nil
+}
+
 // Unsettled returns the listed files that a ledger lacks, or knows with another size, time or store's checksum.
 func (s *FileSource) Unsettled(ledger catalog.Ledger) []files.File {
 	var unsettled []files.File

@@ -217,36 +217,19 @@ func (t *Table) side(whole, feed []delta.File, kind, otherKind string) Rows {
 	}
 }
 
-func (f *Files) listingState() string { return "listing/" + f.Source.String() }
-
-func listed(file files.File) catalog.SeenFile {
-	return catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: file.ETag}
-}
-
 // difference can follow only new files, since the rows of one that has changed are nowhere to be read.
 func (f *Files) difference(ctx context.Context, reader Reader) (Difference, error) {
 	if f.News() == "" {
 		return Difference{}, nil
 	}
-	state, known := reader.Progress.State[f.listingState()]
-	schema, err := json.Marshal(f.Source.Schema)
-	if err != nil || !known || !bytes.Equal(schema, f.since.Schema) {
+	added, onlyGained, err := f.Source.Gained(ctx, reader.Table, reader.Progress)
+	if err != nil || !onlyGained {
+		return Difference{Gap: fmt.Sprintf("%s has a file that was changed or removed", f.Source.Reader)}, err
+	}
+	if schema, err := json.Marshal(f.Source.Schema); err != nil || !bytes.Equal(schema, f.since.Schema) {
 		return Difference{Gap: fmt.Sprintf("the columns of the files in %s changed", f.Source.Reader)}, err
 	}
-	entries, err := reader.Table.ReadLedger(ctx, state.Files)
-	if err != nil {
-		return Difference{}, err
-	}
-	seen := make(map[catalog.SeenFile]bool, len(entries))
-	for _, entry := range entries {
-		seen[entry] = true
-	}
-	old := slices.DeleteFunc(slices.Clone(f.Taken), func(file files.File) bool { return !seen[listed(file)] })
-	if len(old) < len(seen) {
-		return Difference{Gap: fmt.Sprintf("a file in %s was changed or removed", f.Source.Reader)}, nil
-	}
-	added := without(f.Taken, old)
-	return Difference{Old: f.some(old), Added: f.some(added), Gained: rowsOfFiles(added)}, nil
+	return Difference{Old: f.some(without(f.Taken, added)), Added: f.some(added), Gained: rowsOfFiles(added)}, nil
 }
 
 // Listings writes down which files are being read whole, and returns the states by which a later Difference knows them.
@@ -257,19 +240,15 @@ func (s *Set) Listings(ctx context.Context, table *catalog.Table) (map[string]ca
 		if !ok {
 			continue
 		}
-		state, known := s.reader.Progress.State[f.listingState()]
+		state, known := s.reader.Progress.State[f.Source.ListingState()]
 		if !known || f.News() != "" {
-			entries := make([]catalog.SeenFile, len(f.Taken))
-			for i, file := range f.Taken {
-				entries[i] = listed(file)
-			}
-			file, err := table.WriteLedger(ctx, entries)
+			file, err := table.WriteLedger(ctx, f.Source.Entries())
 			if err != nil {
 				return nil, err
 			}
 			state = catalog.State{Files: []catalog.StateFile{file}}
 		}
-		states[f.listingState()] = state
+		states[f.Source.ListingState()] = state
 	}
 	return states, nil
 }
