@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/input"
+	"github.com/millrace-data/millrace/runtime/stream"
 	"github.com/millrace-data/millrace/runtime/view"
 )
 
@@ -143,6 +144,11 @@ func (pl *planner) run(ctx context.Context, flow *pipelines.BoundFlow) (Step, er
 		}
 	}
 	technique, reason := due(flow, stored, progress, forecast{inputs, coming.news})
+	if technique == event.NoOp && inputs != nil {
+		if closing := stream.Due(flow, progress, inputs); closing != "" {
+			technique, reason = event.Incremental, closing
+		}
+	}
 	if flow.Table.Kind != ast.MaterializedView || technique == event.NoOp {
 		return Step{Action: string(technique), Reason: reason}, nil
 	}
