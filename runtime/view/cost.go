@@ -2,7 +2,7 @@ package view
 
 // The time of an incremental refresh is taken to be a fixed part, for the states and files that it
 // rewrites whatever the change, and a part that grows with the share of the input that changed.
-// The second is a multiple of the time of a recompute. The first is what the last such refresh took beyond that.
+// The second is a multiple of the time of a recompute. The first is what recent such refreshes took beyond that.
 
 import (
 	"time"
@@ -65,6 +65,8 @@ func (t *timings) record(technique event.Technique, v volume, took time.Duration
 		t.PerRow = took.Seconds() / float64(v.total)
 		*t.fixed(v) *= fading
 	case t.PerRow > 0:
-		*t.fixed(v) = max(0, took.Seconds()-v.cost()*t.PerRow*float64(v.total))
+		// A busy machine only ever adds time, so a quick run is believed at once, and a slow one by half.
+		seen := max(0, took.Seconds()-v.cost()*t.PerRow*float64(v.total))
+		*t.fixed(v) = min(seen, (seen+*t.fixed(v))/2)
 	}
 }
