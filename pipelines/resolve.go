@@ -193,7 +193,8 @@ func (r *resolver) stored(name catalog.Name, ref bind.TableRef) (relation bind.R
 		return relation, false, err
 	}
 	if table.Exists() {
-		relation, err = r.deltaTable(&TableSource{Label: r.Short(name), Name: name}, table, ref)
+		inactive := table.Record.Pipeline == r.Settings.Name && r.byName[name] == nil && r.Settings.OnlySource == ""
+		relation, err = r.deltaTable(&TableSource{Label: r.Short(name), Name: name, Inactive: inactive}, table, ref)
 		return relation, true, err
 	}
 	view, err := r.Catalog.ReadableView(r.ctx, name)

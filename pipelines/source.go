@@ -31,6 +31,8 @@ type TableSource struct {
 	Name catalog.Name
 	// Fixed is the table as binding found it, if this update cannot change what is read: an outside table or a past version.
 	Fixed *catalog.Table
+	// Inactive is set for a table of this pipeline that its source no longer declares.
+	Inactive bool
 	// Travels is set if Fixed is a version that the query chose.
 	Travels bool
 	// SkipChangeCommits lets a stream pass over commits that change or remove rows.

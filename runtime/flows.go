@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/batch"
 	"github.com/millrace-data/millrace/runtime/cdc"
@@ -161,6 +162,11 @@ func (r *flowsRun) runFlow(ctx context.Context) (err error) {
 	if flow.Once && progress != nil {
 		report.conclude(event.NoOp, hadItsRun, "")
 		return nil
+	}
+	for _, scan := range plan.Scans(flow.Plan) {
+		if source, ok := scan.Source.(*pipelines.TableSource); ok && source.Inactive {
+			report.Note(fmt.Sprintf("`%s` is no longer declared, so it does not change", source.Label))
+		}
 	}
 	reader := input.Reader{Table: r.draft.Base, Flow: flow.Name, Progress: progress, Whole: flow.Once}
 	if r.inputs, err = input.Open(ctx, r.env.Environment, reader, flow.Plans()...); err != nil {

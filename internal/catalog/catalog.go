@@ -10,10 +10,13 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/store"
 )
 
@@ -156,7 +159,30 @@ func (c *Catalog) Owner(ctx context.Context, name Name) (pipeline string, found 
 // Drop deletes a table or a published view.
 func (c *Catalog) Drop(ctx context.Context, name Name) error {
 	defer c.Forget(name)
-	return c.root.Remove(ctx, name.folder())
+	files := c.storeOf(name)
+	log, err := files.List(ctx, delta.LogFolder)
+	if len(log) > 0 {
+		// With its log the table is gone at one stroke. Its files are then orphans, and others' files are left alone.
+		err = c.root.Remove(ctx, path.Join(name.folder(), delta.LogFolder))
+	}
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(files.Delete(ctx, viewFile), delta.OpenStore(files).Sweep(ctx, nil)); err != nil {
+		return err
+	}
+	c.removeEmpty(ctx, name.folder())
+	return nil
+}
+
+func (c *Catalog) removeEmpty(ctx context.Context, folder string) {
+	objects, _ := c.root.List(ctx, folder) // A folder that stays does no harm.
+	for _, object := range objects {
+		if object.Folder {
+			c.removeEmpty(ctx, object.Name)
+		}
+	}
+	_ = c.root.Delete(ctx, folder)
 }
 
 // Move gives a table's folder another name, which must be free.

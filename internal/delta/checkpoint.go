@@ -55,7 +55,7 @@ func (t *Table) applyCheckpoint(ctx context.Context, r *replay, c checkpoint) er
 	return nil
 }
 
-const sidecarFolder = logFolder + "/_sidecars/"
+const sidecarFolder = LogFolder + "/_sidecars/"
 
 // readCheckpointPart leaves the tombstones of a Parquet part in the file that it returns.
 func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, *parquet.File, error) {

@@ -163,6 +163,6 @@ func TestKilledAtEveryStep(t *testing.T) {
 		equal(t, "version after "+string(output), s.Version, 4)
 		left, err := filepath.Glob(f.Location("*"))
 		check(t, err)
-		equal(t, "files after "+string(output), slices.Sorted(slices.Values(left)), []string{f.Location(logFolder), f.Location(s.Files[0].Path)})
+		equal(t, "files after "+string(output), slices.Sorted(slices.Values(left)), []string{f.Location(LogFolder), f.Location(s.Files[0].Path)})
 	}
 }

@@ -37,7 +37,7 @@ func (l logInMemory) Read(_ context.Context, name string) ([]byte, error) {
 }
 
 func (l logInMemory) Stat(ctx context.Context, name string) (store.Object, error) {
-	if _, err := l.Read(ctx, name); path.Dir(name) == logFolder {
+	if _, err := l.Read(ctx, name); path.Dir(name) == LogFolder {
 		return store.Object{}, err
 	}
 	return store.Object{}, nil

@@ -33,11 +33,11 @@ type checkpoint struct {
 }
 
 func checkpointName(version int64) string {
-	return fmt.Sprintf("%s/%020d.checkpoint.parquet", logFolder, version)
+	return fmt.Sprintf("%s/%020d.checkpoint.parquet", LogFolder, version)
 }
 
 func (t *Table) listLog(ctx context.Context) (*logListing, error) {
-	objects, err := t.store.List(ctx, logFolder)
+	objects, err := t.store.List(ctx, LogFolder)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (t *Table) listTable(ctx context.Context) (*logListing, error) {
 	log, err := t.listLog(ctx)
 	if err == nil && log.latest < 0 {
 		return nil, failure{kind: ErrNoTable, Diagnostic: problem(codeNoTable, "there is no Delta table at %s", t.Location(".")).
-			WithHint("name the folder that holds %s", logFolder)}
+			WithHint("name the folder that holds %s", LogFolder)}
 	}
 	return log, err
 }

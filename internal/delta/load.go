@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const hintName = logFolder + "/_last_checkpoint"
+const hintName = LogFolder + "/_last_checkpoint"
 
 type checkpointHint struct {
 	Version int64 `json:"version"`

@@ -50,13 +50,13 @@ func (t *Table) attemptFiles(ctx context.Context, folder string) (names []string
 	if err != nil {
 		return nil, err
 	}
-	if folder != "." && slices.ContainsFunc(objects, func(o store.Object) bool { return path.Base(o.Name) == logFolder }) {
+	if folder != "." && slices.ContainsFunc(objects, func(o store.Object) bool { return path.Base(o.Name) == LogFolder }) {
 		return nil, nil // Another table lives here.
 	}
 	for _, object := range objects {
 		_, ours := attemptedVersion(object.Name)
 		switch {
-		case object.Name == logFolder:
+		case object.Name == LogFolder:
 		case object.Folder:
 			inner, err := t.attemptFiles(ctx, object.Name)
 			if err != nil {

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	logFolder = "_delta_log"
+	// LogFolder, in a table's folder, holds its commits.
+	LogFolder = "_delta_log"
 	// ChangeFolder is where the files of the change data feed belong.
 	ChangeFolder = "_change_data"
 
@@ -69,7 +70,7 @@ func cutVersion(name string) (version int64, rest string, ok bool) {
 	return int64(n), name[versionDigits:], err == nil
 }
 
-func commitName(version int64) string { return fmt.Sprintf("%s/%020d.json", logFolder, version) }
+func commitName(version int64) string { return fmt.Sprintf("%s/%020d.json", LogFolder, version) }
 
 // IsOurs reports whether a file's name came from FilePrefix or FileName.
 func IsOurs(path string) bool {

@@ -140,22 +140,19 @@ func (r remote) Delete(ctx context.Context, name string) error {
 	return r.change(ctx, "delete", name, func(ctx context.Context, b *bucket.Bucket, key string) error { return b.Delete(ctx, key) })
 }
 
-// Remove cannot be atomic. It undoes the log first, from the newest entry back, so
-// that what an interruption leaves is an earlier version, which can be dropped again.
+// Remove cannot be atomic. It goes from the last name back, so that of a log
+// an interruption leaves an earlier version, which can be dropped again.
 func (r remote) Remove(ctx context.Context, folder string) error {
 	objects, err := r.list(ctx, folder, true)
 	if err != nil {
 		return err
 	}
-	var rest []string
 	for _, object := range slices.Backward(objects) {
-		if path.Dir(object.Name) != path.Join(folder, "_delta_log") {
-			rest = append(rest, object.Name)
-		} else if err := r.Delete(ctx, object.Name); err != nil {
+		if err := r.Delete(ctx, object.Name); err != nil {
 			return err
 		}
 	}
-	return each(ctx, rest, parallelRequests, func(ctx context.Context, _ int, name string) error { return r.Delete(ctx, name) })
+	return nil
 }
 
 func (r remote) Move(from, _ string) error {
