@@ -206,6 +206,9 @@ func (g Groups) Agg(aggregates ...string) Frame {
 			if alias, ok := key.(*ast.Alias); ok {
 				key = alias.Expr
 			}
+			if literal, ok := key.(*ast.Literal); ok && literal.Type.IsIntegral() {
+				key = &ast.Cast{Origin: literal.Origin, Operand: literal, Type: literal.Type} // Alone, it would be a position.
+			}
 			grouped.GroupBy.Items = append(grouped.GroupBy.Items, key)
 		}
 		if len(grouped.Items) == 0 {

@@ -3,15 +3,11 @@ package dlt
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
-	"runtime"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -30,7 +26,7 @@ const codeFailed diag.Code = "FAILED_EXECUTE_UDF"
 // Func makes a Go function one that every query and expectation of the pipeline can call, in SQL files too.
 //
 // It returns a value, or a value and an error. Its signature gives its SQL types, and arguments are converted as
-// for a built-in function. A NULL for a parameter that is no pointer makes the result NULL without a call.
+// for a built-in function, but a struct by its field names. A NULL for a parameter that is no pointer makes the result NULL without a call.
 // Times are in UTC. An error or a panic fails the flow that made the call, and no other.
 //
 // The function is called from several goroutines at once. Its result must depend only on its arguments, the
@@ -88,37 +84,38 @@ func (p *Pipeline) register(f *goFunction, volatility plan.Volatility) {
 	for _, param := range f.params {
 		callback.Params, usage = append(callback.Params, param.Type), append(usage, syntax.FormatType(param.Type))
 	}
+	signature := function.Signature{Params: callback.Params, Result: f.result, DuckDB: callback.Name + "($*)", Callbacks: []*plan.Callback{callback}}
 	p.program.Functions[f.name] = &function.Entry{
-		Names: []string{f.name}, Usage: strings.Join(usage, ", "), Volatility: volatility,
-		Signatures: []function.Signature{{Params: callback.Params, Result: f.result, DuckDB: callback.Name + "($*)", Callbacks: []*plan.Callback{callback}}},
+		Names: []string{f.name}, Usage: strings.Join(usage, ", "), Volatility: volatility, UsersOwn: true,
+		Bind: func(c *function.Call) (plan.Expr, error) { return bindCall(c, signature) },
 	}
 }
 
-// version identifies all that Go code may have been made from: the whole program, and the configuration.
-func (p *Pipeline) version() string {
-	if p.program.Version == "" {
-		p.program.Version = fmt.Sprintf("%x", xxh3.HashString128(fmt.Sprintf("%s %q", executableHash(), p.parameters.Values)).Bytes())
+// bindCall matches a struct's fields by name. A cast would go by position, and could swap two.
+func bindCall(c *function.Call, signature function.Signature) (_ plan.Expr, err error) {
+	for i, param := range signature.Params[:min(len(signature.Params), len(c.Args))] {
+		if !param.Contains(types.KindStruct) {
+			continue
+		}
+		if !sameFields(c.Args[i].Type(), param) {
+			return nil, c.Mismatch()
+		}
+		if c.Args[i], err = library.Reshape(c.Session, c.Args[i], param); err != nil {
+			return nil, err
+		}
 	}
-	return p.program.Version
+	return c.Match(signature)
 }
 
-// executableHash is random if the program cannot be read, so that changed code is still never taken for unchanged.
-var executableHash = sync.OnceValue(func() string {
-	path, _ := os.Executable()
-	if runtime.GOOS == "linux" {
-		path = "/proc/self/exe" // This is the running file even after a build has replaced it.
+func sameFields(from, to types.Type) bool {
+	if from.Kind == to.Kind && to.Elem != nil {
+		return sameFields(*from.Elem, *to.Elem)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return uuid.NewString()
-	}
-	defer file.Close()
-	hash := xxh3.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return uuid.NewString()
-	}
-	return fmt.Sprintf("%x", hash.Sum128().Bytes())
-})
+	return from.Kind == types.KindNull || len(from.Fields) == len(to.Fields) && !slices.ContainsFunc(to.Fields, func(field types.Field) bool {
+		i := from.Fields.Index(field.Name)
+		return i < 0 || !sameFields(from.Fields[i].Type, field.Type)
+	})
+}
 
 // goFunction calls a user's function with SQL values.
 type goFunction struct {
@@ -138,7 +135,7 @@ func (p *Pipeline) newGoFunction(name string, fn any, ofRow bool) (_ *goFunction
 	f, t := &goFunction{name: name, dir: p.settings.Dir, fn: reflect.ValueOf(fn), ofRow: ofRow}, reflect.TypeOf(fn)
 	switch {
 	case f.fn.Kind() != reflect.Func || f.fn.IsNil():
-		return nil, fmt.Errorf("it is a %T, or nil", fn)
+		return nil, fmt.Errorf("it is %#v", fn)
 	case t.IsVariadic():
 		return nil, errors.New("it is variadic; take a slice instead")
 	case t.NumOut() != 1 && (t.NumOut() != 2 || t.Out(1) != reflect.TypeFor[error]()):

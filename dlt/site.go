@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
@@ -34,12 +36,27 @@ func here() site {
 	}
 }
 
-// nameIn returns the site's file as messages show it: relative to the pipeline's folder, if it is inside.
-func (s site) nameIn(dir string) string {
-	if relative, err := filepath.Rel(dir, s.file); err == nil && filepath.IsLocal(relative) {
-		return filepath.ToSlash(relative)
+// pathFrom returns where the site's file is, looking from the pipeline's folder.
+// A program built with -trimpath knows only its module's name and the path within that.
+func (s site) pathFrom(dir string) string {
+	if filepath.IsAbs(s.file) {
+		return s.file
+	}
+	root := settings.ModuleRoot(dir)
+	mod, _ := os.ReadFile(filepath.Join(root, "go.mod")) // Without one, the file stays unfound.
+	if within, ok := strings.CutPrefix(s.file, modfile.ModulePath(mod)+"/"); ok {
+		return filepath.Join(root, within)
 	}
 	return s.file
+}
+
+// nameIn returns the site's file as messages show it: relative to the pipeline's folder, if it is inside.
+func (s site) nameIn(dir string) string {
+	path := s.pathFrom(dir)
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return path
 }
 
 // goFile is a Go source, and where each of its lines starts.
@@ -52,7 +69,7 @@ type goFile struct {
 func (p *Pipeline) span(at site) diag.Span {
 	file, ok := p.files[at.file]
 	if !ok {
-		text, _ := os.ReadFile(at.file)
+		text, _ := os.ReadFile(at.pathFrom(p.settings.Dir))
 		file = goFile{&diag.Source{Name: at.nameIn(p.settings.Dir), Text: string(text)}, []int{0}}
 		for line := range strings.Lines(file.Text) {
 			file.starts = append(file.starts, file.starts[len(file.starts)-1]+len(line))

@@ -20,6 +20,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/watch"
+	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -82,7 +83,7 @@ func (a *app) supervise(ctx context.Context, dir string) error {
 		return err
 	}
 	defer watcher.Close()
-	for err = watcher.Add(moduleRoot(dir)); err == nil; {
+	for err = watcher.Add(settings.ModuleRoot(dir)); err == nil; {
 		work, cancel := context.WithCancel(ctx)
 		done := make(chan struct{})
 		go func() {
@@ -106,15 +107,6 @@ func (a *app) supervise(ctx context.Context, dir string) error {
 
 func isGoCode(path string) bool {
 	return strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") || filepath.Base(path) == "go.mod"
-}
-
-func moduleRoot(dir string) string {
-	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
-			return root
-		}
-	}
-	return dir
 }
 
 func (a *app) buildAndRun(ctx context.Context, dir string) error {

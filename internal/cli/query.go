@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/googlesql"
+	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -41,6 +43,9 @@ func (a *app) queryCommand() *cobra.Command {
 				WithHint("pass --dialect googlesql; in Databricks SQL, --set key=value fills ${key} and :key"))
 		}
 		query, err := r.Prepare(command.Context(), sql, options...)
+		if err != nil && args[0] != "-" && diag.From(err)[0].Code == library.UnknownFunction {
+			err = cmp.Or(a.handOver(command.Context()), err) // It may be one of the pipeline's Go functions.
+		}
 		if err != nil {
 			return err
 		}

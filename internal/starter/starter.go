@@ -29,7 +29,7 @@ var templates embed.FS
 // Options say what kind of pipeline to write.
 type Options struct {
 	Go bool
-	// Checkout is the folder of Millrace's source, or "" for the one that this program was built in.
+	// Checkout is the folder of Millrace's source, or "" to look for it.
 	Checkout string
 }
 
@@ -102,17 +102,13 @@ func pipelineName(dir string) string {
 // module returns a go.mod and a go.sum that take Millrace from a checkout, since it is not published.
 // They name every module that the checkout does, so the program builds without `go mod tidy`.
 func module(name, checkout string) (mod, sum []byte, err error) {
-	missing := diag.Errorf(diag.Span{}, refused, "%s is not a checkout of Millrace", checkout)
-	if checkout == "" {
-		_, file, _, _ := runtime.Caller(0)
-		checkout = filepath.Join(file, "..", "..", "..")
-		missing.Message = "a Go pipeline needs Millrace's source, which is not published, and is no longer where this program was built"
+	if checkout, err = findCheckout(checkout); err != nil {
+		return nil, nil, err
 	}
-	checkout, err = filepath.Abs(checkout)
 	mod, modErr := os.ReadFile(filepath.Join(checkout, "go.mod"))
 	sum, sumErr := os.ReadFile(filepath.Join(checkout, "go.sum"))
-	if errors.Join(err, modErr, sumErr) != nil || modfile.ModulePath(mod) != settings.Module {
-		return nil, nil, missing.WithHint("give the folder that holds Millrace's go.mod with --checkout")
+	if err := errors.Join(modErr, sumErr); err != nil {
+		return nil, nil, err
 	}
 	file, err := modfile.Parse("go.mod", mod, nil)
 	if err != nil {
@@ -127,4 +123,26 @@ func module(name, checkout string) (mod, sum []byte, err error) {
 	err = errors.Join(own.AddModuleStmt("example.com/"+name), own.AddGoStmt(file.Go.Version), own.AddReplace(settings.Module, "", checkout, ""))
 	own.SetRequireSeparateIndirect(required)
 	return modfile.Format(own.Syntax), sum, err
+}
+
+// findCheckout takes the stated folder or, failing that, looks where this program was built, where it is, and where it runs.
+func findCheckout(stated string) (string, error) {
+	candidates, fault := []string{stated}, diag.Errorf(diag.Span{}, refused, "%s is not a checkout of Millrace", stated)
+	if stated == "" {
+		_, source, _, _ := runtime.Caller(0)
+		program, _ := os.Executable() // "" then stands for the current folder.
+		candidates = []string{source, program, "."}
+		fault.Message = "a Go pipeline is built against Millrace's source, which is not published, and this program cannot find its own"
+	}
+	for _, candidate := range candidates {
+		path, err := filepath.Abs(candidate)
+		if _, statErr := os.Stat(path); err != nil || statErr != nil {
+			continue
+		}
+		root := settings.ModuleRoot(path)
+		if mod, err := os.ReadFile(filepath.Join(root, "go.mod")); err == nil && modfile.ModulePath(mod) == settings.Module {
+			return root, nil
+		}
+	}
+	return "", fault.WithHint("give the folder that holds Millrace's go.mod with --checkout")
 }

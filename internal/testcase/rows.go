@@ -160,7 +160,8 @@ func pairs(n *yaml.Node) (all [][]*yaml.Node) {
 	}
 	for i, pair := range merged {
 		if own := slices.IndexFunc(all, func(own []*yaml.Node) bool { return own[0].Value == pair[0].Value }); own >= 0 {
-			merged[i], all = all[own], slices.Delete(all, own, own+1)
+			merged[i] = all[own]
+			all = slices.Delete(all, own, own+1)
 		}
 	}
 	return append(merged, all...)

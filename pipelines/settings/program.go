@@ -54,6 +54,16 @@ func (s *Settings) ProgramDir() (string, error) {
 	return filepath.Dir(first.Path), nil
 }
 
+// ModuleRoot returns the nearest folder at or above dir that has a go.mod, or else dir.
+func ModuleRoot(dir string) string {
+	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			return root
+		}
+	}
+	return dir
+}
+
 // Bare returns the settings of a pipeline that has no folder: it reads no settings file and has no source files.
 // Its relative paths start at the current folder.
 func Bare(overrides Overrides) (*Settings, error) {

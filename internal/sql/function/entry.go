@@ -40,6 +40,8 @@ type Entry struct {
 	LambdasFrom int
 	// OnlyText is set where every argument must be a STRING, since Spark converts none.
 	OnlyText bool
+	// UsersOwn is set for a function of the user's Go code, which has no spelling in Spark's SQL.
+	UsersOwn bool
 
 	// Signatures are tried in order. An entry that they cannot describe has Bind instead.
 	Signatures []Signature
@@ -89,7 +91,7 @@ func (e *Entry) Apply(c *Call) (plan.Expr, error) {
 	}
 	given := watchArguments(c)
 	result, err := e.bind(c)
-	if err != nil || e.Kind != Scalar {
+	if err != nil || e.Kind != Scalar || e.UsersOwn {
 		// An aggregate is taken apart into its primitives, so each part has a spelling of its own.
 		return result, err
 	}
