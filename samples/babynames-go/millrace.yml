@@ -1,0 +1,3 @@
+name: babynames_go
+configuration:
+  year: 2021
