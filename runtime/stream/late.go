@@ -1,7 +1,7 @@
 package stream
 
 // An operator finds a row late after filters have passed it and projections have cut it down.
-// To keep it as it arrived, those steps are run again with the input's columns carried along.
+// To keep it as it arrived, those steps are run again with the input's rows numbered.
 // That happens only in a batch that has late rows.
 
 import (
@@ -34,19 +34,49 @@ func (r *rewriter) punctual(side plan.Side, rows plan.Node, deadline plan.Deadli
 	due, before := dueAt(deadline, timeless), r.clock.before
 	found := r.numbers(rows, summary("min", due, ahead(due, before)), library.CountWhere(reached(due, before)))
 	if found[1] > 0 && r.err == nil {
-		r.quarantineLate(side)
+		r.noteLate(side)
 		rows = &plan.Filter{Input: rows, Predicate: ahead(due, before)}
 	}
 	return arrivals{rows, found[0]}
 }
 
-// quarantineLate keeps each row of the input once, however many windows it has missed.
-func (r *rewriter) quarantineLate(side plan.Side) {
+// origin is the batch's rows at some node from which late rows are traced.
+type origin struct {
+	node plan.Node
+	// rows has shown, and id, which numbers them.
+	rows  plan.Node
+	shown []*plan.Column
+	id    *plan.Column
+	// late has a plan of ids for each operator that found some late.
+	late []plan.Node
+}
+
+func (r *rewriter) originAt(n plan.Node) *origin {
+	if i := slices.IndexFunc(r.origins, func(o *origin) bool { return o.node == n }); i >= 0 {
+		return r.origins[i]
+	}
+	number := plan.As(&plan.WindowCall{Func: library.Windowed("row_number")}, "number")
+	o := &origin{node: n, rows: r.pin(&plan.Window{Input: r.gained(n), Items: []plan.Item{number}}), shown: n.Columns(), id: number.Column}
+	if clause, ok := n.(*plan.Watermark); ok {
+		o.shown = clause.Shown()
+	}
+	r.origins = append(r.origins, o)
+	return o
+}
+
+func (r *rewriter) noteLate(side plan.Side) {
 	for _, t := range r.trace(side.Rows) {
 		late := &plan.Filter{Input: t.rows, Predicate: reached(dueAt(side.Late, timeless), r.clock.before)}
-		numbered, copyNumber := number(late, t.id)
-		once := &plan.Filter{Input: numbered, Predicate: library.Must("=", copyNumber, plan.Int(1))}
-		staged, err := r.batch.Stage(r.ctx, plan.Select(once, t.shown...))
+		t.from.late = append(t.from.late, plan.Alias(plan.Select(late, t.from.id)))
+	}
+}
+
+// quarantineLate keeps each late row once, however many windows or joins it has missed.
+func (r *rewriter) quarantineLate() {
+	for _, o := range r.origins {
+		ids := plan.Fresh([]*plan.Column{o.id})
+		late := &plan.Join{Kind: plan.SemiJoin, Left: o.rows, Right: plan.UnionAll(ids, o.late...), On: library.Must("=", o.id, ids[0])}
+		staged, err := r.batch.Stage(r.ctx, plan.Select(late, o.shown...))
 		if !r.check(err) {
 			return
 		}
@@ -76,38 +106,26 @@ func (r *rewriter) declareLate(clauses []*plan.Watermark) {
 	}
 }
 
-func number(rows plan.Node, within ...plan.Expr) (plan.Node, *plan.Column) {
-	item := plan.As(&plan.WindowCall{Func: library.Windowed("row_number"), PartitionBy: within}, "number")
-	return &plan.Window{Input: rows, Items: []plan.Item{item}}, item.Column
-}
-
-// traced is some of the rows that a batch adds to a node. Beside the node's columns,
-// each has those of the input row that it came from, and a number for that row.
+// traced is some of the rows that a batch adds to a node, each with the id of the row that it came from.
 type traced struct {
-	rows  plan.Node
-	shown []*plan.Column
-	id    *plan.Column
+	rows plan.Node
+	from *origin
 }
 
 func (t traced) project(items []plan.Item) traced {
-	carried := plan.Without(append(slices.Clip(t.shown), t.id), plan.ItemColumns(items)...)
-	t.rows = &plan.Project{Input: t.rows, Items: slices.Concat(items, plan.Keep(carried...))}
-	return t
+	return traced{&plan.Project{Input: t.rows, Items: slices.Concat(items, plan.Keep(t.from.id))}, t.from}
 }
 
 // trace has one entry for each branch of the unions under n. It goes no deeper than a node that has state or expectations.
 func (r *rewriter) trace(n plan.Node) (all []traced) {
-	inputs, shown := plan.Inputs(n), n.Columns()
+	inputs := plan.Inputs(n)
 	growing := slices.DeleteFunc(slices.Clone(inputs), func(input plan.Node) bool { return r.growths.Of(input) == plan.Static })
 	_, isUnion := n.(*plan.SetOp)
 	_, isGuard := n.(*plan.Guard)
-	clause, isClause := n.(*plan.Watermark)
-	if isClause {
-		shown = clause.Shown()
-	}
+	_, isClause := n.(*plan.Watermark)
 	if isClause || isGuard || r.growths.Timed(n) != nil || removesDuplicates(n) || len(growing) != 1 && !isUnion {
-		rows, id := number(r.gained(n))
-		return []traced{{rows, shown, id}}
+		from := r.originAt(n)
+		return []traced{{from.rows, from}}
 	}
 	for _, input := range growing {
 		for _, t := range r.trace(input) {

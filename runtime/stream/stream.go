@@ -69,7 +69,8 @@ type rewriter struct {
 	gains   map[plan.Node]plan.Node
 	kept    map[plan.Node]history
 	// clock is nil until some operator needs the watermark.
-	clock *clock
+	clock   *clock
+	origins []*origin
 	// shape has an entry for each state, in the order in which they are met.
 	shape, shapeBefore []string
 	err                error
@@ -81,6 +82,9 @@ func start(ctx context.Context, b *batch.Batch) (*rewriter, error) {
 }
 
 func (r *rewriter) finish() error {
+	if r.err == nil {
+		r.quarantineLate()
+	}
 	switch {
 	case r.err != nil:
 		return r.err
