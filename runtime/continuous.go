@@ -44,11 +44,13 @@ type live struct {
 	// ending is closed when tables are to take no more turns of their own.
 	ending  chan struct{}
 	endOnce sync.Once
-	// Quick turns have slots of their own, so that slow ones cannot keep them waiting.
-	quick, slow chan struct{}
+	slots   map[lane]chan struct{}
 	// keep is update.keep, as of the last upkeep.
 	keep atomic.Pointer[map[string]int64]
 }
+
+// lane is a kind of turn. Each has slots of its own, so that no view or slow turn keeps a quick stream waiting.
+type lane struct{ view, slow bool }
 
 func (l *live) windDown() { l.endOnce.Do(func() { close(l.ending) }) }
 
@@ -71,8 +73,11 @@ func (u *update) promise(table catalog.Name, promise input.Promise) {
 
 // goLive makes ready for the tables to follow their sources. The caller must call stop when they are done.
 func (u *update) goLive(ctx context.Context) (stop func()) {
-	l, width := u.live, 2*runtime.GOMAXPROCS(0)
-	l.quick, l.slow, l.followers = make(chan struct{}, width), make(chan struct{}, width), map[*pipelines.Table]*follower{}
+	l := u.live
+	l.slots, l.followers = map[lane]chan struct{}{}, map[*pipelines.Table]*follower{}
+	for _, lane := range []lane{{}, {slow: true}, {view: true}, {view: true, slow: true}} {
+		l.slots[lane] = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
+	}
 	l.alarms = newAlarms(u.events.warn)
 	l.keep.Store(new(maps.Clone(u.keep)))
 	u.tables.OnCommit(l.alarms.tableChanged)

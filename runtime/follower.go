@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/pipelines"
 )
 
@@ -116,10 +117,7 @@ type turn struct {
 }
 
 func (f *follower) take(ctx context.Context, last bool) *turn {
-	slots := f.live.quick
-	if f.took >= slowTurn {
-		slots = f.live.slow
-	}
+	slots := f.live.slots[lane{view: f.table.Kind == ast.MaterializedView, slow: f.took >= slowTurn}]
 	slots <- struct{}{}
 	defer func() { <-slots }()
 

@@ -3,6 +3,7 @@
 // Most operators treat each row alone, and simply run on the batch. One that needs
 // earlier rows keeps just those in hidden state, as they were when they reached it.
 // So a table that a stream is joined to is never revisited, and no source is read twice.
+// With a watermark, it lets them go when no row can concern them any more.
 //
 // A result that only grows is appended to. Any other is kept up to date as a view over that state would be.
 package stream
