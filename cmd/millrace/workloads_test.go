@@ -156,7 +156,7 @@ func (w *workload) orders(total int) (land func(count int)) {
 		rows += count
 	}
 	for rows < total {
-		land(500_000)
+		land(min(500_000, total))
 	}
 	w.generate("customers.csv", "SELECT i AS customer, 'customer ' || i AS name, 'region ' || hash(i) %% 50 AS region FROM range(200000) t(i)")
 	w.table("STREAMING TABLE", "bronze", "", "SELECT * FROM STREAM read_files('orders', format => 'csv', header => true, schema => '"+orderColumns+"')",
