@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -22,6 +23,11 @@ func (r *resolver) dataflowTable(ref bind.TableRef) (bind.Relation, error) {
 		if source, ok := scan.Source.(*FileSource); ok && source.Schema.Rescue != "" {
 			relation.Hidden = slices.Concat(relation.Hidden, plan.Named(scan.Cols, source.Schema.Rescue))
 		}
+	}
+	if _, isTopic := pubsub.TopicNamed(ref.Name); isTopic && err == nil && plan.IsStream(relation.Node) {
+		// No clause sets a watermark. The topic's reader holds it back for as long as older messages may come.
+		published := plan.Named(relation.Node.Columns(), EventTimestamp)[0]
+		relation.Node = &plan.Watermark{Input: relation.Node, Column: published, Span: ref.Span}
 	}
 	return relation, err
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,7 +15,6 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
-	"github.com/millrace-data/millrace/internal/sql/timewindow"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -172,51 +172,5 @@ func (p *plannedJob) bind(ctx context.Context) error {
 	p.schema = table.Bound[0].Supplied
 	p.Columns = entries.ColumnsOf(p.schema)
 	p.trace(table.Bound[0].Plan, map[plan.Node]bool{})
-	if err := p.checkTopicSchema(); err != nil {
-		return runtime.Invalid(err)
-	}
-	return runtime.Invalid(p.checkCompatible())
-}
-
-// trace lists a plan's sources, and the steps that a person would draw, each after its inputs.
-func (p *plannedJob) trace(node plan.Node, seen map[plan.Node]bool) {
-	if seen[node] {
-		return
-	}
-	seen[node] = true
-	for _, input := range slices.Concat(plan.Inputs(node), plan.SubqueryPlans(plan.NodeExprs(node)...)) {
-		p.trace(input, seen)
-	}
-	if scan, ok := node.(*plan.Scan); ok {
-		if name := entries.Canonical(scan.Span.Text()); !slices.Contains(p.Sources, name) {
-			p.Sources = append(p.Sources, name)
-		}
-	}
-	if step := stepOf(node); step != "" {
-		p.Steps = append(p.Steps, step)
-	}
-}
-
-var windowSteps = map[string]string{timewindow.TumbleCall: "tumbling window", timewindow.HopCall: "hopping window", timewindow.SessionCall: "session window"}
-
-func stepOf(node plan.Node) string {
-	for _, e := range plan.NodeExprs(node) {
-		if call, ok := e.(*plan.Call); ok && windowSteps[call.Name] != "" {
-			return windowSteps[call.Name]
-		}
-	}
-	switch node.(type) {
-	case *plan.Join:
-		return "join"
-	case *plan.Aggregate:
-		return "aggregate"
-	case *plan.Distinct:
-		return "distinct"
-	case *plan.Generate:
-		return "unnest"
-	case *plan.SetOp:
-		return "combine"
-	default:
-		return ""
-	}
+	return runtime.Invalid(cmp.Or(checkWindows(table.Bound[0].Plan), p.checkTopicSchema(), p.checkCompatible()))
 }

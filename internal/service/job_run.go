@@ -1,8 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	goruntime "runtime"
 	"sync"
 	"time"
@@ -25,19 +27,18 @@ func processors() int { return goruntime.GOMAXPROCS(0) }
 // Run runs a job to its end: until a batch is done, ctx ends, it is cancelled or drained, or it fails.
 // If the job began, it is returned even beside an error. To be cancelled is none for a streaming job.
 func (j *Jobs) Run(ctx context.Context, spec JobSpec, watcher JobWatcher) (job *Job, result *runtime.Result, err error) {
-	if err := checkName(spec.Name); err != nil {
-		return nil, nil, err
-	}
-	unlock, err := j.lock(ctx, spec.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer func() { err = errors.Join(err, unlock()) }()
 	p, err := j.plan(ctx, spec)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, p.runtime.Close()) }()
+	unlock, err := j.lock(ctx, spec.Name)
+	if err != nil {
+		return nil, nil, errors.Join(err, p.runtime.Close())
+	}
+	defer func() { err = errors.Join(err, p.runtime.Close(), unlock()) }()
+	if now, err := j.read(ctx, spec.Name); err != nil || !reflect.DeepEqual(now, p.earlier) {
+		return nil, nil, cmp.Or[error](err, refusal("the job `%s` was changed while this one was planned", spec.Name).WithHint("run it again"))
+	}
 	if err := j.begin(ctx, p); err != nil {
 		return nil, nil, err
 	}

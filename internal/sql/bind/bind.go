@@ -54,11 +54,12 @@ func Constant(e ast.Expr, env Env) (*plan.Literal, error) {
 
 // binder is the state of one whole query.
 type binder struct {
-	env         Env
-	session     *function.Session
-	dialect     dialect
-	google      bool
-	windowEdges map[*plan.Column]windowEdge
+	env     Env
+	session *function.Session
+	dialect dialect
+	google  bool
+	// sessions are the uses of GoogleSQL's SESSION in FROM.
+	sessions []sessionTable
 	report
 	shapes shapes
 	// broken are the columns whose expressions are invalid.

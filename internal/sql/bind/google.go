@@ -29,7 +29,7 @@ func sparkDialect(session *function.Session) dialect {
 
 // googleQuery binds a whole query, on which no setting of Spark's has any bearing.
 func (f frame) googleQuery(q *ast.Query) relation {
-	f.google, f.session, f.windowEdges = true, function.DefaultSession(), map[*plan.Column]windowEdge{}
+	f.google, f.session = true, function.DefaultSession()
 	f.dialect = dialect{googlesql.Lookup, googlesql.Operator, googlesql.Apply, googlesql.Supertype}
 	result := f.query(q)
 	if result.incomplete {

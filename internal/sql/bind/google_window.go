@@ -187,15 +187,35 @@ func (f frame) windowTable(e *ast.TableFunction) relation {
 		return unknownRelation()
 	}
 	start, end := plan.As(function.Field(window, 0), "window_start"), plan.As(windowEnd(kind, window), "window_end")
-	f.windowEdges[start.Column], f.windowEdges[end.Column] = windowEdge{window, keys, kind == "session"}, windowEdge{window, keys, kind == "session"}
+	if kind == "session" {
+		f.sessions = append(f.sessions, sessionTable{window, start.Column, end.Column, keys})
+	}
 	return input.extended(plan.Extend(node, start, end), fieldOf(start.Column), fieldOf(end.Column))
 }
 
-// windowEdge says which window a window_start or window_end is of.
-type windowEdge struct {
-	window    *plan.Column
-	keys      []plan.Expr
-	isSession bool
+// sessionTable is one use of the table function SESSION.
+type sessionTable struct {
+	window, start, end *plan.Column
+	keys               []plan.Expr
+}
+
+// groupBySessions adds a session itself to keys that already determine it. That changes no group, and tells a stream when each is complete.
+func (k *block) groupBySessions(at ast.Node) {
+	isKey := func(e plan.Expr) bool {
+		asDatetime, _ := k.session.Cast(e, types.TimestampNTZ, at.Pos())
+		_, plain := k.grouping.positions[k.shapes.of(e)]
+		_, cast := k.grouping.positions[k.shapes.of(asDatetime)]
+		return plain || cast && e.Type().Kind == types.KindTimestamp
+	}
+	for _, s := range k.sessions {
+		if k.grouping.sets != nil || !slices.Contains(k.node.Columns(), s.window) {
+			continue
+		}
+		hasKeys := !slices.ContainsFunc(s.keys, func(key plan.Expr) bool { return !isKey(key) })
+		if isKey(s.start) && isKey(s.end) || hasKeys && (isKey(s.start) || isKey(s.end)) {
+			k.addKey(at, s.window)
+		}
+	}
 }
 
 func (f frame) windowInput(arg ast.Expr) relation {

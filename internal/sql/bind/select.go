@@ -30,6 +30,7 @@ func (k *block) bind(s *ast.Select, q *ast.Query) relation {
 	k.grouping.active = s.GroupBy != nil || s.Having != nil || len(k.aggregates) > 0
 	if s.GroupBy != nil {
 		k.groupBy(s.GroupBy)
+		k.groupBySessions(s.GroupBy)
 	}
 	having, qualify := k.having(s.Having), k.qualify(s.Qualify)
 	order := k.orderBy(q)

@@ -74,3 +74,15 @@ func typeNames(schema types.Schema) (names []string) {
 	}
 	return names
 }
+
+func TestTheManualListsEveryFunction(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/dataflow.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range googlesql.Names() {
+		if !strings.Contains(string(manual), "`"+strings.ToUpper(name)+"`") && name != "interval" {
+			t.Errorf("docs/dataflow.md does not list %s", name)
+		}
+	}
+}

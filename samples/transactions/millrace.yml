@@ -1,0 +1,3 @@
+name: transactions
+mounts:
+  bigquery.table.my-project.sales.regions: regions.csv
