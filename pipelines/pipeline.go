@@ -90,8 +90,12 @@ func Load(config *settings.Settings, made ...Script) *Pipeline {
 func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
 	sources := p.gather(declare)
-	p.declare(slices.Concat(p.program.Scripts, p.parse(sources, false), made))
-	if p.link(); config.Development {
+	return p.build(slices.Concat(p.program.Scripts, p.parse(sources, false), made))
+}
+
+func (p *Pipeline) build(scripts []Script) *Pipeline {
+	p.declare(scripts)
+	if p.link(); p.Settings.Development {
 		p.hashWriting()
 	}
 	p.declareSinks()
@@ -101,10 +105,7 @@ func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipe
 // Declare is Load for a pipeline that is only what a program has made: it reads no source.
 func Declare(config *settings.Settings, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
-	p.declare(made)
-	p.link()
-	p.declareSinks()
-	return p
+	return p.build(made)
 }
 
 // CheckSyntax parses a pipeline's sources, and needs neither their parameters nor anything that they name.
