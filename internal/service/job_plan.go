@@ -77,7 +77,7 @@ func (j *Jobs) settingsOf(name string) (*settings.Settings, error) {
 	if err != nil {
 		return nil, runtime.Invalid(err)
 	}
-	config.Name, config.OnlySource, config.Engine = catalog.JobPrefix+name, "", ""
+	config.Name, config.OnlySource = catalog.JobPrefix+name, ""
 	config.Sinks, config.Notifications, config.Schedule = nil, nil, nil
 	maps.DeleteFunc(config.Configuration, func(key, _ string) bool { return strings.HasPrefix(strings.ToLower(key), "spark.sql.") })
 	return config, nil
