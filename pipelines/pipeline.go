@@ -40,7 +40,7 @@ type Pipeline struct {
 	Sinks    []*Sink
 	// Faults make the definition wrong. Warnings are about what was ignored.
 	Faults, Warnings diag.List
-	// Topics, if it is set before the pipeline is bound, lets queries read pubsub.topic.P.T.
+	// Topics says how pubsub.topic.P.T is read. It starts as the folder's catalog, and may be replaced before the pipeline is bound.
 	Topics Topics
 	// Intercept, if set, sees each outside source as it is bound, and may put another in its place.
 	Intercept func(*Outside)
@@ -94,6 +94,7 @@ func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipe
 }
 
 func (p *Pipeline) build(scripts []Script) *Pipeline {
+	p.Topics = CatalogTopics(p.Settings, Topic{})
 	p.declare(scripts)
 	if p.link(); p.Settings.Development {
 		p.hashWriting()

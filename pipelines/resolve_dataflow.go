@@ -34,16 +34,7 @@ func (r *resolver) dataflowTable(ref bind.TableRef) (bind.Relation, error) {
 
 // fileset resolves datacatalog.entry.P.R.G.E: CSV files with no header, whose cells meet the entry's columns by position.
 func (r *resolver) fileset(ref bind.TableRef) (bind.Relation, error) {
-	known, err := entries.Load(r.Settings.Dir)
-	if err != nil {
-		return bind.Relation{}, err
-	}
-	name := strings.Join(ref.Name, ".")
-	entry := known.Find(name)
-	if entry == nil {
-		return bind.Relation{}, known.Missing(name)
-	}
-	schema, err := entry.Schema()
+	entry, schema, err := entries.Describe(r.Settings.Dir, strings.Join(ref.Name, "."))
 	if err != nil {
 		return bind.Relation{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/expectations"
+	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/bind"
@@ -16,7 +17,7 @@ import (
 )
 
 // EventTimestamp is the column of a topic that holds each message's publish time.
-const EventTimestamp = "event_timestamp"
+const EventTimestamp = entries.EventTimestamp
 
 // Topic says how pubsub.topic.P.T is read. It is always a stream, whether or not the query says STREAM.
 // A message that does not fit the schema is dropped by the rule `parses`: it is counted, and kept in quarantine(table).
@@ -30,8 +31,18 @@ type Topic struct {
 	Project string
 }
 
-// Topics finds what a catalog says of a topic. It returns nil for one that has no schema.
+// Topics finds what a catalog says of a topic. It fails for one that has no schema.
 type Topics func(pubsub.Name) (*Topic, error)
+
+// CatalogTopics gives each topic its schema from the catalog in the pipeline's folder, and is otherwise like model.
+func CatalogTopics(config *settings.Settings, model Topic) Topics {
+	return func(name pubsub.Name) (*Topic, error) {
+		_, schema, err := entries.Describe(config.Dir, name.String())
+		topic := model
+		topic.Schema = schema
+		return &topic, err
+	}
+}
 
 // feed returns how a pipeline reads the topic.
 func (t *Topic) feed(config *settings.Settings, name pubsub.Name) (*pubsub.Feed, error) {
@@ -50,14 +61,13 @@ func (r *resolver) topic(name pubsub.Name, ref bind.TableRef) (bind.Relation, er
 	if relation, ok := r.topics[name]; ok {
 		return relation, nil
 	}
-	var topic *Topic
-	var err error
-	if r.Topics != nil {
-		topic, err = r.Topics(name)
+	if r.Topics == nil {
+		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "a topic never ends, so only a job or a streaming table can read it").
+			WithHint("`millrace catalog preview %s` shows its next messages", name)
 	}
-	if topic == nil || err != nil {
-		return bind.Relation{}, cmp.Or[error](err, diag.Errorf(ref.Span, UnknownTable, "the catalog has no schema for %s", name).
-			WithHint("give it one with `millrace catalog set %s --schema-from-file FILE`", name))
+	topic, err := r.Topics(name)
+	if err != nil {
+		return bind.Relation{}, err
 	}
 	feed, err := topic.feed(r.Settings, name)
 	if err != nil {

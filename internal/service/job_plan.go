@@ -117,7 +117,7 @@ func (p *plannedJob) declare(config *settings.Settings) error {
 		table.Kind = ast.StreamingTable
 	}
 	p.pipeline = pipelines.Declare(config, pipelines.Script{table})
-	p.pipeline.Topics = p.topic
+	p.pipeline.Topics = pipelines.CatalogTopics(config, pipelines.Topic{Subscription: p.Subscription, Project: p.Project})
 	return p.pipeline.Faults.Err()
 }
 
@@ -150,16 +150,6 @@ func (p *plannedJob) findSources(query *ast.Query, config *settings.Settings) er
 		return refusal("--subscription needs a query that reads one topic, and this reads %d", topics)
 	}
 	return nil
-}
-
-// topic implements pipelines.Topics.
-func (p *plannedJob) topic(name pubsub.Name) (*pipelines.Topic, error) {
-	entry := p.catalog.Find(name.String())
-	if entry == nil {
-		return nil, p.catalog.Missing(name.String())
-	}
-	schema, err := entry.Schema()
-	return &pipelines.Topic{Schema: schema, Subscription: p.Subscription, Project: p.Project}, err
 }
 
 // bind fills in what only the plan can tell.

@@ -141,6 +141,20 @@ func (c Catalog) Missing(name string) *diag.Diagnostic {
 		WithHint("give it one with `millrace catalog set %s --schema-from-file FILE`", name).Suggest(name, known)
 }
 
+// Describe returns the entry of a name that must have one in a folder's catalog, and its columns.
+func Describe(dir, name string) (*Entry, types.Schema, error) {
+	catalog, err := Load(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	entry := catalog.Find(name)
+	if entry == nil {
+		return nil, nil, catalog.Missing(name)
+	}
+	schema, err := entry.Schema()
+	return entry, schema, err
+}
+
 // Edit changes the entry of a name, which starts empty if there is none, and stores the result if it is valid.
 func Edit(ctx context.Context, dir, name string, change func(*Entry)) (err error) {
 	// The folder is locked, since the file is replaced and a lock file would be litter.
