@@ -6,8 +6,8 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
-	"github.com/millrace-data/millrace/internal/sql/timewindow"
 	"github.com/millrace-data/millrace/pipelines"
 )
 
@@ -41,7 +41,7 @@ func windowsTopic(root plan.Node) bool {
 	var topic, window bool
 	for node := range plan.Nodes(root) {
 		_, isTopic := node.(*plan.Watermark)
-		topic, window = topic || isTopic, window || strings.HasSuffix(stepOf(node), " window")
+		topic, window = topic || isTopic, window || isWindow(stepOf(node))
 	}
 	return topic && window
 }
@@ -65,12 +65,39 @@ func (p *plannedJob) trace(node plan.Node, seen map[plan.Node]bool) {
 	}
 }
 
-var windowSteps = map[string]string{timewindow.TumbleCall: "tumbling window", timewindow.HopCall: "hopping window", timewindow.SessionCall: "session window"}
+func isWindow(step string) bool { return strings.Contains(step, " window ") }
+
+// windowStep describes the window that a call makes, or is "".
+func windowStep(call *plan.Call) string {
+	length := func(position int, more int64) string {
+		micros := call.Args[position].(*plan.Literal).Value.(int64) + more
+		for _, unit := range []struct {
+			name   string
+			micros int64
+		}{{"day", 86400e6}, {"hour", 3600e6}, {"minute", 60e6}, {"second", 1e6}} {
+			if micros%unit.micros == 0 {
+				return event.Plural(micros/unit.micros, unit.name)
+			}
+		}
+		return event.Plural(micros/1000, "millisecond")
+	}
+	switch call.Name {
+	case plan.TumbleCall:
+		return "tumbling window of " + length(1, 0)
+	case plan.HopCall:
+		return "hopping window of " + length(1, 0) + " every " + length(2, 0)
+	case plan.SessionCall:
+		// The binder has taken a microsecond off the gap.
+		return "session window with a gap of " + length(3, 1)
+	default:
+		return ""
+	}
+}
 
 func stepOf(node plan.Node) string {
 	for _, e := range plan.NodeExprs(node) {
-		if call, ok := e.(*plan.Call); ok && windowSteps[call.Name] != "" {
-			return windowSteps[call.Name]
+		if call, ok := e.(*plan.Call); ok && windowStep(call) != "" {
+			return windowStep(call)
 		}
 	}
 	switch node.(type) {

@@ -29,7 +29,8 @@ type plannedJob struct {
 	pipeline *pipelines.Pipeline
 	runtime  *runtime.Runtime
 	catalog  entries.Catalog
-	schema   types.Schema
+	// schema is the query's, and written that of the rows that a resumed job has already.
+	schema, written types.Schema
 }
 
 // Plan checks a job as Run would, and returns it with its graph and columns. It writes nothing.
@@ -140,8 +141,15 @@ func (p *plannedJob) findSources(query *ast.Query, config *settings.Settings) er
 		}
 	}
 	ast.Inspect(query, func(node ast.Node) bool {
-		if table, ok := node.(*ast.Table); ok {
-			visit(table.Name)
+		switch n := node.(type) {
+		case *ast.Table:
+			visit(n.Name)
+		case *ast.TableFunction:
+			for _, arg := range n.Args {
+				if table, ok := arg.(*ast.Column); ok {
+					visit(table.Name)
+				}
+			}
 		}
 		return true
 	})

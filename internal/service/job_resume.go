@@ -1,14 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/catalog"
-	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
+	"github.com/millrace-data/millrace/runtime/stream"
 )
 
 // Running a job under a name that exists resumes it, so that no row is lost or written twice.
@@ -45,7 +47,14 @@ func (p *plannedJob) incompatible(format string, args ...any) *diag.Diagnostic {
 func (p *plannedJob) checkTable(ctx context.Context, tables *catalog.Catalog) error {
 	name, config := p.pipeline.Datasets[0].Name, p.pipeline.Settings
 	p.Result = p.pipeline.Short(name)
+	stored, err := tables.Table(ctx, name)
+	if err != nil {
+		return err
+	}
 	if was := p.earlier; p.resumes() {
+		if stored.Exists() {
+			p.written = stored.Snapshot.Schema
+		}
 		switch {
 		case !slices.Equal(was.Streams, p.Streams) || was.Subscription != p.Subscription:
 			return p.incompatible("it must keep its subscription and read the same streams, %s", strings.Join(was.Streams, " and "))
@@ -54,28 +63,36 @@ func (p *plannedJob) checkTable(ctx context.Context, tables *catalog.Catalog) er
 		}
 		return nil
 	}
-	stored, err := tables.Table(ctx, name)
-	if err != nil || !stored.Exists() {
-		return err
-	}
-	if stored.Record.Pipeline != config.Name || p.Streaming || stored.Record.Kind != catalog.MaterializedView {
+	if stored.Exists() && (stored.Record.Pipeline != config.Name || p.Streaming || stored.Record.Kind != catalog.MaterializedView) {
 		return refusal("the table `%s` exists, and a new job does not take it over", p.Result).
 			WithHint("choose another --table, or delete it with `millrace drop %s`", p.Result)
 	}
 	return nil
 }
 
-// checkCompatible lets an edited query add columns, and not drop or retype any. Open windows are the runtime's to check.
+// checkCompatible lets an edited query add columns, and not change any, nor its windows. Whether open ones can follow it, the runtime checks.
 func (p *plannedJob) checkCompatible() error {
-	if !p.resumes() {
-		return nil
+	if p.written != nil {
+		windows := func(steps []string) []string {
+			return slices.DeleteFunc(slices.Clone(steps), func(step string) bool { return !isWindow(step) })
+		}
+		if was := windows(p.earlier.Steps); !slices.Equal(was, windows(p.Steps)) {
+			return p.incompatible("it must keep its windows: %s", cmp.Or(strings.Join(was, ", "), "none"))
+		}
 	}
-	for _, was := range p.earlier.Columns {
-		if !slices.ContainsFunc(p.Columns, func(is entries.Column) bool { return reflect.DeepEqual(is, was) }) {
-			return p.incompatible("its query no longer has the column `%s` of type %s", was.Name, was.Type)
+	for _, was := range p.written {
+		if i := p.schema.Index(was.Name); i < 0 || !p.schema[i].Type.Equal(was.Type) {
+			return p.incompatible("its query no longer has the column `%s` of type %s", was.Name, googlesql.TypeName(was.Type))
 		}
 	}
 	return nil
+}
+
+// undoEdit gives a job its earlier query back, if the runtime has found that its open windows cannot follow the new one.
+func (p *plannedJob) undoEdit(err error) {
+	if p.resumes() && slices.ContainsFunc(diag.From(err), func(fault *diag.Diagnostic) bool { return fault.Code == stream.StateMismatch }) {
+		p.JobSpec, p.Sources, p.Steps, p.Columns = p.earlier.JobSpec, p.earlier.Sources, p.earlier.Steps, p.earlier.Columns
+	}
 }
 
 // reworded replaces advice that only a pipeline could follow.

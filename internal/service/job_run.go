@@ -47,6 +47,7 @@ func (j *Jobs) Run(ctx context.Context, spec JobSpec, watcher JobWatcher) (job *
 	}
 	p.State, result, err = j.execute(ctx, p, watcher.Observe)
 	if p.Ended = time.Now().UTC(); err != nil {
+		p.undoEdit(err)
 		p.Error = p.pipeline.Settings.Redact(diag.From(p.reworded(err))[0].Message)
 	}
 	return p.Job, result, errors.Join(err, j.save(context.WithoutCancel(ctx), p.Job))

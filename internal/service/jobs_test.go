@@ -88,7 +88,7 @@ func (c *cloud) expect(sql string, want ...string) {
 
 func (c *cloud) await(what string, holds func() bool) {
 	c.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(40 * time.Second); !holds(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			c.Fatalf("gave up waiting for %s", what)
 		}
@@ -104,7 +104,9 @@ func (c *cloud) has(sql string, want ...string) func() bool {
 
 func (c *cloud) refuses(spec service.JobSpec, words string) {
 	c.Helper()
-	if _, _, err := c.jobs.Run(c.Context(), spec, service.JobWatcher{}); err == nil || !strings.Contains(err.Error(), words) {
+	ctx, cancel := context.WithTimeout(c.Context(), 20*time.Second)
+	defer cancel()
+	if _, _, err := c.jobs.Run(ctx, spec, service.JobWatcher{}); err == nil || !strings.Contains(err.Error(), words) {
 		c.Errorf("%s: got %v, want an error with %q", spec.Query, err, words)
 	}
 }
@@ -135,8 +137,12 @@ func TestAResumedJobKeepsItsOpenWindowsAndMissesNoMessage(t *testing.T) {
 	c.stop(c.jobs.Cancel, "j", wait)
 	c.publish(sales, `{"k": "a", "n": 2}`)
 
-	c.refuses(query("k, SUM(n) AS n", "90000"), "")
-	c.refuses(query("k, AVG(n) AS n", "100000"), "no longer has the column `n` of type INT64")
+	c.refuses(query("k, SUM(n) AS n", "90000"), "must keep its windows: tumbling window of 100,000 days")
+	c.refuses(query("k, MAX(n) AS n", "100000"), "cannot go on from")
+	if job, err := c.jobs.Find(t.Context(), "j"); err != nil || !strings.Contains(job.Query, "SUM") {
+		t.Errorf("after a refused edit the job is %+v, %v", job, err)
+	}
+	c.refuses(query("k", "100000"), "no longer has the column `n` of type INT64")
 	c.stop(c.jobs.Drain, "j", c.start(query("k, SUM(n) AS n, SUM(n) * 2 AS twice", "100000")))
 	if got, want := c.warehouse.Rows("p.d.t"), []string{`{"k":"a","n":"3","twice":"6"}`}; !slices.Equal(got, want) {
 		t.Errorf("BigQuery has %q, want %q", got, want)
@@ -176,7 +182,11 @@ func TestStreamingJobsThatAreRefused(t *testing.T) {
 		`SELECT k FROM pubsub.topic.p.refunds`:                                                                                   "its own messages",
 		`SELECT k FROM pubsub.topic.p.other`:                                                                                     "no schema",
 	} {
-		c.refuses(service.JobSpec{Name: "j", Project: "p", PubSubTopic: "refunds", Query: query}, words)
+		spec := service.JobSpec{Name: "j", Project: "p", Table: "t", Query: query}
+		if !strings.Contains(query, "TUMBLE") {
+			spec.PubSubTopic = "refunds"
+		}
+		c.refuses(spec, words)
 	}
 }
 
