@@ -66,8 +66,7 @@ func (a *app) jobsRunCommand() *cobra.Command {
 
 func addJobFlags(command *cobra.Command) *service.JobSpec {
 	spec, flags := &service.JobSpec{}, command.Flags()
-	flags.StringVar(&spec.Name, "job-name", "", "the job's `NAME`")
-	_ = command.MarkFlagRequired("job-name") // The flag exists.
+	flags.StringVar(&spec.Name, "job-name", "", "the job's `NAME` (required)")
 	flags.StringVar(&spec.Project, "project", "", "the `PROJECT` of the job's subscriptions, and of destinations that name none")
 	flags.StringVar(&spec.Table, "table", "", "write the table `NAME` in the storage")
 	flags.StringVar(&spec.BigQueryTable, "bigquery-table", "", "write to BigQuery's `[[PROJECT.]DATASET.]TABLE`")

@@ -12,7 +12,7 @@ import (
 )
 
 // checkWindows refuses a query of topics that Dataflow would run window by window, though its text does not say so.
-func checkWindows(root plan.Node) error {
+func (p *plannedJob) checkWindows(root plan.Node) error {
 	growths, bounded := plan.Growths{}, map[*plan.Join]bool{}
 	for node := range plan.Nodes(root) {
 		if timed := growths.Timed(node); timed != nil {
@@ -22,12 +22,12 @@ func checkWindows(root plan.Node) error {
 	for node := range plan.Nodes(root) {
 		switch n := node.(type) {
 		case *plan.Join:
-			if growths.Of(n.Left) != plan.Static && growths.Of(n.Right) != plan.Static && !bounded[n] && windowsTopic(n) {
+			if growths.Of(n.Left) != plan.Static && growths.Of(n.Right) != plan.Static && !bounded[n] && p.windowsTopic(n) {
 				return diag.Errorf(n.Span, InvalidJob, "this joins two streams, and does not say that their windows are the same").
 					WithHint("give both sides one window, and add a.window_start = b.window_start")
 			}
 		case *plan.Aggregate:
-			if growths.Of(n) == plan.Revises && windowsTopic(n) {
+			if growths.Of(n) == plan.Revises && p.windowsTopic(n) {
 				return diag.Errorf(n.Span, InvalidJob, "these groups would never be complete").
 					WithHint("put the window over %s, and group by its window_start or window_end", pipelines.EventTimestamp)
 			}
@@ -37,8 +37,8 @@ func checkWindows(root plan.Node) error {
 }
 
 // windowsTopic reports whether a plan has both a topic and a window.
-func windowsTopic(root plan.Node) bool {
-	var topic, window bool
+func (p *plannedJob) windowsTopic(root plan.Node) bool {
+	topic, window := false, p.windowed
 	for node := range plan.Nodes(root) {
 		_, isTopic := node.(*plan.Watermark)
 		topic, window = topic || isTopic, window || isWindow(stepOf(node))

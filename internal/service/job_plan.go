@@ -31,6 +31,8 @@ type plannedJob struct {
 	catalog  entries.Catalog
 	// schema is the query's, and written that of the rows that a resumed job has already.
 	schema, written types.Schema
+	// windowed says that FROM has a window, which the plan lacks if nothing uses it.
+	windowed bool
 }
 
 // Plan checks a job as Run would, and returns it with its graph and columns. It writes nothing.
@@ -145,6 +147,7 @@ func (p *plannedJob) findSources(query *ast.Query, config *settings.Settings) er
 		case *ast.Table:
 			visit(n.Name)
 		case *ast.TableFunction:
+			p.windowed = true
 			for _, arg := range n.Args {
 				if table, ok := arg.(*ast.Column); ok {
 					visit(table.Name)
@@ -170,5 +173,5 @@ func (p *plannedJob) bind(ctx context.Context) error {
 	p.schema = table.Bound[0].Supplied
 	p.Columns = entries.ColumnsOf(p.schema)
 	p.trace(table.Bound[0].Plan, map[plan.Node]bool{})
-	return runtime.Invalid(cmp.Or(checkWindows(table.Bound[0].Plan), p.checkTopicSchema(), p.checkCompatible()))
+	return runtime.Invalid(cmp.Or(p.checkWindows(table.Bound[0].Plan), p.checkTopicSchema(), p.checkCompatible()))
 }

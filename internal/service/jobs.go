@@ -61,6 +61,9 @@ func (j *Jobs) Settings() *settings.Settings { return j.settings }
 var jobName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,127}$`) })
 
 func checkName(name string) error {
+	if name == "" {
+		return refuse("pass --job-name", "the job has no name")
+	}
 	if !jobName().MatchString(name) {
 		return refuse("start with a letter, and use at most 128 lower-case letters, digits, - and _", "%q cannot be the name of a job", name)
 	}
