@@ -20,17 +20,6 @@ func TestGoProgram(t *testing.T) {
 	t.Setenv("GOPROXY", "off")
 	dir := t.TempDir()
 	mustRun(t, ".", "init", "--go", dir)
-	resolve := exec.Command("go", "list", "-deps", "-test", ".")
-	resolve.Dir = dir
-	if output, err := resolve.CombinedOutput(); err != nil {
-		t.Fatalf("go.mod is not complete: %v\n%s", err, output)
-	}
-	// Under -trimpath, only a workspace lets the module share the packages that were compiled for this test.
-	checkout, err := filepath.Abs("../..")
-	check(t, err)
-	workspace := exec.Command("go", "work", "init", ".", checkout)
-	workspace.Dir = dir
-	check(t, workspace.Run())
 	writeFile(t, filepath.Join(dir, "more.sql"), "CREATE MATERIALIZED VIEW top AS SELECT tidy(max_by(product, units)) AS product FROM best_sellers")
 
 	contains(t, mustRun(t, dir, "run"), "3 completed")

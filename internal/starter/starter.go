@@ -122,6 +122,7 @@ func module(name, checkout string) (mod, sum []byte, err error) {
 	own := &modfile.File{}
 	err = errors.Join(own.AddModuleStmt("example.com/"+name), own.AddGoStmt(file.Go.Version), own.AddReplace(settings.Module, "", checkout, ""))
 	own.SetRequireSeparateIndirect(required)
+	own.Cleanup()
 	return modfile.Format(own.Syntax), sum, err
 }
 
