@@ -53,7 +53,11 @@ func declareBadly(p *dlt.Pipeline) {
 	p.Target("o")
 	p.ApplyChanges("p", "o", dlt.ReadStream("numbers"), dlt.Changes{Keys: []string{"id"}}) // error: ApplyChanges needs SequenceBy
 	p.AppendFlow("q", "nowhere", dlt.ReadStream("numbers"))                                // error: the pipeline declares no table `nowhere`
-	panic("enough")                                                                        // error: declaring the pipeline panicked: enough
+	for range 2000 {
+		numbers = numbers.Select("id")
+	}
+	p.MaterializedView("deep", numbers) // error: this query has too many steps
+	panic("enough")                     // error: declaring the pipeline panicked: enough
 }
 
 func TestErrorsPointAtTheGoCode(t *testing.T) {

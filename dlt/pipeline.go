@@ -1,6 +1,8 @@
 package dlt
 
 import (
+	"slices"
+
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -51,6 +53,10 @@ func declarer(declare func(*Pipeline)) pipelines.Declarer {
 		p.call(declare)
 		var script pipelines.Script
 		for _, s := range p.statements {
+			if !s.failed && isDeeper(s.tree, syntax.MaxDepth) {
+				s.failed, p.program.Faults = true, append(p.program.Faults, diag.Errorf(s.tree.Pos(), diag.Limit, "this query has too many steps").
+					WithHint("compute many columns in one Select, or split the chain with a materialized view"))
+			}
 			if !s.failed {
 				script = append(script, s.tree)
 			} else if s.broken.Name != nil {
@@ -60,6 +66,11 @@ func declarer(declare func(*Pipeline)) pipelines.Declarer {
 		p.program.Scripts = append([]pipelines.Script{script}, p.program.Scripts...)
 		return &p.program
 	}
+}
+
+// isDeeper holds a chain to the limit that the parser holds SQL to.
+func isDeeper(node ast.Node, limit int) bool {
+	return limit == 0 || slices.ContainsFunc(ast.Children(node), func(child ast.Node) bool { return isDeeper(child, limit-1) })
 }
 
 func (p *Pipeline) call(declare func(*Pipeline)) {
