@@ -118,6 +118,7 @@ type binding struct {
 }
 
 func newBinding(p *Pipeline, env Environment) *binding {
+	env.Confine = cmp.Or(env.Confine, p.Within)
 	env.Warehouse = cmp.Or(env.Warehouse, &Warehouse{})
 	return &binding{
 		Environment: env, Pipeline: p, faults: slices.Clone(p.Faults),

@@ -42,6 +42,8 @@ type Pipeline struct {
 	Faults, Warnings diag.List
 	// Topics says how pubsub.topic.P.T is read. It starts as the folder's catalog, and may be replaced before the pipeline is bound.
 	Topics Topics
+	// Within, if it is set by then too, is all that its SQL may read.
+	Within *Reach
 	// Intercept, if set, sees each outside source as it is bound, and may put another in its place.
 	Intercept func(*Outside)
 

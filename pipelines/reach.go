@@ -6,6 +6,7 @@ package pipelines
 
 import (
 	"context"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
@@ -40,7 +43,7 @@ type Reach struct {
 	hidden []string
 }
 
-// Reach returns the pipeline's storage, its mounts, and the paths that its sources name. It opens none of them.
+// Reach returns the pipeline's storage, its mounts, its filesets, and the paths and BigQuery tables that its sources name. It opens none of them.
 func (p *Pipeline) Reach(ctx context.Context, native bind.Native) *Reach {
 	reach, config := &Reach{}, p.Settings
 	for _, file := range config.Files {
@@ -48,6 +51,14 @@ func (p *Pipeline) Reach(ctx context.Context, native bind.Native) *Reach {
 	}
 	reach.Add(config.Mounts.Locations()...)
 	reach.Add(settings.Location{Base: config.ProductionStorage, Remote: store.IsRemote(config.ProductionStorage)})
+	known, _ := entries.Load(config.Dir) // A query of a fileset tells of a catalog that cannot be read.
+	for _, entry := range known {
+		for _, pattern := range entry.FilePatterns {
+			if place, err := config.Mounts.Resolve(pattern); err == nil {
+				reach.Add(place)
+			}
+		}
+	}
 	b := newBinding(&Pipeline{Settings: config}, Environment{Native: native})
 	b.surveyed = reach
 	for _, dataset := range p.Datasets {
@@ -71,6 +82,9 @@ func (s surveyor) Table(ref bind.TableRef) (bind.Relation, error) {
 	if isPathTable(ref.Name) {
 		return s.pathTable(ref)
 	}
+	if name, ok := bigquery.TableNamed(ref.Name); ok {
+		s.surveyed.Add(BigQueryPlace(name.Project, name.Dataset, name.Table))
+	}
 	return bind.Relation{}, errReported
 }
 
@@ -79,6 +93,23 @@ func (s surveyor) Function(call bind.TableCall) (bind.Relation, error) {
 		return s.resolver.Function(call)
 	}
 	return bind.Relation{}, errReported
+}
+
+// BigQueryPlace stands in a Reach for a project, or for one of its datasets or tables.
+func BigQueryPlace(parts ...string) settings.Location {
+	place := settings.Location{Base: "bigquery:/", Remote: true}
+	for _, part := range parts {
+		place.Base += "/" + url.PathEscape(part)
+	}
+	return place
+}
+
+func (r *Reach) admitBigQuery(name bigquery.Name) error {
+	if r.Covers(BigQueryPlace(name.Project, name.Dataset, name.Table)) {
+		return nil
+	}
+	return diag.Errorf(diag.Span{}, OutOfReach, "%s is neither mounted nor one of the declared sources", name).
+		WithHint("start the server with --project %s", name.Project)
 }
 
 // Add widens the reach.

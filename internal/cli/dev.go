@@ -34,7 +34,7 @@ func (a *app) devCommand() *cobra.Command {
 	}
 	flags := pathArgument(command)
 	selected := command.Flags().StringSlice("select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
-	command.Flags().Bool("no-ui", false, "stay in the terminal")
+	noUI := command.Flags().Bool("no-ui", false, "stay in the terminal, and serve no page")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		flags.overrides.Development = true
 		ctx := command.Context()
@@ -50,6 +50,13 @@ func (a *app) devCommand() *cobra.Command {
 			if program, _ := a.settings.ProgramDir(); program != "" {
 				return a.supervise(ctx, program)
 			}
+		}
+		if !*noUI {
+			stop, err := a.startPage(ctx, flags)
+			if err != nil {
+				return err
+			}
+			defer stop()
 		}
 		return dev.Run(ctx, dev.Options{
 			Dir: dir, Select: *selected, Observers: []dev.Observer{&devTerminal{app: a, dir: dir}},

@@ -15,6 +15,9 @@ import (
 	"github.com/millrace-data/millrace/internal/service"
 )
 
+// detachedJob is set for the process that runs a detached job.
+const detachedJob = "MILLRACE_DETACHED"
+
 // detachJob runs this same command line in a session of its own, and returns once the job has started there.
 func (a *app) detachJob(ctx context.Context, jobs *service.Jobs, spec service.JobSpec) error {
 	before, err := jobs.Find(ctx, spec.Name)
@@ -72,6 +75,7 @@ func startDetached(logFile, query string) (exited <-chan error, err error) {
 		end = len(args)
 	}
 	child := exec.Command(program, slices.Insert(args, end, "--detach=false")...)
+	child.Env = append(os.Environ(), detachedJob+"=1")
 	child.Stdin, child.Stdout, child.Stderr, child.SysProcAttr = strings.NewReader(query), log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := child.Start(); err != nil {
 		return nil, err

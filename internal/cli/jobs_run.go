@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -113,7 +114,7 @@ func (a *app) checkCloudFlags(flags *pflag.FlagSet) error {
 
 func (a *app) runJob(ctx context.Context, jobs *service.Jobs, spec service.JobSpec) error {
 	progress := a.newProgress()
-	job, result, err := jobs.Run(ctx, spec, service.JobWatcher{Observe: progress.observe, Started: func(job *service.Job) {
+	job, result, err := jobs.Run(ctx, spec, service.JobWatcher{Detached: os.Getenv(detachedJob) != "", Observe: progress.observe, Started: func(job *service.Job) {
 		progress.continuous = job.Streaming
 		a.announce(job)
 	}})

@@ -6,6 +6,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -77,6 +78,10 @@ func buildProgram(ctx context.Context, dir string) (string, error) {
 
 // supervise runs this command in the Go program of a folder, and builds and starts that again whenever its module's code changes.
 func (a *app) supervise(ctx context.Context, dir string) error {
+	// With one token for all the programs, a page that is open stays signed in.
+	if err := os.Setenv(tokenVariable, cmp.Or(os.Getenv(tokenVariable), rand.Text())); err != nil {
+		return err
+	}
 	storage := a.settings.ProductionStorage
 	watcher, err := watch.New(func(path string) bool { return watch.Contains(storage, path) })
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/web"
-	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -36,16 +35,29 @@ func (a *app) serveCommand() *cobra.Command {
 	command.Flags().StringVar(&options.Addr, "addr", defaultAddr, "listen on `HOST:PORT`; port 0 takes any that is free")
 	command.Flags().StringSliceVar(&options.Hosts, "allow-host", nil, "also answer to these host `NAMES`")
 	command.Flags().DurationVar(&options.QueryTimeout, "query-timeout", web.DefaultQueryTimeout, "how long a query from the page may take")
+	projects := command.Flags().StringSlice("project", nil, "let the page list the topics, and list and read the BigQuery tables, of these `PROJECTS`")
 	a.addLogFlag(command)
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		if len(paths) == 0 {
 			paths = []string{"."}
 		}
-		fleet, err := a.openFleet(paths, flags, a.logger())
+		loading, err := a.fleetOptions(flags, a.logger())
+		if err != nil {
+			return err
+		}
+		loading.Projects = *projects
+		fleet, err := service.OpenFleet(paths, loading)
 		if err != nil {
 			return err
 		}
 		defer fleet.Close()
+		if served := fleet.Pipelines(); len(served) == 1 {
+			if flags.path = served[0].Path; a.loadSettings(flags) == nil {
+				if err := a.handOver(command.Context()); err != nil {
+					return err
+				}
+			}
+		}
 		server, err := listen(fleet, options, !command.Flags().Changed("addr"))
 		if err != nil {
 			return err
@@ -60,14 +72,10 @@ func (a *app) serveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) openFleet(paths []string, flags *pipelineFlags, log *slog.Logger) (*service.Fleet, error) {
+func (a *app) fleetOptions(flags *pipelineFlags, log *slog.Logger) (service.Options, error) {
 	resources, badResources := flags.resources()
 	overrides, badOverrides := flags.allOverrides()
-	if err := cmp.Or(badResources, badOverrides); err != nil {
-		return nil, runtime.Invalid(err)
-	}
-	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
-	return service.OpenFleet(paths, service.Options{Overrides: overrides, Resources: resources, Load: load, Log: log})
+	return service.Options{Overrides: overrides, Resources: resources, Declare: a.declare, Log: log}, runtime.Invalid(cmp.Or(badResources, badOverrides))
 }
 
 // listen takes any free port if it may, and the usual one is in use.

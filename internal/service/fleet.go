@@ -39,8 +39,7 @@ type Fleet struct {
 
 // OpenFleet finds the pipelines at some paths. A folder that only holds pipelines' folders stands for them all.
 func OpenFleet(paths []string, options Options) (*Fleet, error) {
-	f := &Fleet{options: options, metrics: newMetrics()}
-	f.ctx, f.stop = context.WithCancel(context.Background())
+	f := newFleet(options)
 	for _, path := range paths {
 		path, err := filepath.Abs(path)
 		if err != nil {
@@ -64,6 +63,23 @@ func OpenFleet(paths []string, options Options) (*Fleet, error) {
 		f.Workspace = filepath.Dir(f.pipelines[0].Dir)
 	}
 	return f, nil
+}
+
+// FleetOfOne serves one pipeline, even while its settings are wrong.
+func FleetOfOne(path string, options Options) (*Fleet, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	f := newFleet(options)
+	f.Workspace = filepath.Dir(f.add(path).Dir)
+	return f, nil
+}
+
+func newFleet(options Options) *Fleet {
+	f := &Fleet{options: options, metrics: newMetrics()}
+	f.ctx, f.stop = context.WithCancel(context.Background())
+	return f
 }
 
 func settingsFiles(dir string) (paths []string) {
@@ -94,6 +110,7 @@ func workspaceMembers(dir string) (members []string, isWorkspace bool) {
 
 func (f *Fleet) newServed(path string) *Served {
 	s := &Served{Path: path, Dir: path, fleet: f, options: f.options}
+	s.options.Declare = nil
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		s.Dir = filepath.Dir(path)
 	}
@@ -117,6 +134,9 @@ func (f *Fleet) add(path string) *Served {
 	}
 	s.development = f.newServed(path)
 	s.development.ID, s.development.options.Overrides.Development = s.ID, true
+	if len(f.pipelines) == 0 {
+		s.options.Declare, s.development.options.Declare = f.options.Declare, f.options.Declare
+	}
 	if f.pipelines = append(f.pipelines, s); f.operating {
 		f.operate(s)
 	}
@@ -169,7 +189,7 @@ func (f *Fleet) Create(ctx context.Context, values json.RawMessage) (*Served, er
 	return f.add(dir), nil
 }
 
-// Operate starts what goes on unasked: schedules, alerts on stale tables, and metrics.
+// Operate starts what goes on unasked: schedules, interrupted jobs, alerts on stale tables, and metrics.
 func (f *Fleet) Operate() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -182,6 +202,7 @@ func (f *Fleet) Operate() {
 func (f *Fleet) operate(s *Served) {
 	f.metrics.follow(s)
 	f.loops.Go(func() { s.keepSchedule(f.ctx) })
+	f.loops.Go(func() { s.resumeJobs(f.ctx) })
 	f.loops.Go(func() { s.watchStaleness(f.ctx) })
 }
 

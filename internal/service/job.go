@@ -52,7 +52,7 @@ const (
 	Failed    JobState = "FAILED"
 	Cancelled JobState = "CANCELLED"
 	Drained   JobState = "DRAINED"
-	// Interrupted is a job whose process was killed.
+	// Interrupted is a job whose process was killed or, if it is detached, told to end.
 	Interrupted JobState = "INTERRUPTED"
 )
 
@@ -60,6 +60,8 @@ const (
 type Job struct {
 	JobSpec
 	Streaming bool `json:"streaming"`
+	// Detached says that nobody waits for the job, so that a server resumes it if it is interrupted.
+	Detached bool `json:"detached,omitempty"`
 	// State is empty for a job that has only been planned.
 	State JobState `json:"state"`
 	Error string   `json:"error,omitempty"`

@@ -67,7 +67,7 @@ func (j *Jobs) plan(ctx context.Context, spec JobSpec) (*plannedJob, error) {
 	if spec.Workers > 0 && (resources.Threads == 0 || spec.Workers < resources.Threads) {
 		resources.Threads = min(spec.Workers, processors())
 	}
-	p.runtime = runtime.New(config, resources)
+	p.runtime, p.pipeline.Within = runtime.New(config, resources), j.within
 	if err := p.bind(ctx); err != nil {
 		return nil, errors.Join(err, p.runtime.Close())
 	}

@@ -20,6 +20,8 @@ type JobWatcher struct {
 	Started func(*Job)
 	// Observe is called with each event, one at a time.
 	Observe func(event.Event)
+	// Detached becomes the job's.
+	Detached bool
 }
 
 func processors() int { return goruntime.GOMAXPROCS(0) }
@@ -39,6 +41,7 @@ func (j *Jobs) Run(ctx context.Context, spec JobSpec, watcher JobWatcher) (job *
 	if now, err := j.read(ctx, spec.Name); err != nil || !reflect.DeepEqual(now, p.earlier) {
 		return nil, nil, cmp.Or[error](err, refusal("the job `%s` was changed while this one was planned", spec.Name).WithHint("run it again"))
 	}
+	p.Detached = watcher.Detached
 	if err := j.begin(ctx, p); err != nil {
 		return nil, nil, err
 	}
@@ -101,6 +104,9 @@ func (j *Jobs) execute(ctx context.Context, p *plannedJob, observe func(event.Ev
 	result, err := update(ctx, p.pipeline, runtime.Request{Observe: observe, Drain: drain})
 	switch {
 	case ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || err == nil && p.Streaming):
+		if p.Detached && !errors.Is(context.Cause(ctx), errCancelled) {
+			return Interrupted, result, err
+		}
 		return Cancelled, result, err
 	case err != nil:
 		return Failed, result, err

@@ -25,6 +25,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -43,6 +44,8 @@ type Jobs struct {
 	settings  *settings.Settings
 	resources runtime.Resources
 	root      store.Root
+	// within, if set, confines the queries of jobs.
+	within *pipelines.Reach
 }
 
 // OpenJobs returns the jobs of the pipeline's folder at path. They use its storage, mounts and catalog, and none of its SQL.

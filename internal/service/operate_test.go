@@ -72,11 +72,10 @@ func ordersPipeline(t *testing.T, yaml string) *pipelinetest.Pipeline {
 
 func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
 	p := ordersPipeline(t, "schedule: 0 0 1 1 *")
-	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
 	// Each look is that of a server that has just started.
 	look := func(want int64) {
 		t.Helper()
-		fleet, err := OpenFleet([]string{p.Settings.Dir}, Options{Load: load, Log: slog.New(slog.DiscardHandler)})
+		fleet, err := OpenFleet([]string{p.Settings.Dir}, Options{Log: slog.New(slog.DiscardHandler)})
 		p.Check(err)
 		defer fleet.Close()
 		s := fleet.Pipelines()[0]

@@ -1,15 +1,16 @@
 package service
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -20,9 +21,11 @@ import (
 type Options struct {
 	Overrides settings.Overrides
 	Resources runtime.Resources
-	// Load reads a pipeline's sources.
-	Load func(*settings.Settings) *pipelines.Pipeline
-	Log  *slog.Logger
+	// Declare is the Go code of the first pipeline, if this is its program.
+	Declare pipelines.Declarer
+	// Projects are those on Google Cloud whose BigQuery tables confined queries may read.
+	Projects []string
+	Log      *slog.Logger
 }
 
 // Served is one pipeline, in one mode, that stays loaded and follows edits to its files. It is safe for concurrent use.
@@ -103,8 +106,8 @@ func (s *Served) acquire() (now *Snapshot, release func(), err error) {
 		return nil, nil, runtime.Invalid(l.err)
 	}
 	if stamp := l.stamp + sourcesStamp(l.settings); l.current == nil || l.current.Stamp != stamp {
-		p := s.options.Load(l.settings)
-		reach := sync.OnceValue(func() *pipelines.Reach { return l.runtime.Reach(context.Background(), p) })
+		p := l.runtime.Load()
+		reach := sync.OnceValue(func() *pipelines.Reach { return s.reachOf(l.runtime, p) })
 		l.current = &Snapshot{Pipeline: p, Runtime: l.runtime, History: l.history, Stamp: stamp, Reach: reach}
 	}
 	l.users.Add(1)
@@ -116,6 +119,7 @@ func (s *Served) reload() {
 	l := &loaded{}
 	if l.settings, l.err = settings.Load(s.Path, s.options.Overrides); l.err == nil {
 		l.stamp, l.runtime = s.settingsStamp(l.settings), runtime.New(l.settings, s.options.Resources)
+		l.runtime.Declare = s.options.Declare
 		l.history = newHistory(l.runtime.Catalog().EventsFolder(l.settings.Name))
 	}
 	s.loaded = l
@@ -143,9 +147,9 @@ func (s *Served) settingsStamp(config *settings.Settings) string {
 
 func sourcesStamp(config *settings.Settings) string {
 	sources, err := config.Sources()
-	paths := make([]string, len(sources))
-	for i, source := range sources {
-		paths[i] = source.Path
+	paths := []string{filepath.Join(config.Dir, entries.FileName)}
+	for _, source := range sources {
+		paths = append(paths, source.Path)
 	}
 	return fmt.Sprint(stampOf(paths), len(diag.From(err)))
 }

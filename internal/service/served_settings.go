@@ -52,22 +52,31 @@ func (s *Served) checkDraft(ctx context.Context, text string) (err error) {
 	if err := CheckSettings(draft); err != nil {
 		return err
 	}
-	allowed := &pipelines.Reach{}
-	allowed.Add(settings.Location{Base: s.Dir})
-	_ = s.With(func(now *Snapshot) error { // Broken settings reach nowhere.
-		allowed.Add(now.Reach().Places...)
-		allowed.Add(sourcePlaces(now.Settings)...)
-		return nil
-	})
-	r := runtime.New(draft, s.options.Resources)
+	allowed, r := s.editableReach(), runtime.New(draft, s.options.Resources)
+	r.Declare = s.options.Declare
 	defer func() { err = errors.Join(err, r.Close()) }()
-	for _, place := range append(sourcePlaces(draft), r.Reach(ctx, pipelines.Load(draft)).Places...) {
+	for _, place := range append(sourcePlaces(draft), r.Reach(ctx, r.Load()).Places...) {
 		if !allowed.Covers(place) {
-			return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "these settings lead to %s, which is outside the pipeline's folder", draft.Redact(location.Redact(place.Path()))).
-				WithHint("make this change in millrace.yml itself")
+			return leadsOutside(draft, place, "millrace.yml")
 		}
 	}
 	return nil
+}
+
+// editableReach is where an edit may lead: into the pipeline's folder, and wherever the pipeline already does.
+func (s *Served) editableReach() *pipelines.Reach {
+	allowed := &pipelines.Reach{}
+	allowed.Add(settings.Location{Base: s.Dir})
+	_ = s.With(func(now *Snapshot) error { // Broken settings reach nowhere.
+		allowed.Add(append(sourcePlaces(now.Settings), now.Reach().Places...)...)
+		return nil
+	})
+	return allowed
+}
+
+func leadsOutside(config *settings.Settings, place settings.Location, file string) error {
+	return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this leads to %s, which is outside the pipeline's folder", config.Redact(location.Redact(place.Path()))).
+		WithHint("make this change in %s itself", file)
 }
 
 func sourcePlaces(config *settings.Settings) (places []settings.Location) {

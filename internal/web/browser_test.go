@@ -46,12 +46,13 @@ type tab struct {
 }
 
 // open signs in. The test fails if a script throws, or the content security policy is broken.
+// What Chromium itself tries while it edits text has no source file, and does not count.
 func (s *site) open(browser context.Context) *tab {
 	page := &tab{s, browser}
 	page.do(chromedp.Navigate(s.url + "/?token=" + token))
 	evaluate[bool](page, `window.troubles = [];
 		for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"])
-			addEventListener(kind, (e) => troubles.push(kind + " " + (e.message ?? e.reason ?? e.violatedDirective)));
+			addEventListener(kind, (e) => e.sourceFile === "" || troubles.push([kind, e.message, e.reason, e.violatedDirective, e.sourceFile].join(" ")));
 		true`)
 	s.Cleanup(func() {
 		if troubles := evaluate[[]string](page, "troubles"); len(troubles) > 0 {

@@ -2,61 +2,154 @@ package web
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
+	"github.com/millrace-data/millrace/internal/catalog/entries"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/library"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
+	"github.com/millrace-data/millrace/runtime"
 )
+
+// A preview ends with this many messages, or after this long.
+const previewedMessages, previewWait = 10, 10 * time.Second
 
 type catalogEntry struct {
 	// Name is as SQL must write it.
-	Name    string   `json:"name"`
-	Kind    string   `json:"kind"`
-	Comment string   `json:"comment,omitzero"`
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Comment string `json:"comment,omitzero"`
+	// Columns are left out where finding them means opening a file or asking a service.
 	Columns []column `json:"columns"`
+	// Entry is a topic's or a fileset's, as it can be edited.
+	Entry *entries.Entry `json:"entry,omitzero"`
 }
 
+// getCatalog gives what it can beside the faults, so that one source out of reach does not hide the others.
 func getCatalog(c *call, now *service.Snapshot) (any, error) {
+	tables, tablesErr := storedEntries(c.Context(), now)
+	sources, sourcesErr := outsideEntries(c.Context(), now, c.served.Projects())
+	return struct {
+		Entries []catalogEntry `json:"entries"`
+		problem
+	}{slices.Concat(tables, sources, historyEntries()), problem{faultsOf(errors.Join(tablesErr, sourcesErr), now.Settings)}}, nil
+}
+
+func storedEntries(ctx context.Context, now *service.Snapshot) (listed []catalogEntry, err error) {
 	tables := now.Runtime.Catalog()
-	names, err := tables.Names(c.Context())
-	if err != nil {
-		return nil, err
-	}
-	var entries []catalogEntry
+	names, err := tables.Names(ctx)
 	for _, name := range names {
-		entry := catalogEntry{Name: reference(now, name), Kind: "view"}
-		// A damaged table is left out here. A query of it says what is wrong.
-		if table, err := tables.Table(c.Context(), name); err == nil && table.Exists() {
+		entry := catalogEntry{Name: reference(now.Settings, name), Kind: "view"}
+		table, damage := tables.Table(ctx, name)
+		if err = errors.Join(err, damage); damage == nil && table.Exists() {
 			if table.Record.Private && table.Record.Pipeline != now.Settings.Name {
 				continue
 			}
 			entry.Kind, entry.Comment, entry.Columns = cmp.Or(string(table.Record.Kind), "table"), table.Snapshot.Description, columnsOf(table.Snapshot.Schema)
-		} else if view, _ := tables.View(c.Context(), name); view == nil {
+		} else if view, _ := tables.View(ctx, name); view == nil {
 			continue
 		}
-		entries = append(entries, entry)
+		listed = append(listed, entry)
 	}
-	for _, name := range now.Settings.Mounts.Tables() {
-		entries = append(entries, catalogEntry{Name: syntax.QuoteName(strings.Split(name, ".")...), Kind: "mounted table"})
-	}
-	for name, view := range map[string]*event.View{"system.flow_runs": event.FlowRunsView, "system.expectations": event.ExpectationsView, "event_log()": event.LogView} {
-		entries = append(entries, catalogEntry{Name: name, Kind: "history", Columns: columnsOf(view.Schema)})
-	}
-	slices.SortFunc(entries, func(a, b catalogEntry) int { return cmp.Compare(a.Name, b.Name) })
-	return entries, nil
+	return listed, err
 }
 
-func listFunctions(*call) (any, error) {
+func outsideEntries(ctx context.Context, now *service.Snapshot, projects []string) (listed []catalogEntry, err error) {
+	known, err := entries.Load(now.Settings.Dir)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[string]bool{}
+	for _, project := range append([]string{""}, projects...) {
+		found, failure := service.Catalog{Settings: now.Settings, Runtime: now.Runtime}.Search(ctx, "", project)
+		err = errors.Join(err, failure)
+		for _, source := range found {
+			entry := catalogEntry{Name: syntax.QuoteName(entries.Parts(source.Name)...), Kind: source.Kind, Comment: source.Description, Entry: known.Find(source.Name)}
+			if entry.Entry != nil {
+				entry.Columns = declaredColumns(entry.Entry.Columns)
+			}
+			if !seen[source.Name] {
+				listed, seen[source.Name] = append(listed, entry), true
+			}
+		}
+	}
+	return listed, err
+}
+
+func declaredColumns(declared []entries.Column) (columns []column) {
+	for _, one := range declared {
+		columns = append(columns, column{one.Name, strings.ToLower(one.Type), one.Description})
+	}
+	return columns
+}
+
+func historyEntries() []catalogEntry {
+	return []catalogEntry{
+		{Name: "system.flow_runs", Kind: "history", Columns: columnsOf(event.FlowRunsView.Schema)},
+		{Name: "system.expectations", Kind: "history", Columns: columnsOf(event.ExpectationsView.Schema)},
+		{Name: "event_log()", Kind: "history", Columns: columnsOf(event.LogView.Schema)},
+	}
+}
+
+func saveEntry(c *call, now *service.Snapshot) (any, error) {
+	var request struct {
+		entries.Entry
+		// Columns may be written in any way that a schema file may, and also as a string that holds such a file.
+		Columns json.RawMessage `json:"columns"`
+	}
+	if err := c.read(&request); err != nil {
+		return nil, err
+	}
+	text := string(request.Columns)
+	_ = json.Unmarshal(request.Columns, &text) // What is no string stays as it is.
+	columns, err := entries.ParseSchema([]byte(text))
+	if err != nil {
+		return nil, runtime.Invalid(err)
+	}
+	request.Entry.Columns = columns
+	return request.Entry, c.served.SaveEntry(c.Context(), now, request.Entry)
+}
+
+func previewTopic(c *call, now *service.Snapshot) (any, error) {
+	var request struct {
+		Name string `json:"name"`
+	}
+	if err := c.read(&request); err != nil {
+		return nil, err
+	}
+	// Anything else is for a confined query to read.
+	if _, isTopic := pubsub.TopicNamed(entries.Parts(request.Name)); !isTopic {
+		return nil, badRequest("`%s` is not a topic; write pubsub.topic.PROJECT.TOPIC", request.Name)
+	}
+	query, err := service.Catalog{Settings: now.Settings, Runtime: now.Runtime}.Preview(c.Context(), request.Name, previewedMessages, previewWait)
+	if err != nil {
+		return nil, err
+	}
+	return collect(c.Context(), now, query, previewedMessages)
+}
+
+func listFunctions(c *call) (any, error) {
 	type described struct {
 		Name  string `json:"name"`
-		Usage string `json:"usage"`
-		Doc   string `json:"doc"`
+		Usage string `json:"usage,omitzero"`
+		Doc   string `json:"doc,omitzero"`
 	}
 	var functions []described
+	if c.URL.Query().Get("dialect") == googleSQL {
+		for _, name := range googlesql.Names() {
+			functions = append(functions, described{Name: name})
+		}
+		return functions, nil
+	}
 	for _, family := range library.Families() {
 		for _, entry := range family.Entries {
 			for _, name := range entry.Names {

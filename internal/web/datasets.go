@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
 // chartedUpdates is how far back a dataset's runs go.
@@ -82,7 +83,7 @@ func getDataset(c *call, now *service.Snapshot) (any, error) {
 	}
 	detail := datasetDetail{
 		datasetNode: datasetNode{now.Short(dataset.Name), string(dataset.StoredKind()), shortNames(now, dataset.Parents())},
-		Reference:   reference(now, dataset.Name), Comment: now.Settings.Conceal(dataset.Comment),
+		Reference:   reference(now.Settings, dataset.Name), Comment: now.Settings.Conceal(dataset.Comment),
 		ReadBy: shortNames(now, children(now, dataset)), Statements: statementsOf(dataset),
 	}
 	table, err := now.Runtime.Catalog().Table(c.Context(), dataset.Name)
@@ -106,11 +107,15 @@ func getDataset(c *call, now *service.Snapshot) (any, error) {
 	return detail, err
 }
 
-func reference(now *service.Snapshot, name catalog.Name) string {
-	if now.Short(name) == name.Table {
-		return syntax.QuoteName(name.Table)
+func reference(config *settings.Settings, name catalog.Name) string {
+	parts := name.Parts()
+	for _, implied := range []string{config.Catalog, config.Schema} {
+		if parts[0] != implied {
+			break
+		}
+		parts = parts[1:]
 	}
-	return syntax.QuoteName(name.Parts()...)
+	return syntax.QuoteName(parts...)
 }
 
 // statementsOf gives the SQL as it was written, before any parameter was filled in.

@@ -8,6 +8,7 @@ package web
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
 	"net"
@@ -15,19 +16,24 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 type guard struct {
 	token string
-	// session is the cookie's value. It is not the token, which may outlive the process.
+	// ticket can be exchanged as the token can, but once.
+	ticket string
+	used   atomic.Bool
+	// session is the cookie's value. It lasts as long as the token, which cannot be told from it.
 	session, cookie string
 	hosts           []string
 }
 
 func newGuard(options Options, port int) *guard {
 	listened, _, _ := net.SplitHostPort(options.Addr) // Listening has shown it to be sound.
+	token := cmp.Or(options.Token, rand.Text())
 	return &guard{
-		token: cmp.Or(options.Token, rand.Text()), session: rand.Text(), cookie: fmt.Sprint("millrace-", port),
+		token: token, ticket: rand.Text(), session: fmt.Sprintf("%x", sha256.Sum256([]byte("session "+token))), cookie: fmt.Sprint("millrace-", port),
 		hosts: append([]string{"localhost", listened}, options.Hosts...),
 	}
 }
@@ -94,7 +100,7 @@ func (g *guard) exchanging(next http.Handler) http.Handler {
 		switch query := r.URL.Query(); {
 		case !query.Has("token"):
 			next.ServeHTTP(w, r)
-		case !same(query.Get("token"), g.token):
+		case !same(query.Get("token"), g.token) && (!same(query.Get("token"), g.ticket) || g.used.Swap(true)):
 			unauthorized(w)
 		default:
 			http.SetCookie(w, &http.Cookie{

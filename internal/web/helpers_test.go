@@ -15,8 +15,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/web"
-	"github.com/millrace-data/millrace/pipelines"
-	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
 const token = "a-token-for-these-tests"
@@ -25,6 +23,7 @@ const token = "a-token-for-these-tests"
 type site struct {
 	testing.TB
 	dir, url string
+	stop     func()
 }
 
 var shop = map[string]string{
@@ -46,21 +45,27 @@ func serve(t testing.TB, options web.Options, layers ...map[string]string) *site
 			s.write(name, text)
 		}
 	}
-	load := func(config *settings.Settings) *pipelines.Pipeline { return pipelines.Load(config) }
-	fleet, err := service.OpenFleet([]string{s.dir}, service.Options{Load: load, Log: slog.New(slog.DiscardHandler)})
+	s.start(options)
+	t.Cleanup(func() { s.stop() })
+	return s
+}
+
+func (s *site) start(options web.Options) {
+	fleet, err := service.OpenFleet([]string{s.dir}, service.Options{Log: slog.New(slog.DiscardHandler)})
 	s.check(err)
 	options.Addr, options.Token = "127.0.0.1:0", token
 	server, err := web.Listen(fleet, options)
 	s.check(err)
 	fleet.Operate()
 	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(t.Context()) }()
-	t.Cleanup(func() {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() { ended <- server.Serve(ctx) }()
+	s.stop = func() {
+		cancel()
 		s.check(<-ended)
 		fleet.Close()
-	})
+	}
 	s.url, _, _ = strings.Cut(server.URL(), "/?")
-	return s
 }
 
 func (s *site) check(err error) {

@@ -17,6 +17,7 @@ import (
 func TestInChromium(t *testing.T) {
 	browser := startChromium(t)
 	t.Run("baby names", func(t *testing.T) { babyNames(t, browser) })
+	t.Run("streaming job", func(t *testing.T) { streamingJob(t, browser) })
 	t.Run("editor and settings", func(t *testing.T) { editorAndSettings(t, browser) })
 	t.Run("500 datasets", func(t *testing.T) { manyDatasets(t, browser) })
 }
@@ -58,7 +59,7 @@ func babyNames(t *testing.T, browser context.Context) {
 
 	page.write(source, strings.Replace(page.read(source), "FAIL UPDATE", "DROP ROW", 1))
 	page.press("Start")
-	page.see(".toolbar", "Completed")
+	page.see(".toolbar", "CompletedUpdate 3")
 	page.click(".node", "1 violation")
 	page.click(".tabs button", "Quarantine")
 	page.see(".grid tr", "NOBODY-7[valid_count]")
@@ -71,6 +72,54 @@ func babyNames(t *testing.T, browser context.Context) {
 	page.do(chromedp.KeyEvent(kb.Escape))
 	page.click(".item", "Update 2")
 	page.see(".toolbar", "Failed")
+}
+
+func streamingJob(t *testing.T, browser context.Context) {
+	s, sell := serveSales(t)
+	page := s.open(browser)
+	page.press("shop")
+	page.press("SQL editor")
+	page.press("Dataflow SQL")
+	page.fill(".cm-content", salesByRegion)
+	page.see(".cm-lintRange-error", "pubsub")
+
+	page.press("Add source")
+	page.fill("dialog .field input", salesTopic)
+	for i, column := range [][2]string{{"state", "STRING"}, {"amount", "FLOAT64"}} {
+		page.press("Add column")
+		page.fill(fmt.Sprintf(`[aria-label="Column %d"]`, i+2), column[0])
+		page.fill(fmt.Sprintf(`[aria-label="Type %d"]`, i+2), column[1])
+	}
+	page.picture("schema")
+	page.click("dialog button", "Save")
+	page.see(".verdict", "runs as a job")
+	page.click(".entry button", "sales")
+	page.press("Preview messages")
+	page.eventually("the preview has messages", func() bool {
+		sell()
+		return evaluate[bool](page, `!!document.querySelector("dialog .grid td")`)
+	})
+	page.see("dialog .grid td", "NY")
+	page.picture("topic")
+	page.click("dialog button", "Close")
+
+	page.press("Create job")
+	page.fill("dialog .field input", "by-region")
+	page.fill(`[placeholder="sales_by_region"]`, "by_region")
+	page.picture("create-job")
+	page.click("dialog button", "Create")
+	page.see(".toolbar", "Running")
+	page.eventually("a window is written", func() bool {
+		sell()
+		return evaluate[bool](page, `document.querySelectorAll(".job .grid tbody tr").length > 2`)
+	})
+	page.picture("job")
+	page.see(".job .grid td", "East")
+	page.picture("job-output")
+	page.press("Cancel")
+	page.see(".toolbar", "Cancelled")
+	page.press("Edit the query")
+	page.see(".cm-content", "TUMBLE")
 }
 
 func editorAndSettings(t *testing.T, browser context.Context) {
@@ -146,7 +195,8 @@ func manyDatasets(t *testing.T, browser context.Context) {
 	page.press("shop")
 	page.see(".bar", "500 datasets")
 	page.picture("many")
-	page.do(chromedp.KeyEvent("/table_499"))
+	page.do(chromedp.KeyEvent("/"))
+	page.fill("input:focus", "table_499")
 	page.see(".bar", "1 of 500")
 	if got := evaluate[int](page, `document.querySelectorAll(".node").length`); got != 19 {
 		t.Errorf("the filter leaves %d datasets, and not the one with its 18 ancestors", got)

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/semistruct"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/runtime"
@@ -24,9 +25,14 @@ const (
 	longestCell       = 10_000
 )
 
+const googleSQL = "googlesql"
+
 type queryRequest struct {
-	SQL        string            `json:"sql"`
+	SQL     string `json:"sql"`
+	Dialect string `json:"dialect"`
+	// Parameters are those of Databricks SQL, and Typed those of GoogleSQL, each name:type:value.
 	Parameters map[string]string `json:"parameters"`
+	Typed      []string          `json:"typed_parameters"`
 	Limit      int64             `json:"limit"`
 	// Format is a download's.
 	Format string `json:"format"`
@@ -63,9 +69,18 @@ func (s *Server) bounded(handle func(*call, *service.Snapshot) (any, error)) fun
 }
 
 func (c *call) prepare(now *service.Snapshot) (request queryRequest, query *runtime.Query, err error) {
-	if err = c.read(&request); err == nil {
-		query, err = now.Runtime.PrepareConfined(c.Context(), request.SQL, request.Parameters, now.Reach())
+	if err := c.read(&request); err != nil {
+		return request, nil, err
 	}
+	var options []runtime.QueryOption
+	switch request.Dialect {
+	case "", "databricks":
+	case googleSQL:
+		options = append(options, runtime.GoogleSQL(googlesql.Parameters{Flags: request.Typed}))
+	default:
+		return request, nil, badRequest("`dialect` must be databricks or %s", googleSQL)
+	}
+	query, err = now.Runtime.PrepareConfined(c.Context(), request.SQL, request.Parameters, now.Reach(), options...)
 	return request, query, err
 }
 
@@ -73,12 +88,20 @@ func (c *call) prepare(now *service.Snapshot) (request queryRequest, query *runt
 func checkQuery(c *call, now *service.Snapshot) (any, error) {
 	var checked struct {
 		Columns []column `json:"columns"`
+		// Streaming says that the query can run only as a job.
+		Streaming bool `json:"streaming"`
 		problem
 	}
-	_, query, err := c.prepare(now)
-	if checked.Faults = faultsOf(err, now.Settings); err == nil {
+	request, query, err := c.prepare(now)
+	if err == nil {
 		checked.Columns = columnsOf(query.Schema)
+	} else if request.Dialect == googleSQL && strings.Contains(strings.ToLower(request.SQL), "pubsub") {
+		var job *service.Job
+		if job, err = c.served.CheckJob(c.Context(), now, request.SQL, googlesql.Parameters{Flags: request.Typed}); err == nil {
+			checked.Columns, checked.Streaming = declaredColumns(job.Columns), job.Streaming
+		}
 	}
+	checked.Faults = faultsOf(err, now.Settings)
 	return checked, c.Context().Err()
 }
 

@@ -53,12 +53,17 @@ func Listen(fleet *service.Fleet, options Options) (*Server, error) {
 }
 
 // URL returns the page's address, with the token.
-func (s *Server) URL() string {
+func (s *Server) URL() string { return s.addressWith(s.guard.token) }
+
+// OneTimeURL returns an address that lets in only its first visitor. It is for a browser's command line, which others can read.
+func (s *Server) OneTimeURL() string { return s.addressWith(s.guard.ticket) }
+
+func (s *Server) addressWith(token string) string {
 	address := *s.listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + address.String() + "/?token=" + url.QueryEscape(s.guard.token)
+	return "http://" + address.String() + "/?token=" + url.QueryEscape(token)
 }
 
 // IsLocal reports whether only this machine can connect.
@@ -98,6 +103,11 @@ func (s *Server) routes() http.Handler {
 		"PUT /api/pipelines/{id}/settings": saveSettings,
 		"POST /api/pipelines/{id}/updates": startUpdate,
 		"POST /api/pipelines/{id}/stop":    stopUpdate,
+
+		"GET /api/pipelines/{id}/jobs":                onJobs(listJobs),
+		"GET /api/pipelines/{id}/jobs/{name}":         onJobs(getJob),
+		"POST /api/pipelines/{id}/jobs/{name}/cancel": stopJob((*service.Jobs).Cancel),
+		"POST /api/pipelines/{id}/jobs/{name}/drain":  stopJob((*service.Jobs).Drain),
 	} {
 		api.Handle(pattern, s.endpoint(handle))
 	}
@@ -110,6 +120,9 @@ func (s *Server) routes() http.Handler {
 		"GET /api/pipelines/{id}/datasets/{name}":         getDataset,
 		"GET /api/pipelines/{id}/datasets/{name}/columns": getColumns,
 		"GET /api/pipelines/{id}/catalog":                 getCatalog,
+		"PUT /api/pipelines/{id}/catalog":                 saveEntry,
+		"POST /api/pipelines/{id}/jobs":                   createJob,
+		"POST /api/pipelines/{id}/preview":                s.bounded(previewTopic),
 		"POST /api/pipelines/{id}/check":                  s.bounded(checkQuery),
 		"POST /api/pipelines/{id}/query":                  s.bounded(runQuery),
 		"POST /api/pipelines/{id}/download":               s.bounded(download),

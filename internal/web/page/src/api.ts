@@ -83,6 +83,16 @@ export function useAction() {
   return { ...state, run, clear: () => setState({}) };
 }
 
+/** useSettled follows a value once it has stopped changing. */
+export function useSettled<T>(value: T, milliseconds: number): T {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), milliseconds);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}
+
 /** useTicks counts intervals while the page is in view. */
 export function useTicks(milliseconds: number): number {
   const [ticks, setTicks] = useState(0);

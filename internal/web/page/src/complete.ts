@@ -6,7 +6,7 @@ export const identifier = (name: string) => (/^[a-z_]\w*$/i.test(name) ? name : 
 /** completions offers tables after FROM and JOIN. Elsewhere it offers functions, and the columns of the tables that the query names. */
 export function completions(catalog: CatalogEntry[], functions: FunctionDoc[]): CompletionSource {
   const tables = catalog.map((entry): Completion => ({ label: entry.name, detail: entry.kind, boost: 2 }));
-  const calls = functions.map((f): Completion => ({ label: f.name, detail: `(${f.usage})`, info: f.doc, boost: -1 }));
+  const calls = functions.map((f): Completion => ({ label: f.name, detail: `(${f.usage ?? "…"})`, info: f.doc, boost: -1 }));
   return (context) => {
     const table = context.matchBefore(/\b(from|join|table)\s+[\w.`-]*/i);
     if (table) return { from: table.from + table.text.search(/\S*$/), options: tables, validFor: /^[\w.`-]*$/ };

@@ -171,7 +171,7 @@ function Lineage({ columns, pipeline }: { columns: TracedColumn[]; pipeline: Pip
   );
 }
 
-function Preview({ api, id, sql, version }: { api: Endpoint; id: string; sql: string; version?: number }) {
+export function Preview({ api, id, sql, version }: { api: Endpoint; id: string; sql: string; version?: number }) {
   return (
     <Await loaded={useLoad<Result>(api("/query"), version, { sql, limit: 100 })}>
       {(result) => (

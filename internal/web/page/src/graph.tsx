@@ -7,7 +7,7 @@ import { Mark, toneOf } from "./widgets";
 
 const [width, height, margin] = [224, 76, 28];
 // A graph opens no smaller than can be read, and scrolls instead.
-const [smallest, readable, largest] = [0.15, 0.7, 1.5];
+const [smallest, readable, largest] = [0.15, 0.75, 1.5];
 
 interface Place {
   x: number;
@@ -65,11 +65,13 @@ interface Props {
   outcomes: Map<string, Outcome>;
   opened?: string | null;
   picked?: string[];
+  /** captions take the place of outcomes, in a graph that is not an update's. */
+  captions?: Map<string, string>;
   /** onChoose is told whether a key was held that adds to a selection. */
   onChoose?: (name: string, adding: boolean) => void;
 }
 
-export function Graph({ datasets, outcomes, opened, picked = [], onChoose }: Props) {
+export function Graph({ datasets, outcomes, opened, picked = [], captions, onChoose }: Props) {
   const shape = useMemo(() => arrange(datasets), [JSON.stringify(datasets)]);
   const related = useMemo(() => opened && shape.places.has(opened) && relatives(datasets, [opened]), [shape, opened]);
   const viewport = useRef<HTMLDivElement>(null);
@@ -78,7 +80,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], onChoose }: Pro
   const fitting = () => Math.min(1, viewport.current!.clientWidth / shape.width, viewport.current!.clientHeight / shape.height);
   const nodeOf = (name?: string | null) => viewport.current!.querySelectorAll<HTMLElement>(".node")[datasets.findIndex((d) => d.name === name)];
   useLayoutEffect(() => setZoom(Math.max(readable, fitting())), [shape, !opened]);
-  useEffect(() => (nodeOf(opened) ?? nodeOf(datasets[0]?.name))?.scrollIntoView({ block: "nearest", inline: "nearest" }), [shape, opened]);
+  useEffect(() => void (nodeOf(opened) ?? nodeOf(datasets[0]?.name))?.scrollIntoView({ block: "nearest", inline: "nearest" }), [shape, opened]);
 
   function move(event: KeyboardEvent, name: string) {
     if (!directions[event.key]) return;
@@ -109,7 +111,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], onChoose }: Pro
             return (
               <button
                 key={name}
-                class={`node ${toneOf(outcome?.status)} ${outcome ? "" : "unrun"} ${related && !related.has(name) ? "far" : ""}`}
+                class={`node ${toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${related && !related.has(name) ? "far" : ""}`}
                 style={{ left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` }}
                 title={name}
                 tabIndex={name === tabStop ? 0 : -1}
@@ -125,7 +127,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], onChoose }: Pro
                   <small>{kind}</small>
                   {outcome && outcome.violations > 0 && <span class="tag warn">{plural(outcome.violations, "violation")}</span>}
                 </span>
-                <span class="brief">{brief(outcome)}</span>
+                <span class="brief">{captions?.get(name) ?? brief(outcome)}</span>
               </button>
             );
           })}

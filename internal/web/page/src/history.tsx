@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { type Endpoint, useLoad } from "./api";
+import { type Endpoint, useLoad, useSettled } from "./api";
 import { clock, duration, plural } from "./format";
 import { here } from "./route";
 import type { LogEvent, Pipeline, UpdateSummary } from "./types";
@@ -58,7 +58,7 @@ export function EventLog({ api, number, version }: { api: Endpoint; number: numb
   const [level, setLevel] = useState<keyof typeof levels>("All");
   const [search, setSearch] = useState("");
   const [limit, setLimit] = useState(eventsAtOnce);
-  const query = [["search", search], ["limit", `${limit}`], ...levels[level].map((name) => ["level", name])];
+  const query = [["search", useSettled(search, 150)], ["limit", `${limit}`], ...levels[level].map((name) => ["level", name])];
   const loaded = useLoad<LogEvent[]>(open ? api(`/updates/${number}/events`, query) : undefined, version);
   return (
     <section class={`log ${open ? "open" : ""}`} aria-label="Event log">

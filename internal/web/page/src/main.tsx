@@ -1,6 +1,7 @@
 import { render } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { endpointOf, useLive, useLoad } from "./api";
+import { JobsView } from "./jobs";
 import { PipelineView } from "./pipeline";
 import { PipelineList } from "./pipelines";
 import { link, type Route, useRoute } from "./route";
@@ -9,7 +10,7 @@ import { SqlView } from "./sql";
 import type { Pipeline } from "./types";
 import { Await } from "./widgets";
 
-const sections = { "": "Graph", sql: "SQL editor", settings: "Settings" };
+const sections = { "": "Graph", sql: "SQL editor", jobs: "Jobs", settings: "Settings" };
 
 function App() {
   const route = useRoute();
@@ -60,6 +61,7 @@ function OnePipeline({ route }: { route: Route }) {
           const pipeline = { ...detail, ...summary };
           if (section === "settings") return <EditSettings api={api} />;
           if (section === "sql") return <SqlView api={api} pipeline={pipeline} />;
+          if (section === "jobs") return <JobsView api={api} id={id} name={route.path[3]} />;
           return <PipelineView key={mode} api={api} pipeline={pipeline} route={route} />;
         }}
       </Await>

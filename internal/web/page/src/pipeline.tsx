@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import { type Endpoint, Problem, request, useAction, useLoad } from "./api";
+import { type Endpoint, Problem, request, useAction, useLoad, useSettled } from "./api";
 import { DatasetPanel } from "./dataset";
 import { count, duration, plural, quoted } from "./format";
 import { Graph, relatives } from "./graph";
@@ -18,7 +18,8 @@ export function PipelineView({ api, pipeline, route }: { api: Endpoint; pipeline
   const results = useMemo(() => outcomes(shown?.flows), [shown]);
   const opened = route.query.get("dataset");
   const [picked, setPicked] = useState<string[]>([]);
-  const [filter, setFilter] = useState("");
+  const [typed, setTyped] = useState("");
+  const filter = useSettled(typed, 150);
   const [look, setLook] = useState<"Graph" | "List">("Graph");
   const action = useAction();
 
@@ -38,7 +39,7 @@ export function PipelineView({ api, pipeline, route }: { api: Endpoint; pipeline
           <Faults faults={faults} />
           <Faults faults={pipeline.warnings} tone="warn" />
           <div class="line bar">
-            <Search label="Filter by name or status" value={filter} onInput={setFilter} />
+            <Search label="Filter by name or status" value={typed} onInput={setTyped} />
             <small>{filter ? `${matches.length} of ${pipeline.datasets.length}` : plural(pipeline.datasets.length, "dataset")}</small>
             <span class="gap" />
             <Choice label="Show as" options={["Graph", "List"]} value={look} onChange={setLook} />

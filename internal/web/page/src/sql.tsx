@@ -2,21 +2,28 @@ import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { type EditorView, keymap, placeholder } from "@codemirror/view";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Endpoint, request, send, useAction, useLoad } from "./api";
-import { Catalog } from "./catalog";
+import { Catalog, type Listing } from "./catalog";
 import { completions } from "./complete";
 import { Editor, sqlKeywords, sqlLanguage } from "./editor";
 import { duration, plural } from "./format";
+import { CreateJob } from "./job_form";
 import { go, link } from "./route";
-import type { CatalogEntry, Column, Fault, FunctionDoc, Pipeline, Result } from "./types";
-import { Empty, Faults, Grid, Mark, Prose, rowCount, Rows } from "./widgets";
+import type { Column, Fault, FunctionDoc, Pipeline, Result } from "./types";
+import { Choice, Empty, Faults, Grid, Mark, Prose, rowCount, Rows } from "./widgets";
+
+const dialects = ["Databricks SQL", "Dataflow SQL"] as const;
 
 /** Draft is what is in the editor. It lasts as long as the browser's tab. */
 export interface Draft {
   sql: string;
+  dialect: (typeof dialects)[number];
+  /** parameters each have a name, a value, and in Dataflow SQL a type. */
   parameters: string[][];
+  /** job is the one that the query was opened from. */
+  job?: Record<string, unknown>;
 }
 
-const savedDraft = (id: string): Draft => ({ sql: "", parameters: [], ...JSON.parse(sessionStorage.getItem(`draft ${id}`) ?? "{}") });
+const savedDraft = (id: string): Draft => ({ sql: "", dialect: dialects[0], parameters: [], ...JSON.parse(sessionStorage.getItem(`draft ${id}`) ?? "{}") });
 const saveDraft = (id: string, draft: Partial<Draft>) => sessionStorage.setItem(`draft ${id}`, JSON.stringify(draft));
 
 export function openInEditor(id: string, draft: Partial<Draft>) {
@@ -26,6 +33,7 @@ export function openInEditor(id: string, draft: Partial<Draft>) {
 
 interface Checked {
   columns: Column[];
+  streaming: boolean;
   faults: Fault[];
 }
 
@@ -58,13 +66,18 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
   const [draft, setDraft] = useState(() => savedDraft(pipeline.id));
   const change = (part: Partial<Draft>) => setDraft((old) => ({ ...old, ...part }));
   useEffect(() => void saveDraft(pipeline.id, draft), [draft]);
-  const query = { sql: draft.sql, parameters: Object.fromEntries(draft.parameters.filter(([name]) => name)) };
+  const google = draft.dialect === "Dataflow SQL";
+  const flags = draft.parameters.filter((row) => row.some(Boolean)).map(([name, value, type = ""]) => `${name}:${type}:${value}`);
+  const query = google
+    ? { sql: draft.sql, dialect: "googlesql", typed_parameters: flags }
+    : { sql: draft.sql, parameters: Object.fromEntries(draft.parameters.filter(([name]) => name)) };
 
-  const catalog = useLoad<CatalogEntry[]>(api("/catalog"), `${pipeline.last_update?.number} ${pipeline.last_update?.state}`);
-  const functions = useLoad<FunctionDoc[]>("/api/functions").data;
+  const catalog = useLoad<Listing>(api("/catalog"), `${pipeline.revision} ${pipeline.last_update?.number} ${pipeline.last_update?.state}`);
+  const functions = useLoad<FunctionDoc[]>(google ? "/api/functions?dialect=googlesql" : "/api/functions").data;
   const view = useRef<EditorView | null>(null);
   const checked = useCheck(api, query, view, catalog.data);
   const [showParameters, setShowParameters] = useState(draft.parameters.length > 0);
+  const [creating, setCreating] = useState(false);
   const [shown, setShown] = useState<{ query: object; result: Result }>();
   const action = useAction();
   const abort = useRef(new AbortController());
@@ -72,7 +85,8 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
 
   const cancellable = (work: (signal: AbortSignal) => Promise<void>) => action.busy || action.run(() => work((abort.current = new AbortController()).signal));
   const run = useRef(() => {});
-  run.current = () =>
+  run.current = () => (checked?.streaming ? setCreating(true) : execute());
+  const execute = () =>
     cancellable(async (signal) => {
       setShown(undefined);
       setShown({ query, result: await request<Result>("POST", api("/query"), query, signal) });
@@ -82,7 +96,7 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
   const extensions = useMemo(
     () => [
       sqlLanguage,
-      sqlLanguage.data.of({ autocomplete: completions(catalog.data ?? [], functions ?? []) }),
+      sqlLanguage.data.of({ autocomplete: completions(catalog.data?.entries ?? [], functions ?? []) }),
       sqlLanguage.data.of({ autocomplete: sqlKeywords }),
       placeholder("SELECT * FROM …"),
       keymap.of([{ key: "Mod-Enter", run: () => (run.current(), true) }]),
@@ -96,26 +110,33 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
   return (
     <main class="workspace">
       <div class="split">
-        <Catalog loaded={catalog} onInsert={insert} />
+        <Catalog api={api} loaded={catalog} onInsert={insert} />
         <div class="stack">
           <div class="line toolbar">
+            <Choice label="Dialect" options={dialects} value={draft.dialect} onChange={(dialect) => change({ dialect })} />
             <button class="fold" aria-expanded={showParameters} onClick={() => setShowParameters(!showParameters)}>
               Parameters
             </button>
             <span class="gap" />
+            {google && (
+              <button class={checked?.streaming ? "primary" : undefined} disabled={!checked || checked.faults.length > 0} onClick={() => setCreating(true)}>
+                Create job…
+              </button>
+            )}
+            {creating && <CreateJob api={api} id={pipeline.id} query={draft.sql} flags={flags} earlier={draft.job} onClose={() => setCreating(false)} />}
             {action.busy ? (
               <button class="danger wide" onClick={() => abort.current.abort()}>
                 Cancel
               </button>
             ) : (
-              <button class="primary wide" title="Ctrl+Enter" disabled={!draft.sql.trim()} onClick={() => run.current()}>
+              <button class="primary wide" title="Ctrl+Enter" disabled={!draft.sql.trim() || checked?.streaming} onClick={() => run.current()}>
                 Run
               </button>
             )}
           </div>
           {showParameters && (
             <div class="parameters">
-              <Rows noun="parameter" columns={["Name", "Value"]} rows={draft.parameters} onChange={(parameters) => change({ parameters })} />
+              <Rows noun="parameter" columns={google ? ["Name", "Value", "Type"] : ["Name", "Value"]} rows={draft.parameters.map(([name, value, type = ""]) => [name, value, type])} onChange={(parameters) => change({ parameters })} />
             </div>
           )}
           <Editor label="Query" initial={draft.sql} onChange={(sql) => change({ sql })} extensions={extensions} viewRef={view} />
@@ -137,6 +158,7 @@ function Verdict({ checked }: { checked?: Checked }) {
       {checked && (
         <span>
           <Prose text={fault ? [fault.message, fault.hint].filter(Boolean).join(" — ") : `Valid, with ${plural(checked.columns.length, "column")}`} />
+          {checked.streaming && ". It reads a stream, so it runs as a job."}
         </span>
       )}
     </div>

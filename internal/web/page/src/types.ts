@@ -129,10 +129,49 @@ export interface CatalogEntry {
   kind: string;
   comment?: string;
   columns: Column[];
+  entry?: SourceEntry;
+}
+
+export interface SourceEntry {
+  name: string;
+  description?: string;
+  file_patterns?: string[];
+  stream?: boolean;
+  columns: { column: string; type: string; mode?: string; description?: string; subcolumns?: unknown[] }[];
 }
 
 export interface FunctionDoc {
   name: string;
-  usage: string;
-  doc: string;
+  usage?: string;
+  doc?: string;
+}
+
+export interface Job {
+  name: string;
+  query: string;
+  parameters?: { flags?: string[] };
+  streaming: boolean;
+  state: string;
+  error?: string;
+  sources: string[];
+  streams?: string[];
+  steps: string[];
+  result: string;
+  sinks: string[];
+  columns: SourceEntry["columns"];
+  starts: number;
+  started: string;
+  ended?: string;
+}
+
+export interface JobReport extends Job {
+  reference: string;
+  backlog: number;
+  rates: { time: string; seconds: number; messages: number; rows_written: number }[];
+  flows: {
+    name: string;
+    metrics?: { num_output_rows: number; num_late_rows?: number };
+    data_quality?: { dropped_records: number };
+    watermark?: FlowRun["watermark"];
+  }[];
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Loaded, useTicks } from "./api";
 import { count, plural, relative, sentence } from "./format";
 import type { Fault, Result } from "./types";
@@ -15,7 +15,10 @@ const marks: Record<string, [tone: string, path: string]> = {
   CANCELED: ["warn", "M6.300 6.300h3.400v3.400h-3.400z"],
   SKIPPED: ["idle", "M5.200 8h5.600"],
 };
-const likeness: Record<string, string> = { STARTING: "RUNNING", DRAINING: "RUNNING", STOPPED: "CANCELED", EXCLUDED: "SKIPPED" };
+const likeness: Record<string, string> = {
+  STARTING: "RUNNING", DONE: "COMPLETED", DRAINED: "COMPLETED",
+  STOPPED: "CANCELED", CANCELLED: "CANCELED", INTERRUPTED: "CANCELED", EXCLUDED: "SKIPPED",
+};
 
 export const toneOf = (state = "") => marks[likeness[state] ?? state]?.[0] ?? "idle";
 
@@ -119,10 +122,13 @@ export function Check({ checked, onChange, children }: Children & { checked: boo
 }
 
 /** Rows edits a list of short records, such as keys and their values. */
-export function Rows(props: { noun: string; columns: string[]; rows: string[][]; onChange: (rows: string[][]) => void }) {
-  const { noun, columns, rows, onChange } = props;
+export function Rows(props: { noun: string; columns: string[]; choices?: Record<string, string[]>; rows: string[][]; onChange: (rows: string[][]) => void }) {
+  const { noun, columns, choices = {}, rows, onChange } = props;
   return (
     <div class="rows">
+      {Object.entries(choices).map(([column, options]) => (
+        <datalist id={`${noun}-${column}`}>{options.map((option) => <option value={option} />)}</datalist>
+      ))}
       {rows.map((row, i) => (
         <div class="line">
           {columns.map((column, k) => (
@@ -130,6 +136,7 @@ export function Rows(props: { noun: string; columns: string[]; rows: string[][];
               aria-label={`${column} ${i + 1}`}
               placeholder={column}
               value={row[k]}
+              list={choices[column] && `${noun}-${column}`}
               spellcheck={false}
               onInput={(e) => onChange(rows.with(i, row.with(k, e.currentTarget.value)))}
             />
@@ -148,7 +155,7 @@ export function Rows(props: { noun: string; columns: string[]; rows: string[][];
 
 export function Dialog({ title, onClose, children }: Children & { title: string; onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} onClose={onClose} aria-label={title}>
       <h2>{title}</h2>

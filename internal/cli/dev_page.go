@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	goruntime "runtime"
+
+	"github.com/charmbracelet/x/term"
+
+	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/web"
+)
+
+// startPage serves the page for development mode, until stop is called. It shows the rounds by following the event log.
+func (a *app) startPage(ctx context.Context, flags *pipelineFlags) (stop func(), err error) {
+	options, err := a.fleetOptions(flags, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	fleet, err := service.FleetOfOne(flags.path, options)
+	if err != nil {
+		return nil, err
+	}
+	server, err := listen(fleet, web.Options{Addr: defaultAddr}, true)
+	if err != nil {
+		fleet.Close()
+		return nil, err
+	}
+	view := "#/pipelines/" + fleet.Pipelines()[0].ID
+	fmt.Fprintln(a.stdout, server.URL()+view)
+	// A Go program is started again at every edit, and the tab that is open goes on working.
+	if term.IsTerminal(os.Stdout.Fd()) && os.Getenv(supervised) == "" {
+		go openBrowser(server.OneTimeURL() + view)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := server.Serve(ctx); err != nil {
+			a.warn("the page has stopped: " + err.Error())
+		}
+		fleet.Close()
+	}()
+	return func() {
+		cancel()
+		<-done
+	}, nil
+}
+
+// openBrowser may fail quietly, since the address has been printed.
+func openBrowser(address string) {
+	switch {
+	case goruntime.GOOS == "darwin":
+		_ = exec.Command("open", address).Run()
+	case os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "":
+		_ = exec.Command("xdg-open", address).Run()
+	}
+}

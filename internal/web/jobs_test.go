@@ -1,0 +1,84 @@
+package web_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/millrace-data/millrace/internal/connector/bigquery"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/connector/pubsub/emulator"
+	"github.com/millrace-data/millrace/internal/web"
+)
+
+const (
+	salesTopic    = "pubsub.topic.demo.sales"
+	salesByRegion = `SELECT r.region, TUMBLE_START("INTERVAL 1 SECOND") AS period, SUM(s.amount) AS amount
+FROM pubsub.topic.demo.sales AS s
+JOIN bigquery.table.demo.shop.regions AS r ON s.state = r.state
+GROUP BY r.region, TUMBLE(s.event_timestamp, "INTERVAL 1 SECOND")`
+)
+
+// serveSales serves a pipeline that has a topic on an emulator. sell publishes to it.
+func serveSales(t *testing.T) (s *site, sell func()) {
+	topic := pubsub.Name{Project: "demo", ID: "sales"}
+	cloud, err := emulator.Start(context.Background(), topic)
+	if err != nil {
+		t.Fatal(err)
+	}
+	warehouse := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("BigQuery was asked") }))
+	t.Cleanup(func() {
+		warehouse.Close()
+		s.check(cloud.Close())
+	})
+	s = serve(t, web.Options{}, shop, map[string]string{
+		"shop/regions.csv": "state,region\nNY,East\nCA,West\n",
+		"shop/millrace.yml": "name: shop\nmounts: {bigquery.table.demo.shop.regions: regions.csv}\nconfiguration:\n  " +
+			pubsub.EndpointSetting + ": " + cloud.Config.Endpoint + "\n  " + bigquery.EndpointSetting + ": " + warehouse.URL,
+	})
+	return s, func() {
+		s.check(cloud.Publish(t.Context(), topic, `{"state": "NY", "amount": 12.5}`, `{"state": "CA", "amount": 40}`))
+	}
+}
+
+func TestJobsOutliveTheServer(t *testing.T) {
+	s, sell := serveSales(t)
+	s.call("PUT "+shopAPI+"/catalog", object{"name": salesTopic, "columns": "[{column: state, type: STRING}]"}).is(http.StatusBadRequest, "event_timestamp")
+	s.call("PUT "+shopAPI+"/catalog", object{"name": salesTopic, "columns": []object{
+		{"column": "event_timestamp", "type": "TIMESTAMP"}, {"column": "state", "type": "STRING"}, {"column": "amount", "type": "FLOAT64"},
+	}}).is(http.StatusOK)
+	s.call("POST "+shopAPI+"/check", object{"sql": salesByRegion, "dialect": "googlesql"}).is(http.StatusOK, `"streaming":true`, `"faults":[]`)
+	for _, name := range []string{"kept", "ended"} {
+		s.call("POST "+shopAPI+"/jobs", object{"name": name, "table": name, "query": "SELECT * FROM " + salesTopic}).is(http.StatusCreated, "RUNNING")
+	}
+	s.call("POST "+shopAPI+"/jobs/ended/cancel", nil).is(http.StatusOK, "CANCELLED")
+	s.stop()
+	sell()
+	s.start(web.Options{})
+	s.eventually("the job has read what it missed", func() bool { return strings.Contains(s.query("SELECT count(*) FROM kept").body, `[["2"]]`) })
+	s.call("POST "+shopAPI+"/jobs/kept/drain", nil).is(http.StatusOK, "DRAINED")
+	s.call("GET "+shopAPI+"/jobs/kept", nil).is(http.StatusOK, `"backlog":0`, `"starts":2`, `"messages":`)
+	s.call("GET "+shopAPI+"/jobs/ended", nil).is(http.StatusOK, "CANCELLED", `"starts":1`)
+}
+
+func TestJobsAndTheCatalogStayWithinReach(t *testing.T) {
+	s, _ := serveSales(t)
+	s.write("private/a.csv", "classified\n")
+	for _, sql := range []string{"SELECT * FROM csv.`../private/a.csv`", "SELECT * FROM bigquery.table.demo.shop.salaries"} {
+		s.call("POST "+shopAPI+"/jobs", object{"name": "copy", "table": "copy", "query": sql}).is(http.StatusForbidden)
+		s.call("POST "+shopAPI+"/query", object{"sql": sql, "dialect": "googlesql"}).is(http.StatusForbidden)
+	}
+	s.call("POST "+shopAPI+"/preview", object{"name": "bigquery.table.demo.shop.salaries"}).is(http.StatusBadRequest)
+	s.query("SELECT * FROM read_pubsub(projectId => 'demo', topicId => 'sales', subscriptionId => 'theirs')").is(http.StatusForbidden)
+
+	const fileset = "datacatalog.entry.demo.us.files.lines"
+	save := func(pattern string) answer {
+		return s.call("PUT "+shopAPI+"/catalog", object{"name": fileset, "file_patterns": []string{pattern}, "columns": "[{column: a, type: STRING}]"})
+	}
+	save("../private/*.csv").is(http.StatusForbidden)
+	s.write("shop/lines/a.csv", "own\n")
+	save("lines/*.csv").is(http.StatusOK)
+	s.call("POST "+shopAPI+"/query", object{"sql": "SELECT a, @n + 1 FROM " + fileset, "dialect": "googlesql", "typed_parameters": []string{"n:INT64:1"}}).is(http.StatusOK, `[["own","2"]]`)
+}

@@ -1,0 +1,68 @@
+import { useState } from "preact/hooks";
+import { type Endpoint, request, useAction } from "./api";
+import { go, link } from "./route";
+import { Choice, Dialog, Faults, Field } from "./widgets";
+
+// These are the keys of a job's request, beside its query and parameters.
+const keys = [
+  "name", "project", "subscription", "workers", "table",
+  "bigquery_table", "bigquery_dataset", "bigquery_project", "bigquery_write_disposition",
+  "pubsub_topic", "pubsub_project", "pubsub_create_disposition", "kafka_topic", "kafka_bootstrap_servers",
+];
+
+export const requestOf = (job: object) => Object.fromEntries(Object.entries(job).filter(([key, value]) => value && keys.includes(key)));
+
+interface Props {
+  api: Endpoint;
+  id: string;
+  query: string;
+  flags: string[];
+  earlier?: Record<string, unknown>;
+  onClose: () => void;
+}
+
+export function CreateJob({ api, id, query, flags, earlier, onClose }: Props) {
+  const [job, setJob] = useState(earlier ?? {});
+  const action = useAction();
+  const set = (key: string) => (value: string) => setJob({ ...job, [key]: value });
+  const field = (label: string, key: string, placeholder?: string, help?: string) => (
+    <Field label={label} value={job[key]} onInput={set(key)} placeholder={placeholder} help={help} required={key === "name"} />
+  );
+  async function create() {
+    await request("POST", api("/jobs"), { ...requestOf(job), query, parameters: { flags } });
+    go(link(["pipelines", id, "jobs", String(job.name)]));
+  }
+  return (
+    <Dialog title="Create a job" onClose={onClose}>
+      <form onSubmit={(event) => (event.preventDefault(), action.run(create))}>
+        <div class="fields">
+          {field("Name", "name", "sales-by-region", "A stopped job of this name is resumed.")}
+          {field("Subscription", "subscription", "one of its own")}
+        </div>
+        <h3>Destinations: one or more</h3>
+        <div class="fields">
+          {field("Table in the storage", "table", "sales_by_region")}
+          {field("Pub/Sub topic", "pubsub_topic", "projects/PROJECT/topics/TOPIC")}
+          {field("BigQuery table", "bigquery_table", "PROJECT.DATASET.TABLE")}
+          {field("Kafka topic", "kafka_topic")}
+          <div>
+            {!!job.bigquery_table && (
+              <Choice
+                label="If the BigQuery table has rows"
+                options={["write-empty", "write-append", "write-truncate"]}
+                value={String(job.bigquery_write_disposition ?? "write-empty")}
+                onChange={set("bigquery_write_disposition")}
+              />
+            )}
+          </div>
+          {!!(job.kafka_topic || job.kafka_bootstrap_servers) && field("Kafka servers", "kafka_bootstrap_servers", "HOST:PORT")}
+        </div>
+        <Faults faults={action.faults} />
+        <div class="line actions">
+          <button type="button" onClick={onClose}>Cancel</button>
+          <button class="primary" disabled={action.busy}>Create</button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,159 @@
+import { type Endpoint, request, useAction, useLoad, useTicks } from "./api";
+import { identifier } from "./complete";
+import { Preview } from "./dataset";
+import { Code } from "./editor";
+import { clock, count, duration, sum } from "./format";
+import { Graph } from "./graph";
+import { requestOf } from "./job_form";
+import { type Bar, Bars } from "./quality";
+import { link } from "./route";
+import { openInEditor } from "./sql";
+import type { DatasetNode, Job, JobReport } from "./types";
+import { Await, Empty, Facts, Faults, Mark, Status, When } from "./widgets";
+
+export function JobsView({ api, id, name }: { api: Endpoint; id: string; name?: string }) {
+  const ticks = useTicks(1500);
+  return (
+    <main class="workspace">
+      <Await loaded={useLoad<Job[]>(api("/jobs"), `${name} ${ticks}`)}>
+        {(listed) => {
+          const jobs = listed.toSorted((a, b) => Date.parse(b.started) - Date.parse(a.started));
+          const shown = name ?? jobs[0]?.name;
+          if (!shown) return <NoJobs id={id} />;
+          return (
+            <div class="split">
+              <nav class="panel narrow jobs scroll" aria-label="Jobs">
+                {jobs.map((job) => (
+                  <a class="item" key={job.name} href={link(["pipelines", id, "jobs", job.name])} aria-current={job.name === shown}>
+                    <span class="line">
+                      <Mark state={job.state} />
+                      <b class="wrap">{job.name}</b>
+                    </span>
+                    <small>
+                      {job.streaming ? "streaming" : "batch"} · <When time={job.started} />
+                    </small>
+                  </a>
+                ))}
+              </nav>
+              <OneJob key={shown} api={api} id={id} name={shown} ticks={ticks} />
+            </div>
+          );
+        }}
+      </Await>
+    </main>
+  );
+}
+
+const NoJobs = ({ id }: { id: string }) => (
+  <Empty>
+    There are no jobs yet. A job runs one Dataflow SQL query into its destinations. <a href={link(["pipelines", id, "sql"])}>Write one in the SQL editor.</a>
+  </Empty>
+);
+
+function OneJob({ api, id, name, ticks }: { api: Endpoint; id: string; name: string; ticks: number }) {
+  const path = `/jobs/${encodeURIComponent(name)}`;
+  const action = useAction();
+  const loaded = useLoad<JobReport>(api(path), `${ticks} ${action.busy}`);
+  const act = (url: string, body?: object) => () => action.run(() => request("POST", api(url), body));
+  function edit(job: Job) {
+    const parameters = (job.parameters?.flags ?? []).map((flag) => flag.split(":")).map(([key, type, ...value]) => [key, value.join(":"), type]);
+    openInEditor(id, { sql: job.query, dialect: "Dataflow SQL", parameters, job: requestOf(job) });
+  }
+  return (
+    <div class="stack">
+      <Await loaded={loaded}>
+        {(job) => (
+          <>
+            <div class="line toolbar">
+              <h2>{job.name}</h2>
+              <Status state={job.state} />
+              <small>
+                Run {job.starts} · <When time={job.started} />
+                {(job.ended || job.state === "RUNNING") && ` · ${duration(((job.ended ? Date.parse(job.ended) : Date.now()) - Date.parse(job.started)) / 1000)}`}
+              </small>
+              <span class="gap" />
+              <button onClick={() => edit(job)}>Edit the query</button>
+              {job.state === "RUNNING" && job.streaming && (
+                <button disabled={action.busy} title="Take the backlog, write every open window, and end" onClick={act(`${path}/drain`)}>Drain</button>
+              )}
+              {job.state === "RUNNING" ? (
+                <button class="danger wide" title="Stop now. Open windows wait for the job to be resumed" onClick={act(`${path}/cancel`)}>Cancel</button>
+              ) : (
+                <button class="primary wide" disabled={action.busy} onClick={act("/jobs", { name })}>{job.streaming ? "Resume" : "Run again"}</button>
+              )}
+            </div>
+            <Faults faults={action.faults ?? (job.error ? [{ message: job.error, rendered: job.error }] : [])} />
+            <Report api={api} id={id} job={job} />
+          </>
+        )}
+      </Await>
+    </div>
+  );
+}
+
+/** graphOf names each source and destination by its last part, and gives the whole name as the caption. */
+function graphOf(job: Job) {
+  const captions = new Map<string, string>();
+  const datasets: DatasetNode[] = [];
+  function add(title: string, kind: string, caption: string, reads: string[]): string {
+    while (captions.has(title)) title += " ";
+    captions.set(title, caption);
+    datasets.push({ name: title, kind, reads });
+    return title;
+  }
+  const kinds: Record<string, string> = { pubsub: "Pub/Sub topic", bigquery: "BigQuery table", kafka: "Kafka topic", datacatalog: "fileset" };
+  const place = (name: string, reads: string[]) => {
+    const parts = name.split(".");
+    return add(parts.at(-1)!, kinds[parts[0]] ?? "table", parts.slice(kinds[parts[0]] ? 2 : 0, -1).join("."), reads);
+  };
+  const query = add("query", job.streaming ? "streaming" : "batch", job.steps.join(", "), job.sources.map((source) => place(source, [])));
+  const result = place(job.result, [query]);
+  for (const sink of job.sinks) place(sink, [result]);
+  return { datasets, captions };
+}
+
+function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport }) {
+  const own = job.flows.find((flow) => flow.name === job.result.split(".").at(-1)) ?? job.flows[0];
+  const written = own?.metrics?.num_output_rows ?? 0;
+  const mark = own?.watermark;
+  const figure = sum(job.rates, (rate) => rate.messages) > 0 ? "messages" : "rows_written";
+  const unit = figure === "messages" ? "messages read" : "rows written";
+  const bars = job.rates.map((rate): Bar => {
+    const perSecond = rate[figure] / rate.seconds;
+    return { label: "", title: `${clock(rate.time)}: ${count(+perSecond.toPrecision(3))} ${unit} a second`, parts: [["busy", perSecond]] };
+  });
+  const time = job.columns.find((column) => column.type === "TIMESTAMP" && column.mode !== "REPEATED");
+  const output = `SELECT * FROM ${job.reference}${time && job.streaming ? ` ORDER BY ${identifier(time.column)} DESC` : ""}`;
+  const streaming: [string, string][] = [
+    ["Backlog", count(job.backlog)],
+    ["Watermark", mark?.time ? new Date(mark.time).toLocaleString("sv") : "–"],
+    ["Late", count(own?.metrics?.num_late_rows ?? 0)],
+    ["Unparsed", count(own?.data_quality?.dropped_records ?? 0)],
+  ];
+  return (
+    <div class="scroll padded job">
+      <div class="card">
+        <Graph {...graphOf(job)} outcomes={new Map()} />
+      </div>
+      <div class="fields">
+        <div class="card run">
+          <Facts facts={[["Rows written", count(written)], ...(job.streaming ? streaming : [])]} />
+          {mark && <small>The watermark is held by {mark.held_by}. The backlog counts messages received and not yet processed.</small>}
+        </div>
+        <div class="card run">
+          <div class="line">
+            <b>Throughput</b>
+            <small>{bars.at(-1)?.title ?? "Nothing has been processed yet."}</small>
+          </div>
+          <Bars bars={bars} label="Throughput" />
+        </div>
+      </div>
+      <h3>Output</h3>
+      <div class="card">{written > 0 ? <Preview api={api} id={id} sql={output} version={written} /> : <Empty>No rows have been written yet.</Empty>}</div>
+      <h3>Query</h3>
+      <div class="card">
+        <Code sql={job.query} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+import { useState } from "preact/hooks";
+import { type Endpoint, request, useAction } from "./api";
+import { Editor } from "./editor";
+import type { SourceEntry } from "./types";
+import { Check, Choice, Dialog, Faults, Field, Rows } from "./widgets";
+
+const choices = {
+  Type: ["STRING", "INT64", "FLOAT64", "NUMERIC", "BOOL", "BYTES", "DATE", "TIMESTAMP"],
+  Mode: ["NULLABLE", "REQUIRED", "REPEATED"],
+};
+const firstColumn: SourceEntry["columns"][number] = { column: "event_timestamp", type: "TIMESTAMP", mode: "REQUIRED" };
+const plain: [] = [];
+
+/** SchemaEditor gives a topic or a fileset its columns. Nested ones, and a pasted schema file, are edited as text. */
+export function SchemaEditor(props: { api: Endpoint; name?: string; entry?: SourceEntry; onClose: () => void }) {
+  const { api, entry, onClose } = props;
+  const initial = entry?.columns ?? [firstColumn];
+  const nested = initial.some((column) => column.subcolumns);
+  const [name, setName] = useState(props.name ?? "");
+  const [patterns, setPatterns] = useState((entry?.file_patterns ?? []).map((pattern) => [pattern]));
+  const [stream, setStream] = useState(entry?.stream ?? false);
+  const [rows, setRows] = useState(initial.map((c) => [c.column, c.type, c.mode ?? "", c.description ?? ""]));
+  const [text, setText] = useState(nested ? JSON.stringify(initial, null, 2) : undefined);
+  const action = useAction();
+  const columns = rows.filter((row) => row.some(Boolean)).map(([column, type, mode, description]) => ({ column, type, mode: mode || undefined, description: description || undefined }));
+  const isFileset = /^datacatalog\./i.test(name);
+  async function save() {
+    const files = isFileset ? { file_patterns: patterns.flat().filter(Boolean), stream } : {};
+    await request("PUT", api("/catalog"), { name: name.trim(), description: entry?.description, ...files, columns: text ?? columns });
+    onClose();
+  }
+  return (
+    <Dialog title={props.name ?? "Add a source"} onClose={onClose}>
+      <form onSubmit={(event) => (event.preventDefault(), action.run(save))}>
+        {!props.name && (
+          <Field label="Name" required value={name} onInput={setName} help="pubsub.topic.PROJECT.TOPIC, or for CSV files datacatalog.entry.PROJECT.REGION.GROUP.ENTRY" />
+        )}
+        {isFileset && <Rows noun="pattern" columns={["Files"]} rows={patterns} onChange={setPatterns} />}
+        {isFileset && <Check checked={stream} onChange={setStream}>Jobs go on reading new files</Check>}
+        <div class="line">
+          <b>Schema</b>
+          {text !== undefined && <small>JSON or YAML, as Data Catalog or BigQuery writes it</small>}
+          <span class="gap" />
+          {!nested && (
+            <Choice
+              label="Edit as"
+              options={["Columns", "Text"]}
+              value={text === undefined ? "Columns" : "Text"}
+              onChange={(look) => setText(look === "Text" ? (text ?? JSON.stringify(columns, null, 2)) : undefined)}
+            />
+          )}
+        </div>
+        {text === undefined ? (
+          <Rows noun="column" columns={["Column", "Type", "Mode", "Description"]} choices={choices} rows={rows} onChange={setRows} />
+        ) : (
+          <div class="card">
+            <Editor label="Schema as text" initial={text} onChange={setText} extensions={plain} />
+          </div>
+        )}
+        <Faults faults={action.faults} />
+        <div class="line actions">
+          <button type="button" onClick={onClose}>Cancel</button>
+          <button class="primary" disabled={action.busy}>Save</button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
