@@ -49,6 +49,9 @@ func (r *resolver) bigQueryTable(name bigquery.Name, ref bind.TableRef) (bind.Re
 	if ref.Stream {
 		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "a BigQuery table cannot be read as a stream").WithHint("leave out STREAM")
 	}
+	if err := r.Confine.admitBigQuery(name); err != nil {
+		return bind.Relation{}, err
+	}
 	table, err := r.Warehouse.describe(r.ctx, bigquery.ConfigFrom(r.Settings.Configuration), name)
 	if fault, worded := errors.AsType[*diag.Diagnostic](err); worded && (fault.Code == message.NotFound || fault.Code == diag.Unsupported) {
 		return bind.Relation{}, err
