@@ -32,6 +32,11 @@ tasks:
     desc: Install Spark and serve it at sc://127.0.0.1:15002 until interrupted (task spark -- --driver-memory 8g)
     cmd: bash .ci/spark {{.CLI_ARGS}}
 
+  page:
+    desc: Check the web page's TypeScript, and build the bundle that is committed
+    dir: internal/web/page
+    cmd: npm ci --ignore-scripts && npm run check && npm run build
+
   lint:
     desc: Run the pinned golangci-lint (task lint -- --fix)
     cmd: |

@@ -46,7 +46,7 @@ func babyNames(t *testing.T, browser context.Context) {
 	page := serve(t, web.Options{}, sample(t, "babynames")).open(browser)
 	page.press("babynames")
 	page.press("Start")
-	page.see(".node", "10 rows")
+	page.see(".node", "10 written")
 	page.see(".toolbar", "Completed")
 
 	const data, source = "babynames/data/babynames.csv", "babynames/babynames.sql"
@@ -60,7 +60,7 @@ func babyNames(t *testing.T, browser context.Context) {
 	page.write(source, strings.Replace(page.read(source), "FAIL UPDATE", "DROP ROW", 1))
 	page.press("Start")
 	page.see(".toolbar", "CompletedUpdate 3")
-	page.click(".node", "1 violation")
+	page.click(".node", "2 violations")
 	page.click(".tabs button", "Quarantine")
 	page.see(".grid tr", "NOBODY-7[valid_count]")
 	page.picture("quarantine")

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { type Endpoint, useLoad, useSettled } from "./api";
-import { clock, duration, plural } from "./format";
+import { clock, count, duration } from "./format";
 import { here } from "./route";
 import type { LogEvent, Pipeline, UpdateSummary } from "./types";
 import { Await, Choice, Empty, Faults, Mark, Prose, Search, When } from "./widgets";
@@ -34,8 +34,8 @@ export function PastUpdates({ api, pipeline, shown, version }: { api: Endpoint; 
                   </small>
                 </span>
                 <small>
-                  {plural(update.rows_written, "row")} · {duration(update.seconds)}
-                  {update.rows_dropped > 0 && ` · ${update.rows_dropped.toLocaleString("en")} dropped`}
+                  {count(update.rows_written)} written · {duration(update.seconds)}
+                  {update.rows_dropped > 0 && ` · ${count(update.rows_dropped)} dropped`}
                 </small>
               </a>
             ))}

@@ -1,4 +1,4 @@
-import { duration, plural, sum } from "./format";
+import { count, duration, sum } from "./format";
 import type { FlowRun } from "./types";
 
 /** Outcome is what all of a dataset's flows did in one update. */
@@ -37,7 +37,7 @@ export function brief(outcome?: Outcome): string {
   if (!outcome) return "";
   const { status, technique, written, seconds } = outcome;
   if (technique === "no_op") return "up to date";
-  if (status === "COMPLETED") return `${plural(written, "row")} · ${techniques[technique] ?? "done"} · ${duration(seconds)}`;
+  if (status === "COMPLETED") return `${count(written)} written · ${techniques[technique] ?? "done"} · ${duration(seconds)}`;
   const word = status === "STARTING" ? "running" : status.toLowerCase() || "waiting";
-  return written > 0 ? `${word} · ${plural(written, "row")}` : word;
+  return written > 0 ? `${word} · ${count(written)} written` : word;
 }
