@@ -65,10 +65,9 @@ func (f *Fleet) Metrics() prometheus.Gatherer {
 func (m *metrics) follow(s *Served) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	_, refusal := s.Activity()
-	faulty := refusal != nil
-	err := s.With(func(now *Snapshot) (err error) {
-		faulty = faulty || len(now.Faults) > 0
+	faulty := false
+	err := s.Glance(func(now *Snapshot) (err error) {
+		faulty = s.Refusal(now) != nil
 		at := m.cursors[s]
 		if at == nil || at.log != now.History.Log {
 			at = &logCursor{log: now.History.Log}

@@ -98,9 +98,13 @@ func (n *Snapshot) NextUpdate(ctx context.Context) time.Time {
 }
 
 func (s *Served) keepSchedule(ctx context.Context) {
-	for told := ""; ; {
-		var due time.Time
-		err := s.With(func(now *Snapshot) (err error) {
+	var told, stamp string
+	for due := (time.Time{}); ; {
+		err := s.Glance(func(now *Snapshot) (err error) {
+			if now.Stamp == stamp && time.Now().Before(due) {
+				return nil
+			}
+			stamp = now.Stamp
 			if due, err = s.serveSchedule(ctx, now); err != nil {
 				return errors.New(now.Settings.Redact(err.Error()))
 			}
@@ -113,7 +117,7 @@ func (s *Served) keepSchedule(ctx context.Context) {
 			s.log().Error("no scheduled update can start", "error", told)
 		}
 		wait := scheduleRecheck
-		if !due.IsZero() {
+		if err == nil && !due.IsZero() {
 			wait = min(wait, time.Until(due))
 		}
 		if !pause(ctx, wait) {
@@ -136,14 +140,17 @@ func (s *Served) serveSchedule(ctx context.Context, now *Snapshot) (time.Time, e
 	case state.Schedule != present.Schedule:
 		return time.Time{}, tables.SaveNote(ctx, scheduleNote, present)
 	case plan == nil:
-		return time.Time{}, nil
+		return present.Served.AddDate(1, 0, 0), nil
 	case plan.next(state.Served).After(present.Served):
 		return plan.next(state.Served), nil
 	}
 	run, err := s.start(runtime.Request{})
 	if err == nil {
 		<-run.done
-		err = run.refusal
+		// One that somebody has stopped must not start again at once.
+		if err = run.refusal; run.canceled || now.Settings.Continuous {
+			present.Served = time.Now()
+		}
 	}
 	if isBusy(err) || ctx.Err() != nil {
 		return time.Time{}, nil

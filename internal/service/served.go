@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -43,8 +44,7 @@ type Served struct {
 	mutex   sync.Mutex
 	loaded  *loaded
 	running *started
-	// refusal is why the last update that was started here did not begin.
-	refusal error
+	refused refused
 }
 
 // loaded is what lasts until the settings change.
@@ -56,6 +56,8 @@ type loaded struct {
 	history  *History
 	users    sync.WaitGroup
 	current  *Snapshot
+	// trustedUntil is when a Glance next looks at the sources.
+	trustedUntil time.Time
 }
 
 // Snapshot is a pipeline as its files were at one moment.
@@ -72,7 +74,7 @@ type Snapshot struct {
 // InDevelopment returns the pipeline in development mode.
 func (s *Served) InDevelopment() *Served {
 	already := s.development == nil
-	_ = s.With(func(now *Snapshot) error { // Broken settings are as broken in either mode.
+	_ = s.Glance(func(now *Snapshot) error { // Broken settings are as broken in either mode.
 		already = already || now.Settings.Development
 		return nil
 	})
@@ -86,8 +88,13 @@ func (s *Served) InDevelopment() *Served {
 func (s *Served) IsScheduled() bool { return s.development != nil }
 
 // With calls use with the pipeline as it is now, unless its settings cannot be read. The runtime is open until use returns.
-func (s *Served) With(use func(*Snapshot) error) error {
-	now, release, err := s.acquire()
+func (s *Served) With(use func(*Snapshot) error) error { return s.with(true, use) }
+
+// Glance is With for those who ask often. Where finding the sources is slow, it may miss an edit to them for a while.
+func (s *Served) Glance(use func(*Snapshot) error) error { return s.with(false, use) }
+
+func (s *Served) with(fresh bool, use func(*Snapshot) error) error {
+	now, release, err := s.acquire(fresh)
 	if err != nil {
 		return err
 	}
@@ -95,7 +102,7 @@ func (s *Served) With(use func(*Snapshot) error) error {
 	return use(now)
 }
 
-func (s *Served) acquire() (now *Snapshot, release func(), err error) {
+func (s *Served) acquire(fresh bool) (now *Snapshot, release func(), err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.loaded == nil || s.loaded.err != nil || s.loaded.stamp != s.settingsStamp(s.loaded.settings) {
@@ -105,13 +112,23 @@ func (s *Served) acquire() (now *Snapshot, release func(), err error) {
 	if l.err != nil {
 		return nil, nil, runtime.Invalid(l.err)
 	}
-	if stamp := l.stamp + sourcesStamp(l.settings); l.current == nil || l.current.Stamp != stamp {
+	if fresh || time.Now().After(l.trustedUntil) {
+		s.followSources(l)
+	}
+	l.users.Add(1)
+	return l.current, l.users.Done, nil
+}
+
+func (s *Served) followSources(l *loaded) {
+	// Sources may lie among very many data files. Glances spend at most a twentieth of the time looking for them.
+	began := time.Now()
+	stamp := l.stamp + sourcesStamp(l.settings)
+	l.trustedUntil = began.Add(20 * time.Since(began))
+	if l.current == nil || l.current.Stamp != stamp {
 		p := l.runtime.Load()
 		reach := sync.OnceValue(func() *pipelines.Reach { return s.reachOf(l.runtime, p) })
 		l.current = &Snapshot{Pipeline: p, Runtime: l.runtime, History: l.history, Stamp: stamp, Reach: reach}
 	}
-	l.users.Add(1)
-	return l.current, l.users.Done, nil
 }
 
 func (s *Served) reload() {

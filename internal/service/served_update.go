@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -18,6 +19,14 @@ type started struct {
 	begun, done chan struct{}
 	number      int64
 	refusal     error
+	canceled    bool
+}
+
+// refused is why the last update that was started here did not begin. It is news until the files change or another update begins.
+type refused struct {
+	err    error
+	stamp  string
+	latest int64
 }
 
 // Start starts an update, and returns its number once it has begun. The update outlives ctx.
@@ -35,9 +44,14 @@ func (s *Served) Start(ctx context.Context, request runtime.Request) (int64, err
 }
 
 func (s *Served) start(request runtime.Request) (*started, error) {
-	now, release, err := s.acquire()
+	now, release, err := s.acquire(true)
 	if err != nil {
 		return nil, err
+	}
+	// A mistyped selection is no failure of the pipeline's, and must page nobody.
+	if _, err := now.Select(request.Select); err != nil && len(now.Faults) == 0 {
+		release()
+		return nil, runtime.Invalid(err)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -47,7 +61,7 @@ func (s *Served) start(request runtime.Request) (*started, error) {
 	}
 	ctx, cancel := context.WithCancel(s.fleet.ctx)
 	run := &started{cancel: cancel, begun: make(chan struct{}), done: make(chan struct{})}
-	s.running, s.refusal = run, nil
+	s.running, s.refused = run, refused{}
 	s.fleet.tasks.Go(func() {
 		defer release()
 		defer cancel()
@@ -72,10 +86,12 @@ func (s *Served) run(ctx context.Context, now *Snapshot, run *started, request r
 		update = now.Runtime.Continuous
 	}
 	result, err := update(ctx, now.Pipeline, request)
+	latest, _ := now.History.Latest() // At worst a refusal is not shown.
+	run.canceled = ctx.Err() != nil
 	s.mutex.Lock()
 	if s.running = nil; run.number == 0 {
 		if run.refusal = err; !isBusy(err) && ctx.Err() == nil {
-			s.refusal = err
+			s.refused = refused{err, now.Stamp, latest}
 			log.Error("the update did not begin", "error", now.Settings.Redact(err.Error()))
 		}
 	}
@@ -101,11 +117,22 @@ func (s *Served) Stop(ctx context.Context) bool {
 	return true
 }
 
-// Activity reports whether this process is running an update and, if the last that it tried did not begin, why.
-func (s *Served) Activity() (running bool, refusal error) {
+// Running reports whether this process is running an update.
+func (s *Served) Running() bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.running != nil, s.refusal
+	return s.running != nil
+}
+
+// Refusal returns what keeps the pipeline from running, as far as is known without binding it.
+func (s *Served) Refusal(now *Snapshot) error {
+	latest, err := now.History.Latest()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.refused.stamp == now.Stamp && s.refused.latest == latest {
+		return s.refused.err
+	}
+	return cmp.Or(now.Faults.Err(), err)
 }
 
 // LogEvent writes an event to a log, but for definitions and starts, which say little, and rescued values, which are rows.

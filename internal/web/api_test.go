@@ -97,6 +97,11 @@ func TestCreatesAPipelineAndFollowsEdits(t *testing.T) {
 	s.update("/api/pipelines/my-shop", nil).is(http.StatusOK, `"rows_written":10`)
 	s.write("my-shop/b.sql", "CREATE MATERIALIZED VIEW b AS\nSELECT FROM")
 	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, "b.sql:2", "SELECT FROM")
+	s.write("my-shop/b.sql", "CREATE MATERIALIZED VIEW b AS SELECT cube FROM example")
+	s.call("POST /api/pipelines/my-shop/updates", nil).is(http.StatusBadRequest, "cube")
+	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, "cube")
+	s.write("my-shop/b.sql", "CREATE MATERIALIZED VIEW b AS SELECT square FROM example")
+	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, `"faults":[]`)
 }
 
 func TestDownloadsKeepTextAsText(t *testing.T) {

@@ -72,7 +72,11 @@ func (c *call) findPipeline(fleet *service.Fleet) error {
 // loaded adapts a handler that needs the pipeline's settings and sources.
 func loaded(handle func(*call, *service.Snapshot) (any, error)) func(*call) (any, error) {
 	return func(c *call) (result any, err error) {
-		err = c.served.With(func(now *service.Snapshot) (err error) {
+		with := c.served.With
+		if c.Method == http.MethodGet {
+			with = c.served.Glance
+		}
+		err = with(func(now *service.Snapshot) (err error) {
 			result, err = handle(c, now)
 			return err
 		})

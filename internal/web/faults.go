@@ -64,7 +64,7 @@ func refuse(w http.ResponseWriter, status int, code diag.Code, message, hint str
 func (c *call) faults(err error) []fault {
 	var config *settings.Settings
 	if c.served != nil {
-		_ = c.served.With(func(now *service.Snapshot) error { // The faults of settings that do not load are already redacted.
+		_ = c.served.Glance(func(now *service.Snapshot) error { // The faults of settings that do not load are already redacted.
 			config = now.Settings
 			return nil
 		})

@@ -173,6 +173,7 @@ func editorAndSettings(t *testing.T, browser context.Context) {
 	page.press("Settings")
 	page.fill(`[placeholder^="30 6"]`, "0 3 1 1 *")
 	page.press("Add notification")
+	page.see("button", "Add notification")
 	page.picture("settings")
 	page.press("JSON")
 	page.see(".cm-content", `"cron": "0 3 1 1 *"`)
@@ -203,7 +204,7 @@ func manyDatasets(t *testing.T, browser context.Context) {
 	}
 	page.click(".node", "table_499")
 	page.do(chromedp.KeyEvent(kb.ArrowLeft + kb.Enter))
-	page.see(".dataset h2", "table_44")
+	page.see(".dataset h2", "table_449")
 	page.picture("many-filtered")
 	page.fill("input[type=search]", "table_4")
 	page.press("List")

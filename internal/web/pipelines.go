@@ -56,13 +56,15 @@ func (s *Server) listPipelines(*call) (any, error) {
 	return summaries, nil
 }
 
-func getPipeline(c *call) (any, error) { return describePipeline(c.served), nil }
+func getPipeline(c *call) (any, error) {
+	_ = c.served.With(func(*service.Snapshot) error { return nil }) // This only brings it up to date.
+	return describePipeline(c.served), nil
+}
 
 // describePipeline never fails: what is wrong with a pipeline is part of its description.
 func describePipeline(served *service.Served) (detail pipelineDetail) {
-	running, refusal := served.Activity()
-	detail.pipelineSummary = pipelineSummary{ID: served.ID, Name: served.ID, Path: served.Path, Stoppable: running}
-	err := served.With(func(now *service.Snapshot) error {
+	detail.pipelineSummary = pipelineSummary{ID: served.ID, Name: served.ID, Path: served.Path, Stoppable: served.Running()}
+	err := served.Glance(func(now *service.Snapshot) error {
 		config := now.Settings
 		detail.Development, detail.Continuous, detail.Revision, detail.DatasetCount = config.Development, config.Continuous, now.Stamp, len(now.Datasets)
 		if config.Name != settings.DefaultName {
@@ -72,10 +74,7 @@ func describePipeline(served *service.Served) (detail pipelineDetail) {
 			detail.Schedule = config.Schedule.Cron + " " + config.Schedule.TimeZone
 			detail.NextUpdate = now.NextUpdate(context.Background())
 		}
-		faults := slices.Clone(now.Faults)
-		if len(faults) == 0 {
-			faults.Add(diag.Span{}, refusal)
-		}
+		faults := slices.Clone(diag.From(served.Refusal(now)))
 		faults.Add(diag.Span{}, service.CheckSettings(config))
 		last, err := now.History.Newest()
 		if faults.Add(diag.Span{}, err); last != nil {

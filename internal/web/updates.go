@@ -190,7 +190,7 @@ func streamEvents(c *call) (any, error) {
 	var log event.Log
 	var at service.Cursor
 	for sent := ""; ; {
-		_ = c.served.With(func(now *service.Snapshot) (err error) { // The summary has the faults.
+		_ = c.served.Glance(func(now *service.Snapshot) (err error) { // The summary has the faults.
 			if log != now.History.Log {
 				if at, err = now.History.End(); err != nil {
 					return err

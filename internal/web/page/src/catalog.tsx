@@ -49,6 +49,7 @@ function Entry({ api, entry, revealed, onInsert }: Props & { entry: CatalogEntry
   const [dialog, setDialog] = useState<"schema" | "preview">();
   const close = () => setDialog(undefined);
   const open = chosen ?? revealed;
+  const plainName = entry.name.replaceAll("`", "");
   const isTopic = entry.kind === "topic";
   const mustAsk = open && !isTopic && entry.columns.length === 0;
   const asked = useLoad<{ columns: Column[]; faults: Fault[] }>(mustAsk ? api("/check") : undefined, 0, { sql: `SELECT * FROM ${entry.name}` }).data;
@@ -56,7 +57,7 @@ function Entry({ api, entry, revealed, onInsert }: Props & { entry: CatalogEntry
     <div class="entry">
       <button class="fold" aria-expanded={open} title={entry.name} onClick={() => setChosen(!open)}>
         <span>
-          <b>{entry.name}</b>
+          <b>{plainName}</b>
           <small>{isTopic && !entry.entry ? "topic with no schema" : entry.kind}</small>
         </span>
       </button>
@@ -76,8 +77,8 @@ function Entry({ api, entry, revealed, onInsert }: Props & { entry: CatalogEntry
           </div>
         </div>
       )}
-      {dialog === "schema" && <SchemaEditor api={api} name={entry.name.replaceAll("`", "")} entry={entry.entry} onClose={close} />}
-      {dialog === "preview" && <TopicPreview api={api} name={entry.name} onClose={close} />}
+      {dialog === "schema" && <SchemaEditor api={api} name={plainName} entry={entry.entry} onClose={close} />}
+      {dialog === "preview" && <TopicPreview api={api} name={plainName} onClose={close} />}
     </div>
   );
 }

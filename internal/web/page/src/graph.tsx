@@ -65,13 +65,15 @@ interface Props {
   outcomes: Map<string, Outcome>;
   opened?: string | null;
   picked?: string[];
+  /** found are the matches of a filter. */
+  found?: string[];
   /** captions take the place of outcomes, in a graph that is not an update's. */
   captions?: Map<string, string>;
   /** onChoose is told whether a key was held that adds to a selection. */
   onChoose?: (name: string, adding: boolean) => void;
 }
 
-export function Graph({ datasets, outcomes, opened, picked = [], captions, onChoose }: Props) {
+export function Graph({ datasets, outcomes, opened, picked = [], found = [], captions, onChoose }: Props) {
   const shape = useMemo(() => arrange(datasets), [JSON.stringify(datasets)]);
   const related = useMemo(() => opened && shape.places.has(opened) && relatives(datasets, [opened]), [shape, opened]);
   const viewport = useRef<HTMLDivElement>(null);
@@ -80,7 +82,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], captions, onCho
   const fitting = () => Math.min(1, viewport.current!.clientWidth / shape.width, viewport.current!.clientHeight / shape.height);
   const nodeOf = (name?: string | null) => viewport.current!.querySelectorAll<HTMLElement>(".node")[datasets.findIndex((d) => d.name === name)];
   useLayoutEffect(() => setZoom(Math.max(readable, fitting())), [shape, !opened]);
-  useEffect(() => void (nodeOf(opened) ?? nodeOf(datasets[0]?.name))?.scrollIntoView({ block: "nearest", inline: "nearest" }), [shape, opened]);
+  useEffect(() => void (nodeOf(opened) ?? nodeOf(found[0] ?? datasets[0]?.name))?.scrollIntoView({ block: "nearest", inline: "nearest" }), [shape, opened, found[0]]);
 
   function move(event: KeyboardEvent, name: string) {
     if (!directions[event.key]) return;
@@ -111,7 +113,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], captions, onCho
             return (
               <button
                 key={name}
-                class={`node ${toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${related && !related.has(name) ? "far" : ""}`}
+                class={`node ${toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${found.includes(name) ? "found" : ""} ${related && !related.has(name) ? "far" : ""}`}
                 style={{ left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` }}
                 title={name}
                 tabIndex={name === tabStop ? 0 : -1}

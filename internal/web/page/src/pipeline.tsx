@@ -47,7 +47,14 @@ export function PipelineView({ api, pipeline, route }: { api: Endpoint; pipeline
           {matches.length === 0 ? (
             <Empty>{filter ? "No dataset matches." : "The pipeline declares no datasets yet."}</Empty>
           ) : look === "Graph" ? (
-            <Graph datasets={pipeline.datasets.filter(({ name }) => kin.has(name))} outcomes={results} opened={opened} picked={picked} onChoose={choose} />
+            <Graph
+              datasets={pipeline.datasets.filter(({ name }) => kin.has(name))}
+              outcomes={results}
+              opened={opened}
+              picked={picked}
+              found={filter ? matches.map(({ name }) => name) : []}
+              onChoose={choose}
+            />
           ) : (
             <DatasetList datasets={matches} results={results} selection={selection} onChoose={choose} />
           )}
