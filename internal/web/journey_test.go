@@ -64,7 +64,7 @@ func babyNames(t *testing.T, browser context.Context) {
 	page.click(".tabs button", "Quarantine")
 	page.see(".grid tr", "NOBODY-7[valid_count]")
 	page.picture("quarantine")
-	for tab, text := range map[string]string{"Quality": "1 failed", "Lineage": "baby_names_raw", "SQL": "DROP ROW", "Preview": "First 100 rows", "Overview": "Year_Of_Birth"} {
+	for tab, text := range map[string]string{"Quality": "1 failed", "Lineage": "baby_names_raw", "SQL": "DROP ROW", "Preview": "73 rows", "Overview": "Year_Of_Birth"} {
 		page.click(".tabs button", tab)
 		page.see(".dataset", text)
 		page.picture(strings.ToLower(tab))
@@ -135,6 +135,10 @@ func editorAndSettings(t *testing.T, browser context.Context) {
 	page.press("retail")
 	page.see(".event", "COMPLETED")
 	page.picture("pipeline")
+	page.click(".node", "orders_silver")
+	page.click(".tabs button", "Quarantine")
+	page.see(".grid", "_failed_rules")
+	page.picture("readme")
 	page.press("Millrace")
 	page.press("shop")
 
