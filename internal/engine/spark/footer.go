@@ -125,10 +125,10 @@ func compare(a, b types.Value) int {
 	case *big.Int:
 		return a.Cmp(b.(*big.Int))
 	}
-	switch {
-	case a == b:
+	switch a {
+	case b:
 		return 0
-	case a == true:
+	case true:
 		return 1
 	default:
 		return -1

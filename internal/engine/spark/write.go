@@ -55,7 +55,7 @@ func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output
 		return nil, err
 	}
 	folder := e.newFolder()
-	defer os.RemoveAll(folder) // The staging folder's owner removes what a job writes even later.
+	defer discard(folder)
 	if err := e.execute(ctx, s, writePlan(s, "file:"+folder, keys, writeOptions), func([]byte) error { return nil }); err != nil {
 		return nil, err
 	}
@@ -66,6 +66,9 @@ func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output
 }
 
 func (e *Engine) newFolder() string { return filepath.Join(e.staging, "spark-"+uuid.NewString()) }
+
+// discard leaves what it cannot remove, and what a job writes even later, to the staging folder's owner.
+func discard(folder string) { _ = os.RemoveAll(folder) }
 
 // stored prints rows as files hold them. Spark leaves partition columns out of its files, so it is given copies, as keys.
 func (p *printer) stored(root plan.Node, partitionBy, keys []string) string {
@@ -160,10 +163,10 @@ func collect(folder string, schema types.Schema, output engine.Output) (files []
 
 // Verify checks that Spark answers, and that its executors read and write the same staging folder as we do.
 func (e *Engine) Verify(ctx context.Context) error {
-	// As private as the folders that inputs are staged in.
 	folder := e.newFolder()
-	defer os.RemoveAll(folder)
+	defer discard(folder)
 	probe, column := filepath.Join(folder, "probe.json"), plan.NewColumn("seen", types.Boolean)
+	// The folder is as private as those that inputs are staged in.
 	if err := errors.Join(os.MkdirAll(e.staging, 0o777), os.Mkdir(folder, 0o700), os.WriteFile(probe, []byte(`{"seen": true}`), 0o666)); err != nil {
 		return err
 	}
