@@ -155,6 +155,12 @@ func (pl *planner) run(ctx context.Context, flow *pipelines.BoundFlow) (Step, er
 	if coming.news != "" {
 		inputs = nil
 	}
+	if coming.unbuilt && technique == event.Incremental {
+		technique, reason = event.Full, "a table that it reads was dropped, and would be built again"
+		if err := view.CheckRecompute(flow, flow.Span(), reason); err != nil {
+			return Step{}, err
+		}
+	}
 	choice, err := view.Choose(ctx, flow, progress, inputs, technique, reason)
 	if err != nil {
 		return Step{}, err

@@ -65,6 +65,16 @@ func Check(flow *pipelines.BoundFlow) error {
 		WithHint("move this part of the query to a view of its own, or use REFRESH POLICY AUTO")
 }
 
+// CheckRecompute returns a fault if a view's policy forbids the recompute that a gap in a source's history calls for.
+func CheckRecompute(flow *pipelines.BoundFlow, source diag.Span, gap string) error {
+	if flow.Table.RefreshPolicy != ast.RefreshIncrementalStrict {
+		return nil
+	}
+	name := flow.Table.Name.Table
+	return diag.Errorf(source, NotIncremental, "`%s` is INCREMENTAL STRICT, and would have to be recomputed: %s", name, gap).
+		WithHint("recompute it once with `millrace run --select %s --full-refresh`, or remove STRICT", name)
+}
+
 // Choose settles how a view that is due is refreshed. The technique given is Incremental if only its
 // input has changed. inputs may be nil if that change is yet to come, and the choice then holds if it is small.
 func Choose(ctx context.Context, flow *pipelines.BoundFlow, progress *catalog.Progress, inputs *input.Set, due event.Technique, reason string) (*Choice, error) {
@@ -122,14 +132,9 @@ func (c *Choice) weigh(ctx context.Context, flow *pipelines.BoundFlow, inputs *i
 			differences[inputs.Of(scan)] = d
 			c.volume.gained, c.volume.lost = c.volume.gained+d.Gained, c.volume.lost+d.Lost
 		}
-		if d.Gap != "" && flow.Table.RefreshPolicy == ast.RefreshIncrementalStrict {
-			name := flow.Table.Name.Table
-			return nil, diag.Errorf(scan.Span, NotIncremental, "`%s` is INCREMENTAL STRICT, and would have to be recomputed: %s", name, d.Gap).
-				WithHint("recompute it once with `millrace run --select %s --full-refresh`, or remove STRICT", name)
-		}
 		if d.Gap != "" {
 			c.Technique, c.Reason = event.Full, d.Gap
-			return c, nil
+			return c, CheckRecompute(flow, scan.Span, d.Gap)
 		}
 		c.changes[scan] = incremental.Change{
 			Old: d.Old.Scan("old", scan.Cols), New: scan, Added: d.Added.Scan("added", scan.Cols), Removed: d.Removed.Scan("removed", scan.Cols),
