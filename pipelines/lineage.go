@@ -78,5 +78,8 @@ func sourceLabel(source Source) string {
 	if table, ok := source.(*TableSource); ok {
 		return table.Label
 	}
+	if fetched, ok := source.(*FetchedSource); ok {
+		return fetched.Label
+	}
 	return strings.TrimPrefix(source.Key(), fileKeyPrefix)
 }

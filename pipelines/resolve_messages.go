@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/catalog"
@@ -41,17 +40,16 @@ func (f *BoundFlow) Landed() (sources []*TableSource) {
 	return sources
 }
 
-var unsafeInFolder = regexp.MustCompile(`[^a-z0-9_]+`)
-
-// folderID is a name for a folder that tells people what it holds, and that only one identity has.
+// folderID returns a name that only one identity has. Of its label it shows just the service, since the rest may come from the environment.
 func folderID(label, identity string) string {
-	return fmt.Sprintf("%.60s-%.6x", unsafeInFolder.ReplaceAllString(strings.ToLower(label), "-"), sha256.Sum256([]byte(identity)))
+	service, _, _ := strings.Cut(label, ".")
+	return fmt.Sprintf("%s-%.8x", service, sha256.Sum256([]byte(identity)))
 }
 
 // landed streams the hidden table of a feed.
 func (r *resolver) landed(feed *MessageFeed, span diag.Span) *plan.Scan {
 	label := r.Settings.Redact(feed.String())
-	name := catalog.LandingName(r.Settings.Name, folderID(label, feed.Identity()))
+	name := catalog.LandingName(r.Settings.Name, folderID(feed.String(), feed.Identity()))
 	// The only commits that remove rows are of messages which every reader has passed.
 	return scan(&TableSource{Label: label, Name: name, Feed: feed, SkipChangeCommits: true}, message.Schema, true, span)
 }
@@ -105,7 +103,7 @@ func (r *resolver) readKafka(call bind.TableCall) (bind.Relation, error) {
 	}
 	rows := r.landed(&MessageFeed{Feed: feed}, call.Span)
 	if !call.Stream {
-		rows = messageFile(folderID(r.Settings.Redact(feed.String()), feed.Identity()), feed.Fetch, call.Span)
+		rows = messageFile(folderID(feed.String(), feed.Identity()), feed.Fetch, call.Span)
 	}
 	items := append(plan.Keep(plan.Named(rows.Cols, "key", "value", "topic", "partition", "offset")...),
 		plan.As(column(rows, "time"), "timestamp"), plan.As(column(rows, "time_type"), "timestampType"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/bigquery/bigquerytest"
+	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -69,6 +70,10 @@ func TestBigQuerySource(t *testing.T) {
 	p.update()
 	p.expect("SELECT * FROM t", "{7}")
 	p.expect("SELECT count(*) FROM bigquery.table.`my-project`.d.Numbers", "{1}")
+
+	if _, err := p.Runtime.PrepareConfined(t.Context(), "SELECT * FROM bigquery.table.`my-project`.d.Numbers", nil, &pipelines.Reach{}); err == nil {
+		t.Error("a confined query reached BigQuery")
+	}
 
 	client, err := bigquery.Dial(t.Context(), bigquery.Config{Endpoint: server.URL})
 	p.Check(err)

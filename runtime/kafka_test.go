@@ -15,6 +15,8 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/connector/kafka/kafkatest"
+	"github.com/millrace-data/millrace/internal/store/bucket/buckettest"
+	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 	"github.com/millrace-data/millrace/runtime/input"
 	"github.com/millrace-data/millrace/runtime/landing"
@@ -66,6 +68,50 @@ func TestKafkaStartsWhereItIsTold(t *testing.T) {
 		broker.Produce("orders", 1, "new")
 		p.update()
 		same(t, options, p.Rows("SELECT * FROM t"), want)
+	}
+}
+
+func TestPlanLeavesMessagesAlone(t *testing.T) {
+	t.Parallel()
+	p, _ := withKafka(t, kafkaTable(fromEarliest))
+	for _, want := range []string{"full: first run", "incremental: kafka.topic.orders may have new messages"} {
+		steps, err := p.Runtime.Plan(t.Context(), p.load(), runtime.Request{})
+		p.Check(err)
+		same(t, "the plan", []string{steps[0].Action + ": " + steps[0].Reason}, []string{want})
+		p.update()
+	}
+}
+
+func TestMessagesOnObjectStorage(t *testing.T) {
+	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
+		broker := kafkatest.Start(t, kfake.SeedTopics(1, "orders"))
+		p := remotePipeline{t, kafkaTable(fromEarliest), settings.Overrides{Storage: server.URL + "/tables", Set: map[string]string{"servers": broker.Address}}}
+		for _, value := range []string{"a", "b"} {
+			broker.Produce("orders", 0, value)
+			if err := p.update(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		p.expect("SELECT * FROM t ORDER BY v", "[[a] [b]]")
+	})
+}
+
+func TestKafkaWatermarkMovesWhenIdle(t *testing.T) {
+	t.Parallel()
+	// A replay's times say nothing of the clock, so its window stays open.
+	for age, want := range map[time.Duration][]string{7 * time.Second: {"{1}"}, time.Hour: nil} {
+		p, broker := withKafka(t, `CREATE STREAMING TABLE t AS SELECT count(*) AS n FROM STREAM read_kafka(bootstrapServers => '${servers}', `+fromEarliest+`)
+			WATERMARK timestamp DELAY OF INTERVAL 0 SECONDS GROUP BY window(timestamp, '100 milliseconds')`)
+		p.update()
+		stamp := time.Now().Add(-age)
+		broker.Send(&kgo.Record{Topic: "orders", Timestamp: stamp})
+		p.update()
+		if want != nil && time.Since(stamp) > 10*time.Second {
+			t.Skip("the machine is too slow for the message to count as timely")
+		}
+		time.Sleep(time.Until(stamp.Add(10200 * time.Millisecond)))
+		p.update()
+		p.expect("SELECT * FROM t", want...)
 	}
 }
 

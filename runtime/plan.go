@@ -175,6 +175,13 @@ type upstream struct {
 }
 
 func (pl *planner) coming(ctx context.Context, flow *pipelines.BoundFlow, progress *catalog.Progress) (coming upstream, err error) {
+	for _, source := range flow.Landed() {
+		landed, err := source.Open(ctx, pl.env.Catalog)
+		if err != nil {
+			return coming, err
+		}
+		coming = upstream{source.Label + " may have new messages", coming.unbuilt || !landed.Exists()}
+	}
 	for _, scan := range plan.Scans(flow.Plan) {
 		parent := pl.writerOf(flow.Table, scan)
 		if parent == nil {

@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
 
+	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/files/location"
+	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/pipelines"
@@ -52,6 +56,9 @@ func (s *Served) checkDraft(ctx context.Context, text string) (err error) {
 	if err := CheckSettings(draft); err != nil {
 		return err
 	}
+	if err := s.checkOutlets(draft); err != nil {
+		return err
+	}
 	allowed, r := s.editableReach(), runtime.New(draft, s.options.Resources)
 	r.Declare = s.options.Declare
 	defer func() { err = errors.Join(err, r.Close()) }()
@@ -77,6 +84,32 @@ func (s *Served) editableReach() *pipelines.Reach {
 func leadsOutside(config *settings.Settings, place settings.Location, file string) error {
 	return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this leads to %s, which is outside the pipeline's folder", config.Redact(location.Redact(place.Path()))).
 		WithHint("make this change in %s itself", file)
+}
+
+func (s *Served) checkOutlets(draft *settings.Settings) error {
+	var known []string
+	_ = s.With(func(now *Snapshot) error { // Broken settings have none.
+		known = outletsOf(now.Settings)
+		return nil
+	})
+	if slices.ContainsFunc(outletsOf(draft), func(outlet string) bool { return !slices.Contains(known, outlet) }) {
+		return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this adds or changes a sink or an endpoint, which leads outside the pipeline's folder").
+			WithHint("make this change in millrace.yml itself")
+	}
+	return nil
+}
+
+// outletsOf lists where settings send rows or credentials.
+func outletsOf(config *settings.Settings) (outlets []string) {
+	for _, sink := range config.Sinks {
+		outlets = append(outlets, fmt.Sprintf("%q %q %q %q", sink.From, sink.To, sink.Disposition, sink.Options))
+	}
+	for _, key := range []string{pubsub.EndpointSetting, bigquery.EndpointSetting} {
+		if endpoint := config.Configuration[key]; endpoint != "" {
+			outlets = append(outlets, key+" "+endpoint)
+		}
+	}
+	return outlets
 }
 
 func sourcePlaces(config *settings.Settings) (places []settings.Location) {

@@ -177,6 +177,9 @@ func TestSettingsCannotWidenTheReach(t *testing.T) {
 	for key, value := range (object{"mounts": object{"/m": "../private"}, "storage": "..", "configuration": object{"from": "../private"}, "libraries": "../private"}) {
 		s.call("PUT "+shopAPI+"/settings", object{"revision": revision, "settings": object{key: value}}).is(http.StatusForbidden)
 	}
+	for key, value := range (object{"sinks": []object{{"from": "more", "to": "pubsub.topic.p.t"}}, "configuration": object{"from": "in", "millrace.bigquery.endpoint": "http://127.0.0.1:1"}}) {
+		s.call("PUT "+shopAPI+"/settings", object{"revision": revision, "settings": object{key: value}}).is(http.StatusForbidden, "a sink or an endpoint")
+	}
 	s.call("POST /api/pipelines", object{"settings": object{"name": "wide", "mounts": object{"/m": "../private"}}}).is(http.StatusForbidden)
 	if _, err := os.Stat(s.path("wide")); err == nil {
 		t.Error("a pipeline that was refused left a folder")
