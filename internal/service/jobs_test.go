@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/bigquery/bigquerytest"
+	"github.com/millrace-data/millrace/internal/connector/kafka/kafkatest"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/connector/pubsub/emulator"
 	"github.com/millrace-data/millrace/internal/pipelinetest"
@@ -233,4 +234,25 @@ func TestAPreviewTakesNoMessageFromAJob(t *testing.T) {
 	c.Check(<-seen)
 	c.stop(c.jobs.Drain, "j", wait)
 	c.expect("SELECT sum(n) FROM t", fmt.Sprintf("{%d}", published))
+}
+
+func TestAJobWritesKafka(t *testing.T) {
+	c, broker := newCloud(t), kafkatest.Start(t)
+	spec := service.JobSpec{Name: "j", Query: "SELECT 1 AS n", KafkaTopic: "out", KafkaServers: broker.Address}
+	_, _, err := c.jobs.Run(t.Context(), spec, service.JobWatcher{})
+	c.Check(err)
+	if records := broker.Records("out"); len(records) != 1 || string(records[0].Value) != `{"n":1}` {
+		t.Errorf("the topic has %v", records)
+	}
+}
+
+func TestAJobLeavesASubscriptionThatItWasGiven(t *testing.T) {
+	c := newCloud(t)
+	c.Check(c.bus.Client.Subscribe(t.Context(), pubsub.Name{Project: "p", ID: "mine"}, sales, false))
+	for _, table := range []string{"first", "second"} {
+		c.publish(sales, `{"k": "`+table+`"}`)
+		c.stop(c.jobs.Drain, "j", c.start(service.JobSpec{Name: "j", Table: table, Subscription: "mine", Query: "SELECT k FROM pubsub.topic.p.sales"}))
+		c.Check(c.jobs.Delete(t.Context(), "j"))
+		c.expect("SELECT * FROM "+table, "{"+table+"}")
+	}
 }

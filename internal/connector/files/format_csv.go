@@ -117,6 +117,9 @@ func (t *table) nameColumns(expected []*record.Target) error {
 		t.names = headerNames(make([]string, t.layout.Width))
 		t.named = len(t.names)
 	case !t.header:
+		if len(first) > 1 && !slices.ContainsFunc(first, func(cell string) bool { return !t.expects(cell) }) {
+			t.note("read the first row as data, though it names the columns, because these files are said to have no header")
+		}
 		t.takeNames(expected)
 	default:
 		t.names, t.named = headerNames(first), len(first)

@@ -30,8 +30,8 @@ var durationUnits = map[string]int64{"MILLISECOND": 1e3, "SECOND": 1e6, "MINUTE"
 func (b *binder) googleDurations(args []ast.Expr) (lengths []int64) {
 	for _, arg := range args {
 		var words []string
-		if interval, ok := arg.(*ast.Call); ok && functionName(interval.Name) == ast.IntervalCall {
-			words = []string{"INTERVAL", b.constantText(interval.Args[0]), b.constantText(interval.Args[len(interval.Args)-1])}
+		if interval, ok := arg.(*ast.Call); ok && functionName(interval.Name) == ast.IntervalCall && len(interval.Args) == 2 {
+			words = []string{"INTERVAL", b.constantText(interval.Args[0]), b.constantText(interval.Args[1])}
 		} else {
 			words = strings.Fields(strings.ToUpper(b.constantText(arg)))
 		}

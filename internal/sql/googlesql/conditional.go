@@ -100,23 +100,26 @@ func ofArray(formFor func(array types.Type) form) binding {
 
 // inArray is FALSE for a NULL or empty array, and otherwise follows the rules of IN.
 func inArray(c *function.Call) (plan.Expr, error) {
-	array := c.Args[1].Type()
-	if array.Kind != types.KindArray {
+	if len(c.Args) != 2 || c.Args[1].Type().Kind != types.KindArray {
 		return nil, mismatch(c)
 	}
-	// The lambda's parameter must keep the elements' type, so each side is converted inside it.
-	element := plan.NewColumn("element", *array.Elem)
+	element := plan.NewColumn("element", *c.Args[1].Type().Elem)
 	sides, err := unify(c, c.Args[0], element)
 	if err != nil {
 		return nil, err
 	}
+	if t := sides[0].Type(); !t.IsNested() {
+		contains := "list_contains($2, $1)"
+		if t.Kind == types.KindDouble {
+			contains += " AND NOT isnan($1)"
+		}
+		array, err := coerce(c.Args[1], types.Array(t), c.Span)
+		return emit(c, types.Boolean, "CASE WHEN coalesce(len($2), 0) = 0 THEN false WHEN "+contains+
+			" THEN true WHEN $1 IS NOT NULL AND list_count($2) = len($2) THEN false END", sides[0], array), err
+	}
 	equal, err := compare(c, "=", sides[0], sides[1])
 	if err != nil {
 		return nil, err
-	}
-	if t := sides[0].Type(); sides[1] == plan.Expr(element) && !t.IsNested() && t.Kind != types.KindDouble {
-		const found = "CASE WHEN coalesce(len($2), 0) = 0 THEN false WHEN list_contains($2, $1) THEN true WHEN $1 IS NOT NULL AND list_count($2) = len($2) THEN false END"
-		return emit(c, types.Boolean, found, sides[0], c.Args[1]), nil
 	}
 	const decided = "CASE WHEN list_contains(_tests, true) THEN true WHEN _tests IS NULL OR list_count(_tests) = len(_tests) THEN false END"
 	return emit(c, types.Boolean, function.Let("_tests", "list_transform($1, $2)", decided), c.Args[1], &plan.Lambda{Params: []*plan.Column{element}, Body: equal}), nil
