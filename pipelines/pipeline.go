@@ -98,8 +98,7 @@ func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipe
 func (p *Pipeline) build(scripts []Script) *Pipeline {
 	p.Topics = CatalogTopics(p.Settings, Topic{})
 	p.declare(scripts)
-	p.link()
-	if p.declareSinks(); p.Settings.Development {
+	if p.link(); p.Settings.Development {
 		p.hashWriting()
 	}
 	p.declareSinks()
