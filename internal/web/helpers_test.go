@@ -23,6 +23,7 @@ const token = "a-token-for-these-tests"
 type site struct {
 	testing.TB
 	dir, url string
+	server   *web.Server
 	stop     func()
 }
 
@@ -56,6 +57,7 @@ func (s *site) start(options web.Options) {
 	options.Addr, options.Token = "127.0.0.1:0", token
 	server, err := web.Listen(fleet, options)
 	s.check(err)
+	s.server = server
 	fleet.Operate()
 	ended := make(chan error, 1)
 	ctx, cancel := context.WithCancel(context.Background())

@@ -33,6 +33,10 @@ func TestTokenIsExchangedForACookie(t *testing.T) {
 	}
 	s.call("GET /api/pipelines", nil, "Authorization", "", "Cookie", cookie.Name+"="+cookie.Value).is(http.StatusOK, "shop")
 	s.call("GET /api/pipelines", nil, "Authorization", "", "Cookie", cookie.Name+"=guess").is(http.StatusUnauthorized)
+
+	once := "GET " + strings.TrimPrefix(s.server.OneTimeURL(), s.url)
+	s.call(once, nil).is(http.StatusSeeOther)
+	s.call(once, nil).is(http.StatusUnauthorized)
 }
 
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {

@@ -115,7 +115,7 @@ export function Graph({ datasets, outcomes, opened, picked = [], found = [], cap
                 key={name}
                 class={`node ${toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${found.includes(name) ? "found" : ""} ${related && !related.has(name) ? "far" : ""}`}
                 style={{ left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` }}
-                title={name}
+                title={`${name}\n${captions?.get(name) ?? brief(outcome)}`}
                 tabIndex={name === tabStop ? 0 : -1}
                 aria-pressed={name === opened || picked.includes(name)}
                 onClick={(e) => onChoose?.(name, e.shiftKey || e.ctrlKey || e.metaKey)}
