@@ -101,7 +101,6 @@ func (p *Pipeline) build(scripts []Script) *Pipeline {
 	if p.link(); p.Settings.Development {
 		p.hashWriting()
 	}
-	p.declareSinks()
 	return p
 }
 
