@@ -136,5 +136,5 @@ func (d *Dataset) DeclaredSchema() types.Schema {
 
 func needsProgram(source settings.Source) error {
 	return diag.Errorf(source.Span, diag.Unsupported, "%s declares datasets in Go, so only its own program can load this pipeline", source.Name).
-		WithHint("give the command again, and Millrace builds that program; or list %s under `exclude`", source.Name)
+		WithHint("give the command again for this pipeline alone, and Millrace builds that program; or list %s under `exclude`", source.Name)
 }
