@@ -89,8 +89,9 @@ func (p *Pipeline) spanOf(text string, at site) diag.Span {
 	call := p.span(at)
 	found, nearest, source := call, literalReach+len(text), call.Source.Text
 	for _, literal := range []string{strconv.Quote(text), "`" + text + "`"} {
-		start, distance := strings.Index(source[call.Start:], literal), 0
-		if distance = start; start >= 0 {
+		start := strings.Index(source[call.Start:], literal)
+		distance := start
+		if start >= 0 {
 			start += call.Start
 		} else if start = strings.LastIndex(source[:call.Start], literal); start >= 0 {
 			distance = call.Start - start

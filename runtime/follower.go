@@ -87,7 +87,7 @@ func (f *follower) finish(ctx context.Context, culprit *pipelines.Table) diag.Li
 	switch {
 	case len(f.faults) > 0:
 	case !f.table.Selected || culprit != nil:
-		f.runTable(ctx, f.table, culprit)
+		f.faults = f.runTable(ctx, f.table, culprit)
 	case ctx.Err() == nil:
 		f.faults = f.take(ctx, true).faults
 	}

@@ -131,12 +131,13 @@ func (d *delivery) follow(ctx context.Context) error {
 		default:
 			return err
 		}
-		if wait > 0 {
+		switch {
+		case wait > 0:
 			d.report.logCounts()
 			d.rest(wait, nil)
-		} else if d.report.logIfDue() {
+		case d.report.logIfDue():
 			d.rest(shortestLogGap, changed)
-		} else {
+		default:
 			d.rest(never, changed)
 		}
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -25,7 +26,7 @@ func Qualify(parts []string, catalog, schema string) (Name, error) {
 		return Name{}, diag.Errorf(diag.Span{}, InvalidName, "`%s` is not a table's name", strings.Join(parts, ".")).
 			WithHint("write name, schema.name or catalog.schema.name")
 	}
-	full := append([]string{catalog, schema}[:3-len(parts)], parts...)
+	full := slices.Concat([]string{catalog, schema}[:3-len(parts)], parts)
 	for i, part := range full {
 		if !isFolderName(part) || i == 0 && strings.HasPrefix(part, "_") {
 			return Name{}, diag.Errorf(diag.Span{}, InvalidName, "%q cannot be part of a table's name", part).

@@ -19,7 +19,7 @@ import (
 // Busy is the code of an update that is refused because another is running.
 const Busy diag.Code = "PIPELINE_IS_RUNNING"
 
-// JobPrefix, before the name of a Dataflow SQL job, names its pipeline.
+// JobPrefix goes before the name of a Dataflow SQL job, to name its pipeline.
 const JobPrefix = "job:"
 
 const (

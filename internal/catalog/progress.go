@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// StateFolder, inside a table's folder, holds its flows' hidden state. Other Delta programs leave such a name alone.
+// StateFolder holds a table's hidden state, inside its folder. Other Delta programs leave such a name alone.
 const StateFolder = "_millrace"
 
 // Progress is everything that a flow must remember. It is committed with the

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// LogFolder, in a table's folder, holds its commits.
+	// LogFolder holds a table's commits, inside its folder.
 	LogFolder = "_delta_log"
 	// ChangeFolder is where the files of the change data feed belong.
 	ChangeFolder = "_change_data"

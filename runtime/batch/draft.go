@@ -66,7 +66,7 @@ type Draft struct {
 func NewDraft(env Environment, table *pipelines.Table, base *catalog.Table) *Draft {
 	d := &Draft{
 		Table: table, Base: base, Now: time.Now(), env: env, metadata: table.Metadata,
-		added: map[string]delta.NewFile{}, shared: base.Record.Hidden.Clone(), flows: map[string]*catalog.Progress{},
+		added: map[string]delta.NewFile{}, shared: base.Record.Clone(), flows: map[string]*catalog.Progress{},
 	}
 	if base.Exists() {
 		d.Restore()

@@ -119,11 +119,11 @@ func spend(cursor catalog.Cursor, now time.Time) catalog.Cursor {
 
 // quotaWait returns how long it is until the next load may start.
 func quotaWait(cursor catalog.Cursor, now time.Time, last bool) time.Duration {
-	ahead, burst := time.Duration(runningAhead), burstLoads-1
+	ahead, burst := runningAhead*loadGap, burstLoads-1
 	if last {
-		ahead, burst = lastAhead, burstLoads
+		ahead, burst = lastAhead*loadGap, burstLoads
 	}
-	wait := cursor.Paid.Sub(now.Add(ahead * loadGap))
+	wait := cursor.Paid.Sub(now.Add(ahead))
 	if n := len(cursor.Recent); n >= burst {
 		wait = max(wait, cursor.Recent[n-burst].Add(burstLength).Sub(now))
 	}

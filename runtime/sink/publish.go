@@ -90,7 +90,8 @@ func (s *Sender) messageParts(columns []*plan.Column) ([]plan.Item, error) {
 		}
 		return plan.Null(types.String)
 	}
-	var key, value, headers plan.Expr = plan.Null(types.String), nil, plan.Null(types.String)
+	var value plan.Expr
+	var key, headers plan.Expr = plan.Null(types.String), plan.Null(types.String)
 	switch {
 	case s.Kafka != nil && isKafkaShape(schema):
 		key, value, headers = named("key"), named("value"), named("headers")

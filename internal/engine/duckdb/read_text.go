@@ -18,11 +18,12 @@ func (p *printer) readText(n *plan.ReadText) string {
 	var selected, schema []string
 	for i, column := range n.Cols {
 		value := "f" + strconv.Itoa(i)
-		if i >= len(n.Stored) {
+		switch {
+		case i >= len(n.Stored):
 			value = perFile(n.Files, column.T, func(file plan.TextFile) types.Value { return file.Constants[i-len(n.Stored)] })
-		} else if n.CSV != nil {
+		case n.CSV != nil:
 			schema = append(schema, value+": "+ducksql.String(ducksql.Type(column.T)))
-		} else {
+		default:
 			schema = append(schema, ducksql.Name(n.Stored[i].Name)+": "+ducksql.String(ducksql.Type(column.T)))
 			value = ducksql.Name(n.Stored[i].Name)
 		}

@@ -108,7 +108,7 @@ func toExact(value types.Value, from, to types.Type, isLiteral bool) (types.Valu
 	switch {
 	case math.IsNaN(f) || math.IsInf(f, 0):
 		return nil, rowFault("%s cannot be cast to %s", floatText(f), TypeName(to))
-	case floating && !(isLiteral && to.Scale > 0):
+	case floating && (!isLiteral || to.Scale == 0):
 		unscaled = scaled(f, to.Scale, convert.HalfUp)
 	default:
 		unscaled = convert.DecimalOf(value, from).Rescale(to.Scale, convert.HalfUp).Unscaled

@@ -67,7 +67,7 @@ func patternOf(c *function.Call, t types.Type, known func(element string) bool) 
 			continue
 		}
 		letter := element[len(element)-1:]
-		ofClock, ofZone := strings.Contains("HIklMPpS", letter), strings.Contains("sZz", letter)
+		ofClock, ofZone := strings.ContainsAny(letter, "HIklMPpS"), strings.ContainsAny(letter, "sZz")
 		if !known(element) || ofZone && t.Kind != types.KindTimestamp || ofClock && t.Kind == types.KindDate || !ofClock && t.Kind == types.KindDayTime {
 			return nil, c.Errorf(diag.Unsupported, "does not support %s for a %s", element, TypeName(t))
 		}

@@ -56,7 +56,7 @@ func googleToken(text string, i int) token {
 	}
 	for _, symbol := range googleSymbols {
 		if strings.HasPrefix(text[i:], symbol) {
-			return token{kind: symbolToken, text: symbol, key: symbol, end: i + len(symbol), opensValue: strings.Contains("[@?", symbol)}
+			return token{kind: symbolToken, text: symbol, key: symbol, end: i + len(symbol), opensValue: strings.ContainsAny(symbol, "[@?")}
 		}
 	}
 	return lexStray(text, i)
