@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -101,7 +102,9 @@ func (j *Jobs) execute(ctx context.Context, p *plannedJob, observe func(event.Ev
 	if p.Streaming {
 		update, success = p.runtime.Continuous, Drained
 	}
-	result, err := update(ctx, p.pipeline, runtime.Request{Observe: observe, Drain: drain})
+	// The table that a deleted job of this name has left would look like this one's under an old name.
+	startOver := []string{syntax.QuoteName(p.pipeline.Datasets[0].Name.Parts()...)}
+	result, err := update(ctx, p.pipeline, runtime.Request{Observe: observe, Drain: drain, StartOver: startOver})
 	switch {
 	case ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || err == nil && p.Streaming):
 		if p.Detached && !errors.Is(context.Cause(ctx), errCancelled) {

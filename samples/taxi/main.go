@@ -1,6 +1,13 @@
 // Taxi counts the pickups of each minute in a stream of taxi rides.
 package main
 
-import "github.com/millrace-data/millrace/samples/internal/demo"
+import (
+	"embed"
 
-func main() { demo.Main("pickups") }
+	"github.com/millrace-data/millrace/samples/internal/demo"
+)
+
+//go:embed *.yml *.sql *.jsonl
+var files embed.FS
+
+func main() { demo.Main(files, "pickups") }

@@ -1,6 +1,13 @@
 // Transactions joins a stream of sales to a table of regions, and sums them by 15-second windows.
 package main
 
-import "github.com/millrace-data/millrace/samples/internal/demo"
+import (
+	"embed"
 
-func main() { demo.Main("sales_by_region") }
+	"github.com/millrace-data/millrace/samples/internal/demo"
+)
+
+//go:embed *.yml *.sql *.jsonl *.csv
+var files embed.FS
+
+func main() { demo.Main(files, "sales_by_region") }

@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
-	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -48,7 +48,7 @@ func Open(ctx context.Context, dir, table string, overrides settings.Overrides) 
 		return nil, err
 	}
 	s := &Sample{
-		Spec:     service.JobSpec{Name: filepath.Base(dir), Query: string(query), Table: table},
+		Spec:     service.JobSpec{Name: "sample", Query: string(query), Table: table},
 		Messages: strings.Split(strings.TrimSpace(string(messages)), "\n"),
 	}
 	s.Topic, _ = pubsub.TopicNamed(entries.Parts(known[0].Name))
@@ -65,28 +65,30 @@ func Open(ctx context.Context, dir, table string, overrides settings.Overrides) 
 	return s, nil
 }
 
-// Main runs the sample in its caller's folder until it is interrupted.
-func Main(table string) {
-	_, file, _, _ := goruntime.Caller(1)
+// Main runs a sample until it is interrupted.
+func Main(files fs.FS, table string) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	if err := Show(ctx, filepath.Dir(file), table, os.Stdout); err != nil {
+	if err := Show(ctx, files, table, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
 // Show publishes a sample's messages over and over, and prints each row that its job writes. When ctx ends it drains the job.
-func Show(interrupted context.Context, dir, table string, out io.Writer) (err error) {
+func Show(interrupted context.Context, files fs.FS, table string, out io.Writer) (err error) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(interrupted))
 	defer cancel(nil)
-	// The emulator forgets everything when it ends, so the job cannot be resumed, and its storage need not last.
-	storage, err := os.MkdirTemp("", "millrace-sample-")
+	// The emulator forgets everything when it ends, so the job cannot be resumed, and runs in a temporary copy of its folder.
+	dir, err := os.MkdirTemp("", "millrace-sample-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(storage)) }()
-	s, err := Open(ctx, dir, table, settings.Overrides{Storage: storage})
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	s, err := Open(ctx, dir, table, settings.Overrides{})
 	if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func Show(interrupted context.Context, dir, table string, out io.Writer) (err er
 	_, _, err = s.Jobs.Run(ctx, s.Spec, service.JobWatcher{
 		Started: func(*service.Job) {
 			fmt.Fprintf(out, "Publishing to %s. Rows appear as windows close; Ctrl-C writes the open ones and ends.\n", s.Topic)
-			fmt.Fprintf(out, "Meanwhile, try: millrace jobs show --storage %s %s\n\n", storage, s.Spec.Name)
+			fmt.Fprintf(out, "Meanwhile, try: millrace jobs show -p %s %s\n\n", dir, s.Spec.Name)
 			publisher.Go(func() { cancel(s.feed(ctx, interrupted.Done())) })
 		},
 		Observe: func(e event.Event) {

@@ -54,7 +54,7 @@ func TestSamplesWriteBigQueryAndATopicAtOnce(t *testing.T) {
 			_, _, err = s.Jobs.Run(t.Context(), s.Spec, service.JobWatcher{Started: func(*service.Job) {
 				go func() {
 					published := s.Publish(t.Context(), s.Topic, slices.Repeat(s.Messages, 3)...)
-					_, err := s.Jobs.Drain(t.Context(), name)
+					_, err := s.Jobs.Drain(t.Context(), s.Spec.Name)
 					drained <- cmp.Or(published, err)
 				}()
 			}})
@@ -107,7 +107,7 @@ func TestAnInterruptedSamplePrintsItsOpenWindows(t *testing.T) {
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	var out bytes.Buffer
-	check(t, demo.Show(interrupted, "../../transactions", "sales_by_region", &out))
+	check(t, demo.Show(interrupted, os.DirFS("../../transactions"), "sales_by_region", &out))
 	if !strings.Contains(out.String(), "sales_region=West  sales=1  amount=39.5") {
 		t.Errorf("the first sale is missing from:\n%s", &out)
 	}
