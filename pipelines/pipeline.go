@@ -101,6 +101,7 @@ func (p *Pipeline) build(scripts []Script) *Pipeline {
 	if p.link(); p.Settings.Development {
 		p.hashWriting()
 	}
+	p.declareSinks()
 	return p
 }
 
