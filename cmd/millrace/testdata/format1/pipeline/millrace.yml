@@ -1,0 +1,2 @@
+name: format1
+storage: storage
