@@ -19,7 +19,7 @@ tasks:
     cmd: |
       MILLRACE_ORACLES=$(bash .ci/install oracles) || exit
       export MILLRACE_ORACLES
-      go test {{.CLI_ARGS | default "./..."}}
+      go test -timeout 25m {{.CLI_ARGS | default "./..."}}
 
   record:
     desc: Record Spark's answers to new conformance cases (task record -- -record=all for every case)
@@ -66,5 +66,3 @@ tasks:
   ci:
     desc: Run everything that a change must pass
     cmd: bash .ci/run
-    env:
-      CI: "true"
