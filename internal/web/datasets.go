@@ -120,10 +120,10 @@ func reference(config *settings.Settings, name catalog.Name) string {
 
 // statementsOf gives the SQL as it was written, before any parameter was filled in.
 func statementsOf(dataset *pipelines.Dataset) (statements []statement) {
-	own := dataset.CreateDataset.Pos()
+	own := dataset.Pos()
 	spans := []diag.Span{own}
 	for _, flow := range dataset.Flows {
-		if span := flow.CreateFlow.Pos(); span.Source != own.Source || span.Start >= own.End || span.End <= own.Start {
+		if span := flow.Pos(); span.Source != own.Source || span.Start >= own.End || span.End <= own.Start {
 			spans = append(spans, span)
 		}
 	}

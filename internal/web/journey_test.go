@@ -16,10 +16,10 @@ import (
 
 func TestInChromium(t *testing.T) {
 	browser := startChromium(t)
-	t.Run("baby names", func(t *testing.T) { babyNames(t, browser) })
-	t.Run("streaming job", func(t *testing.T) { streamingJob(t, browser) })
-	t.Run("editor and settings", func(t *testing.T) { editorAndSettings(t, browser) })
-	t.Run("500 datasets", func(t *testing.T) { manyDatasets(t, browser) })
+	t.Run("baby names", func(t *testing.T) { babyNames(browser, t) })
+	t.Run("streaming job", func(t *testing.T) { streamingJob(browser, t) })
+	t.Run("editor and settings", func(t *testing.T) { editorAndSettings(browser, t) })
+	t.Run("500 datasets", func(t *testing.T) { manyDatasets(browser, t) })
 }
 
 // sample returns the files of one of the samples.
@@ -42,7 +42,7 @@ func sample(t *testing.T, name string) map[string]string {
 	return files
 }
 
-func babyNames(t *testing.T, browser context.Context) {
+func babyNames(browser context.Context, t *testing.T) {
 	page := serve(t, web.Options{}, sample(t, "babynames")).open(browser)
 	page.press("babynames")
 	page.press("Start")
@@ -74,7 +74,7 @@ func babyNames(t *testing.T, browser context.Context) {
 	page.see(".toolbar", "Failed")
 }
 
-func streamingJob(t *testing.T, browser context.Context) {
+func streamingJob(browser context.Context, t *testing.T) {
 	s, sell := serveSales(t)
 	page := s.open(browser)
 	page.press("shop")
@@ -122,7 +122,7 @@ func streamingJob(t *testing.T, browser context.Context) {
 	page.see(".cm-content", "TUMBLE")
 }
 
-func editorAndSettings(t *testing.T, browser context.Context) {
+func editorAndSettings(browser context.Context, t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
 	page := serve(t, web.Options{}, shop, sample(t, "retail"), map[string]string{
 		"shop/in/2.csv": "id,product,quantity\n4," + markup + ",1\n",
@@ -187,7 +187,7 @@ func editorAndSettings(t *testing.T, browser context.Context) {
 	answer{TB: t, body: page.read("shop/millrace.yml")}.is(0, "cron: 0 3 1 1 *")
 }
 
-func manyDatasets(t *testing.T, browser context.Context) {
+func manyDatasets(browser context.Context, t *testing.T) {
 	var sql strings.Builder
 	for i := range 500 {
 		from := "range(1)"
