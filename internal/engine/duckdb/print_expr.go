@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,36 +38,6 @@ func (p *printer) expr(e plan.Expr) string {
 	default:
 		panic(fmt.Sprintf("duckdb: cannot print %T", e))
 	}
-}
-
-// condition prints each term of a filter or a join apart, so that DuckDB can push it down or hash by it.
-//
-// A term that may fail must run after the terms that guard it. DuckDB runs comparisons with
-// a constant last, in the order written, so such a term becomes one, unless a join needs it as it is.
-func (p *printer) condition(e plan.Expr, at plan.Node) string {
-	var terms []string
-	for i, term := range plan.Conjuncts(e) {
-		sql := p.expr(term)
-		if i > 0 && plan.MayFail(term) && !mayJoin(term, at) && len(plan.SubqueryPlans(term)) == 0 {
-			sql += " <> false"
-		}
-		terms = append(terms, sql)
-	}
-	return cmp.Or(strings.Join(terms, " AND "), "true")
-}
-
-// mayJoin reports whether a term could become the condition of a hash or merge join.
-func mayJoin(term plan.Expr, at plan.Node) bool {
-	call, ok := term.(*plan.Call)
-	if !ok || !slices.Contains([]string{"=", "<=>", "<", "<=", ">", ">=", "between"}, call.Name) {
-		return false
-	}
-	for node := range plan.Nodes(at) {
-		if _, isJoin := node.(*plan.Join); isJoin {
-			return true
-		}
-	}
-	return len(plan.OuterReferences(at)) > 0
 }
 
 func (p *printer) exprs(exprs []plan.Expr) string { return list(exprs, p.expr) }

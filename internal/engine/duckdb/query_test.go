@@ -109,3 +109,11 @@ func TestLargeQueries(t *testing.T) {
 		"SELECT " + strings.Repeat("abs(", 200) + "id" + strings.Repeat(" % 7)", 200) + " FROM range(8, 9)":                      "[[1]]",
 	})
 }
+
+func TestAGuardComesBeforeWhatItGuards(t *testing.T) {
+	const guarded = "(SELECT DISTINCT x FROM (SELECT id % 5 AS x FROM range(100)) WHERE x <> 0 AND 6 div x > 2)"
+	checkAnswers(t, map[string]string{
+		"SELECT count(*) FROM (SELECT * FROM " + guarded + " a SEMI JOIN range(9) ON x <=> id UNION ALL SELECT * FROM " + guarded + " b SEMI JOIN range(2) ON x <=> id)": "[[3]]",
+		"SELECT count(*) FROM VALUES (1, 'n', '7'), (1, 's', 'x') t(k, kind, v) JOIN range(3) ON k = id WHERE kind = 'n' AND int(v) > 3":                                 "[[1]]",
+	})
+}
