@@ -21,6 +21,13 @@ tasks:
       export MILLRACE_ORACLES
       go test -timeout 25m {{.CLI_ARGS | default "./..."}}
 
+  conformance:
+    desc: Compare with live Spark in full, where the tests take a sample
+    cmd: |
+      MILLRACE_ORACLES=$(bash .ci/install oracles) || exit
+      export MILLRACE_ORACLES
+      go test ./internal/sql/conformance -run Live -v -timeout 0 -every 1 {{.CLI_ARGS}}
+
   record:
     desc: Record Spark's answers to new conformance cases (task record -- -record=all for every case)
     cmd: |

@@ -49,7 +49,7 @@
 //	-run Recorded -record=all        first ask Spark about every query
 //	-run LiveRecordings              check that Spark still gives the recorded answers
 //	-run LivePrinter -v -every 1     run all recorded queries, not a sample, on the Spark engine
-//	-run LiveExamples -v             compare on the examples of DESCRIBE FUNCTION EXTENDED
+//	-run LiveExamples -v -every 1    compare on all the examples of DESCRIBE FUNCTION EXTENDED
 //	  -family string,math            only these of Spark's function groups
 //	  -function lpad,rpad            only these functions
 //	  -cache                         keep Spark's answers in the user's cache folder

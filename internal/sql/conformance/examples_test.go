@@ -99,8 +99,8 @@ func logTallies(t *testing.T, tallies map[string]tally) (all tally) {
 
 func readExamples(t *testing.T) []example {
 	var examples []example
-	for _, d := range readDescriptions(t) {
-		if !d.selected() {
+	for i, d := range readDescriptions(t) {
+		if !d.selected() || *onlyFunctions == "" && i%*every != 0 {
 			continue
 		}
 		for _, match := range exampleQuery.FindAllStringSubmatch(d.Text, -1) {

@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-data/millrace/internal/oracle"
 )
 
-var every = flag.Int("every", 8, "send one in so many recorded queries through the Spark engine")
+var every = flag.Int("every", 8, "take one in so many of the recorded queries for the Spark engine, and of the functions for their examples")
 
 // TestLivePrinter binds recorded queries and runs their plans on the Spark engine, which
 // must give the answer that Spark gave to the query's own text, or say that it cannot run the plan.
