@@ -240,6 +240,8 @@ func (d *draft) addFiles(defined *Metadata) error {
 		if err != nil {
 			return err
 		}
+		a.Tags = map[string]string{rowsTag: strconv.FormatInt(f.Rows, 10)}
+		maps.Copy(a.Tags, f.Tags)
 		d.actions = append(d.actions, action{CDC: a})
 	}
 	return nil

@@ -75,6 +75,11 @@ func (s *Snapshot) decodeFile(a *fileAction) (File, error) {
 
 func (a *fileAction) rows() int64 {
 	// Every known writer puts the count first, which saves parsing the bounds of every file.
+	if text, tagged := a.Tags[rowsTag]; tagged {
+		if count, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return count
+		}
+	}
 	if rest, ok := strings.CutPrefix(a.Stats, `{"numRecords":`); ok {
 		if n, err := strconv.ParseInt(rest[:max(strings.IndexAny(rest, ",}"), 0)], 10, 64); err == nil {
 			return n
@@ -126,3 +131,6 @@ func decodePath(uri string) string {
 	}
 	return uri
 }
+
+// rowsTag counts the rows of a change file, which the protocol gives no statistics. Views weigh a change by it.
+const rowsTag = "millrace.rows"
