@@ -3,29 +3,18 @@ package duckdb
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
 // printer turns one plan into one statement.
-//
-// Each column has one generated name, unique in the statement, so references
-// need no qualifier, correlated ones resolve by SQL's own scoping, and no
-// user's name can collide with anything. A node reached twice becomes a common
-// table expression.
 type printer struct {
+	*sqltext.Statement
 	now       time.Time
-	names     map[any]string
-	serial    int
-	uses      map[plan.Node]int
-	free      plan.FreeColumns
-	loops     map[plan.Node][]*plan.Loop
-	ctes      []string
 	callbacks []*plan.Callback
 	// groupFiles returns nil for files that are to be read with a stated schema.
 	groupFiles func([]plan.ParquetFile) []fileGroup
@@ -39,8 +28,8 @@ type statement struct {
 
 // printPlan prints a query whose select list is output of each column's generated name.
 func (e *Engine) printPlan(ctx context.Context, job engine.Job, output func(name string, column *plan.Column) string) statement {
-	p := &printer{now: job.Now, names: map[any]string{}, uses: map[plan.Node]int{}, free: plan.FreeColumns{}, loops: map[plan.Node][]*plan.Loop{}}
-	root := plan.Prune(job.Plan)
+	p, root := &printer{now: job.Now}, plan.Prune(job.Plan)
+	p.Statement = sqltext.New(root, sqltext.Dialect{Expr: p.expr, Query: p.query})
 	inspect := needsStatistics(root)
 	p.groupFiles = func(files []plan.ParquetFile) []fileGroup {
 		if !inspect {
@@ -48,108 +37,39 @@ func (e *Engine) printPlan(ctx context.Context, job engine.Job, output func(name
 		}
 		return e.groupByLayout(ctx, files)
 	}
-	for n := range plan.Nodes(root) {
-		for _, input := range below(n) {
-			p.uses[input]++
-		}
-	}
-	sql := selectList(list(root.Columns(), func(c *plan.Column) string { return output(p.name(c), c) })) + " FROM " + p.from(root)
-	if len(p.ctes) > 0 {
-		sql = "WITH " + strings.Join(p.ctes, ", ") + " " + sql
-	}
-	return statement{sql, p.callbacks}
-}
-
-func (p *printer) fresh(prefix string) string {
-	p.serial++
-	return prefix + strconv.Itoa(p.serial)
-}
-
-func (p *printer) name(column *plan.Column) string { return p.nameOf(column, "c") }
-
-func (p *printer) nameOf(thing any, prefix string) string {
-	name, ok := p.names[thing]
-	if !ok {
-		name = p.fresh(prefix)
-		p.names[thing] = name
-	}
-	return name
-}
-
-func (p *printer) columns(columns []*plan.Column) string { return list(columns, p.name) }
-
-// alias names a table expression and, by position, its columns.
-func (p *printer) alias(columns []*plan.Column) string {
-	if len(columns) == 0 {
-		return " AS " + p.fresh("t")
-	}
-	return " AS " + p.fresh("t") + "(" + p.columns(columns) + ")"
+	sql := sqltext.Select(sqltext.List(root.Columns(), func(c *plan.Column) string { return output(p.Name(c), c) })) + " FROM " + p.from(root)
+	return statement{p.Finish(sql), p.callbacks}
 }
 
 // from prints a table expression that exposes exactly the node's columns.
 func (p *printer) from(n plan.Node) string {
-	if p.isShared(n) {
-		return p.cte(n) + " AS " + p.fresh("t")
+	if p.IsShared(n) {
+		return p.cte(n) + " AS " + p.Fresh("t")
 	}
 	return "(" + p.body(n) + ")"
 }
 
 // query prints a SELECT of exactly the node's columns, in order.
 func (p *printer) query(n plan.Node) string {
-	if p.isShared(n) {
+	if p.IsShared(n) {
 		return "SELECT * FROM " + p.cte(n)
 	}
 	return p.body(n)
 }
 
-func (p *printer) isShared(n plan.Node) bool {
-	if _, named := p.names[n]; named {
-		return true
-	}
-	return p.uses[n] > 1 && len(p.free.Of(n)) == 0 && len(p.outerLoops(n)) == 0
-}
-
-// outerLoops returns the enclosing recursions whose previous round n reads.
-func (p *printer) outerLoops(n plan.Node) []*plan.Loop {
-	loops, known := p.loops[n]
-	if known {
-		return loops
-	}
-	for _, input := range below(n) {
-		for _, loop := range p.outerLoops(input) {
-			if own, ok := n.(*plan.Recursive); (!ok || own.Loop != loop) && !slices.Contains(loops, loop) {
-				loops = append(loops, loop)
-			}
-		}
-	}
-	if previous, ok := n.(*plan.Previous); ok {
-		loops = []*plan.Loop{previous.Loop}
-	}
-	p.loops[n] = loops
-	return loops
-}
-
-func below(n plan.Node) []plan.Node {
-	return append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...)
-}
-
 func (p *printer) cte(n plan.Node) string {
-	if name, ok := p.names[n]; ok {
-		return name
-	}
-	body := p.body(n)
-	name, mode := p.nameOf(n, "s"), "MATERIALIZED"
-	if plan.IsPlainRead(n) {
-		// Reading files again is cheaper than buffering them, and lets filters reach the scan.
-		mode = "NOT MATERIALIZED"
-	}
-	p.ctes = append(p.ctes, name+" AS "+mode+" ("+body+")")
-	return name
+	return p.Common(n, func() string {
+		if plan.IsPlainRead(n) {
+			// Reading files again is cheaper than buffering them, and lets filters reach the scan.
+			return "NOT MATERIALIZED (" + p.body(n) + ")"
+		}
+		return "MATERIALIZED (" + p.body(n) + ")"
+	})
 }
 
 // source prints a FROM clause for n, folding a filter and joins into the same block.
 func (p *printer) source(n plan.Node) string {
-	if filter, ok := n.(*plan.Filter); ok && !p.isShared(n) {
+	if filter, ok := n.(*plan.Filter); ok && !p.IsShared(n) {
 		return p.filtered(filter)
 	}
 	return " FROM " + p.joinable(n)
@@ -160,18 +80,18 @@ func (p *printer) filtered(n *plan.Filter) string {
 }
 
 func (p *printer) joinable(n plan.Node) string {
-	if join, ok := n.(*plan.Join); ok && !p.isShared(n) {
+	if join, ok := n.(*plan.Join); ok && !p.IsShared(n) {
 		return p.join(join)
 	}
 	return p.from(n)
 }
 
 func (p *printer) body(n plan.Node) string {
-	all := func() string { return selectList(p.columns(n.Columns())) }
+	all := func() string { return sqltext.Select(p.Columns(n.Columns())) }
 	switch n := n.(type) {
 	case *plan.Project:
 		n = p.merged(n)
-		return selectList(p.items(n.Items)) + p.source(n.Input)
+		return sqltext.Select(p.Items(n.Items)) + p.source(n.Input)
 	case *plan.Filter:
 		return all() + p.filtered(n)
 	case *plan.Join:
@@ -183,11 +103,11 @@ func (p *printer) body(n plan.Node) string {
 	case *plan.Distinct:
 		return strings.Replace(all(), "SELECT", "SELECT DISTINCT", 1) + p.source(n.Input)
 	case *plan.Sort:
-		return all() + p.source(n.Input) + p.orderBy(inSparkOrder(n.Keys))
+		return all() + p.source(n.Input) + p.OrderBy(inSparkOrder(n.Keys))
 	case *plan.Limit:
 		return p.limit(n)
 	case *plan.SetOp:
-		return all() + " FROM (" + p.setOp(n) + ")" + p.alias(n.Cols)
+		return p.SetOp(n)
 	case *plan.Generate:
 		return p.generate(n)
 	case *plan.Watermark:
@@ -195,11 +115,11 @@ func (p *printer) body(n plan.Node) string {
 	case *plan.Values:
 		return p.values(n)
 	case *plan.Range:
-		return all() + " FROM range(" + p.exprs([]plan.Expr{n.Start, n.End, n.Step}) + ")" + p.alias(n.Columns())
+		return p.Range(n)
 	case *plan.Recursive:
 		return p.recursive(n)
 	case *plan.Previous:
-		return all() + " FROM " + p.nameOf(n.Loop, "r") + p.alias(n.Cols)
+		return p.Previous(n)
 	case *plan.ReadParquet:
 		return p.readParquet(n)
 	case *plan.ReadText:
@@ -213,7 +133,7 @@ func (p *printer) body(n plan.Node) string {
 func (p *printer) merged(n *plan.Project) *plan.Project {
 	for {
 		inner, ok := n.Input.(*plan.Project)
-		if !ok || p.isShared(inner) {
+		if !ok || p.IsShared(inner) {
 			return n
 		}
 		unused := make(map[plan.Expr]plan.Expr, len(inner.Items))
@@ -231,50 +151,17 @@ func (p *printer) merged(n *plan.Project) *plan.Project {
 	}
 }
 
-// selectList stands a placeholder in for no columns, which SQL cannot say.
-func selectList(items string) string {
-	if items == "" {
-		return "SELECT true AS unit"
-	}
-	return "SELECT " + items
-}
-
-func (p *printer) items(items []plan.Item) string {
-	return list(items, func(item plan.Item) string {
-		if item.Expr == plan.Expr(item.Column) {
-			return p.name(item.Column)
-		}
-		return p.expr(item.Expr) + " AS " + p.name(item.Column)
-	})
-}
-
-var joinWords = [...]string{
-	plan.InnerJoin: " JOIN ", plan.LeftJoin: " LEFT JOIN ", plan.RightJoin: " RIGHT JOIN ",
-	plan.FullJoin: " FULL JOIN ", plan.SemiJoin: " SEMI JOIN ", plan.AntiJoin: " ANTI JOIN ",
-}
-
 func (p *printer) join(n *plan.Join) string {
 	left, right := p.joinable(n.Left), p.from(n.Right)
-	if n.Lateral && !p.isShared(n.Right) {
+	if n.Lateral && !p.IsShared(n.Right) {
 		right = "LATERAL " + right
 	}
 	switch {
 	case n.On != nil:
-		return left + joinWords[n.Kind] + right + " ON " + p.condition(n.On, n)
+		return left + sqltext.JoinWords(n.Kind) + right + " ON " + p.condition(n.On, n)
 	case n.Kind == plan.InnerJoin:
 		return left + " CROSS JOIN " + right
 	default:
-		return left + joinWords[n.Kind] + right + " ON true"
+		return left + sqltext.JoinWords(n.Kind) + right + " ON true"
 	}
-}
-
-func list[T any](elements []T, spell func(T) string) string {
-	var out strings.Builder
-	for i, element := range elements {
-		if i > 0 {
-			out.WriteString(", ")
-		}
-		out.WriteString(spell(element))
-	}
-	return out.String()
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -22,25 +23,23 @@ const longestRepeat = 160
 func (p *printer) expr(e plan.Expr) string {
 	switch e := e.(type) {
 	case *plan.Column:
-		return p.name(e)
+		return p.Name(e)
 	case *plan.Literal:
 		return ducksql.Literal(e.T, e.Value)
 	case *plan.Call:
 		return p.call(e)
 	case *plan.Lambda:
-		return "lambda " + p.columns(e.Params) + ": " + p.expr(e.Body)
+		return "lambda " + p.Columns(e.Params) + ": " + p.expr(e.Body)
 	case *plan.Subquery:
-		return p.subquery(e)
+		return p.Subquery(e)
 	case *plan.AggregateCall:
 		return ducksql.Cast(p.aggregateCall(e), e.T)
 	case *plan.WindowCall:
-		return ducksql.Cast(p.aggregateCall(e.Func)+" OVER ("+p.window(e)+")", e.Type())
+		return ducksql.Cast(p.aggregateCall(e.Func)+" OVER ("+p.Window(e, p.SortKeys(inSparkOrder(e.OrderBy)), p.expr)+")", e.Type())
 	default:
 		panic(fmt.Sprintf("duckdb: cannot print %T", e))
 	}
 }
-
-func (p *printer) exprs(exprs []plan.Expr) string { return list(exprs, p.expr) }
 
 // placeholders finds a template's placeholders, and the quoted text that hides any within it.
 var placeholders = sync.OnceValue(func() *regexp.Regexp {
@@ -49,14 +48,11 @@ var placeholders = sync.OnceValue(func() *regexp.Regexp {
 
 func (p *printer) call(call *plan.Call) string {
 	p.callbacks = append(p.callbacks, call.Callbacks...)
-	args := make([]string, len(call.Args))
-	for i, arg := range call.Args {
-		args[i] = p.expr(arg)
-	}
+	args := sqltext.Each(call.Args, p.expr)
 	var variables, values []string
 	for _, i := range argumentsToBind(call, args) {
 		values = append(values, args[i])
-		args[i] = p.fresh("v")
+		args[i] = p.Fresh("v")
 		variables = append(variables, args[i])
 	}
 	sql := placeholders().ReplaceAllStringFunc(call.DuckDB, func(token string) string {
@@ -116,24 +112,12 @@ func argumentsToBind(call *plan.Call, args []string) []int {
 	return bound
 }
 
-func (p *printer) subquery(e *plan.Subquery) string {
-	query := "(" + p.query(e.Plan) + ")"
-	switch e.Kind {
-	case plan.Exists:
-		return "(EXISTS " + query + ")"
-	case plan.In:
-		return "((" + p.exprs(e.Args) + ") IN " + query + ")"
-	default:
-		return query
-	}
-}
-
 func (p *printer) aggregateCall(call *plan.AggregateCall) string {
-	args := p.exprs(call.Args)
+	args := p.Exprs(call.Args)
 	if call.Distinct {
 		args = "DISTINCT " + args
 	}
-	args += p.orderBy(call.OrderBy)
+	args += p.OrderBy(call.OrderBy)
 	if call.IgnoreNulls {
 		args += " IGNORE NULLS"
 	}
@@ -142,36 +126,4 @@ func (p *printer) aggregateCall(call *plan.AggregateCall) string {
 		sql += " FILTER (WHERE " + p.expr(call.Filter) + ")"
 	}
 	return sql
-}
-
-func (p *printer) window(call *plan.WindowCall) string {
-	var sql string
-	if len(call.PartitionBy) > 0 {
-		sql = "PARTITION BY " + p.exprs(call.PartitionBy)
-	}
-	if len(call.OrderBy) > 0 {
-		sql += " ORDER BY " + p.sortKeys(inSparkOrder(call.OrderBy))
-	}
-	if frame := call.Frame; frame != nil {
-		unit := " ROWS"
-		if frame.Range {
-			unit = " RANGE"
-		}
-		sql += unit + " BETWEEN " + p.bound(frame.Start) + " AND " + p.bound(frame.End)
-	}
-	return sql
-}
-
-func (p *printer) bound(bound plan.Bound) string {
-	if bound.Kind == plan.CurrentRow {
-		return "CURRENT ROW"
-	}
-	distance := "UNBOUNDED"
-	if bound.Offset != nil {
-		distance = p.expr(bound.Offset)
-	}
-	if bound.Kind == plan.Preceding {
-		return distance + " PRECEDING"
-	}
-	return distance + " FOLLOWING"
 }

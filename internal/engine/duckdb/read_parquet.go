@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -42,17 +43,17 @@ func (p *printer) readGroup(n *plan.ReadParquet, group fileGroup) string {
 		} else {
 			value = perFile(group.files, column.T, func(file plan.ParquetFile) types.Value { return file.Constants[i-len(n.Stored)] })
 		}
-		selected = append(selected, value+" AS "+p.name(column))
+		selected = append(selected, value+" AS "+p.Name(column))
 	}
 	if n.Path != nil {
 		path := perFile(group.files, types.String, func(file plan.ParquetFile) types.Value { return file.Path })
-		selected = append(selected, path+" AS "+p.name(n.Path))
+		selected = append(selected, path+" AS "+p.Name(n.Path))
 	}
 	if n.RowIndex != nil {
-		selected = append(selected, "file_row_number AS "+p.name(n.RowIndex))
+		selected = append(selected, "file_row_number AS "+p.Name(n.RowIndex))
 	}
-	paths := list(group.files, func(file plan.ParquetFile) string { return literalPath(file.Path) })
-	return selectList(strings.Join(selected, ", ")) + " FROM read_parquet([" + paths + "], " + options + ") AS parquet"
+	paths := sqltext.List(group.files, func(file plan.ParquetFile) string { return literalPath(file.Path) })
+	return sqltext.Select(strings.Join(selected, ", ")) + " FROM read_parquet([" + paths + "], " + options + ") AS parquet"
 }
 
 // statedSchema returns the option that reads columns by name from files of any layout, and the names that it gives them.
@@ -61,8 +62,8 @@ func (p *printer) statedSchema(stored types.Schema) (names []string, option stri
 		// An absent column keeps the files' own, whatever their names, out of the way.
 		return nil, "MAP {'millrace:no column': {name: 'absent', type: 'BOOLEAN', default_value: NULL}}"
 	}
-	entries := list(stored, func(field types.Field) string {
-		name := p.fresh("f")
+	entries := sqltext.List(stored, func(field types.Field) string {
+		name := p.Fresh("f")
 		names = append(names, name)
 		return fmt.Sprintf("%s: {name: '%s', type: %s, default_value: NULL}", ducksql.String(field.Name), name, ducksql.String(ducksql.StoredType(field.Type)))
 	})
@@ -98,7 +99,7 @@ func (p *printer) fromStored(sql string, stored, t types.Type) string {
 	case types.KindTimestamp:
 		return "make_timestamp(epoch_us(" + sql + "))"
 	case types.KindArray:
-		element := p.fresh("v")
+		element := p.Fresh("v")
 		return "list_transform(" + sql + ", lambda " + element + ": " + p.fromStored(element, *stored.Elem, *t.Elem) + ")"
 	case types.KindMap:
 		return "map_from_entries(" + p.fromStored("map_entries("+sql+")", entriesOf(stored), entriesOf(t)) + ")"

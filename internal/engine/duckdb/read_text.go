@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -27,16 +28,16 @@ func (p *printer) readText(n *plan.ReadText) string {
 			schema = append(schema, ducksql.Name(n.Stored[i].Name)+": "+ducksql.String(ducksql.Type(column.T)))
 			value = ducksql.Name(n.Stored[i].Name)
 		}
-		selected = append(selected, value+" AS "+p.name(column))
+		selected = append(selected, value+" AS "+p.Name(column))
 	}
 	arguments := fmt.Sprintf("[%s], auto_detect = false, hive_partitioning = false, compression = %s, columns = {%s}",
-		list(n.Files, func(file plan.TextFile) string { return literalPath(file.Path) }),
+		sqltext.List(n.Files, func(file plan.TextFile) string { return literalPath(file.Path) }),
 		ducksql.String(n.Compression), strings.Join(schema, ", "))
 	from := "read_json(" + arguments + ", format = 'newline_delimited', records = true)"
 	if n.CSV != nil {
 		from = "read_csv(" + arguments + ", " + csvOptions(n.CSV) + ")"
 	}
-	return selectList(strings.Join(selected, ", ")) + " FROM " + from
+	return sqltext.Select(strings.Join(selected, ", ")) + " FROM " + from
 }
 
 func csvOptions(csv *plan.CSV) string {

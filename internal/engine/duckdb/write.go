@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -44,7 +45,7 @@ func destination(columns []*plan.Column, output engine.Output) string {
 		options = append(options, "PARQUET_VERSION v2")
 	}
 	if len(output.PartitionBy) > 0 {
-		options = append(options, "PARTITION_BY ("+list(output.PartitionBy, ducksql.Name)+")", "WRITE_PARTITION_COLUMNS")
+		options = append(options, "PARTITION_BY ("+sqltext.List(output.PartitionBy, ducksql.Name)+")", "WRITE_PARTITION_COLUMNS")
 	} else {
 		options = append(options, "WRITE_EMPTY_FILE false")
 	}

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -92,9 +93,9 @@ func (e *Engine) Close() error {
 // Query implements engine.Engine. It passes on no row until it has them all.
 func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
 	s, err := printJob(job, func(p *printer, root plan.Node) string {
-		return p.selectFrom(root, list(root.Columns(), func(c *plan.Column) string {
+		return p.selectFrom(root, sqltext.List(root.Columns(), func(c *plan.Column) string {
 			p.requireStorable(c.T)
-			return sparksql.Cast(p.name(c), c.T) + " AS " + p.fresh("o")
+			return sparksql.Cast(p.Name(c), c.T) + " AS " + p.Fresh("o")
 		}))
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -21,7 +22,7 @@ var (
 )
 
 func (p *printer) aggregateCall(call *plan.AggregateCall, windowed bool) string {
-	args, filter := spellEach(call.Args, p.expr), ""
+	args, filter := sqltext.Each(call.Args, p.expr), ""
 	if call.Name == "count" && len(args) == 0 {
 		args = []string{"1"}
 	}
@@ -49,7 +50,7 @@ func (p *printer) aggregateCall(call *plan.AggregateCall, windowed bool) string 
 		return p.refuse("`%s` has no spelling in Spark's SQL", name)
 	}
 	sql := call.Name + "(" + when(call.Distinct, "DISTINCT ") + strings.Join(args, ", ") + ")"
-	if order := p.orderBy(call.OrderBy); order != "" {
+	if order := p.OrderBy(call.OrderBy); order != "" {
 		sql += " WITHIN GROUP (" + order + ")"
 	}
 	if sql += filter; call.IgnoreNulls {
@@ -89,7 +90,7 @@ func (p *printer) quantiles(call *plan.AggregateCall, value, filter string, wind
 		return "percentile(" + when(call.Distinct, "DISTINCT ") + value + ", " + p.expr(call.Args[1]) + ")" + filter
 	case !windowed && !call.Distinct && (t.IsFloating() || t.IsIntegral() && t.Kind != types.KindBigInt):
 		// Spark picks the value as a DOUBLE, which holds these types exactly.
-		each := list(fractions, func(f types.Value) string {
+		each := sqltext.List(fractions, func(f types.Value) string {
 			return "percentile_disc(" + sparksql.Literal(types.Double, f) + ") WITHIN GROUP (ORDER BY " + value + ")" + filter
 		})
 		return "CASE WHEN count(" + value + ")" + filter + " > 0 THEN array(" + each + ") END"
@@ -98,34 +99,11 @@ func (p *printer) quantiles(call *plan.AggregateCall, value, filter string, wind
 }
 
 func (p *printer) window(call *plan.WindowCall) string {
-	var sql string
-	if len(call.PartitionBy) > 0 {
-		sql = "PARTITION BY " + p.exprs(call.PartitionBy)
+	order := p.SortKeys(call.OrderBy)
+	if slices.Contains(ranks, call.Func.Name) {
+		order = cmp.Or(order, "true")
 	}
-	if len(call.OrderBy) > 0 || slices.Contains(ranks, call.Func.Name) {
-		sql += " ORDER BY " + cmp.Or(p.sortKeys(call.OrderBy), "true")
-	}
-	if frame := call.Frame; frame != nil {
-		unit := " ROWS"
-		if frame.Range {
-			unit = " RANGE"
-		}
-		sql += unit + " BETWEEN " + p.bound(frame, frame.Start) + " AND " + p.bound(frame, frame.End)
-	}
-	return sql
-}
-
-func (p *printer) bound(frame *plan.Frame, bound plan.Bound) string {
-	distance := "UNBOUNDED"
-	if bound.Kind == plan.CurrentRow {
-		return "CURRENT ROW"
-	} else if bound.Offset != nil {
-		distance = p.distance(frame, bound.Offset)
-	}
-	if bound.Kind == plan.Preceding {
-		return distance + " PRECEDING"
-	}
-	return distance + " FOLLOWING"
+	return p.Window(call, order, func(offset plan.Expr) string { return p.distance(call.Frame, offset) })
 }
 
 // distance prints an offset as Spark's parser wants it: a plain literal, and an INT for rows.

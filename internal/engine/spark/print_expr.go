@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -16,7 +17,7 @@ import (
 func (p *printer) expr(e plan.Expr) string {
 	switch e := e.(type) {
 	case *plan.Column:
-		return p.name(e)
+		return p.Name(e)
 	case *plan.Literal:
 		if e.Folded {
 			return sparksql.Cast(sparksql.Literal(e.T, e.Value), e.T)
@@ -26,31 +27,17 @@ func (p *printer) expr(e plan.Expr) string {
 		return p.call(e)
 	case *plan.Lambda:
 		if len(e.Params) == 1 {
-			return p.name(e.Params[0]) + " -> " + p.expr(e.Body)
+			return p.Name(e.Params[0]) + " -> " + p.expr(e.Body)
 		}
-		return "(" + p.columns(e.Params) + ") -> " + p.expr(e.Body)
+		return "(" + p.Columns(e.Params) + ") -> " + p.expr(e.Body)
 	case *plan.Subquery:
-		return p.subquery(e)
+		return p.Subquery(e)
 	case *plan.AggregateCall:
 		return sparksql.Cast(p.aggregateCall(e, false), e.T)
 	case *plan.WindowCall:
 		return sparksql.Cast(p.aggregateCall(e.Func, true)+" OVER ("+p.window(e)+")", e.Type())
 	default:
 		return p.refuse("Spark has no counterpart of one of its expressions")
-	}
-}
-
-func (p *printer) exprs(exprs []plan.Expr) string { return list(exprs, p.expr) }
-
-func (p *printer) subquery(e *plan.Subquery) string {
-	query := "(" + p.query(e.Plan) + ")"
-	switch e.Kind {
-	case plan.Exists:
-		return "(EXISTS " + query + ")"
-	case plan.In:
-		return "((" + p.exprs(e.Args) + ") IN " + query + ")"
-	default:
-		return query
 	}
 }
 
@@ -94,7 +81,7 @@ func isInOrUnknown(call *plan.Call) bool {
 var placeholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`]*`|'[^']*'|\\$(?:\\d+|\\*|now)") })
 
 func (p *printer) fill(template string, arguments []plan.Expr) string {
-	args := spellEach(arguments, p.expr)
+	args := sqltext.Each(arguments, p.expr)
 	return placeholders().ReplaceAllStringFunc(template, func(token string) string {
 		switch {
 		case token[0] != '$':
@@ -122,7 +109,7 @@ var (
 
 // written prints a call as its user wrote it.
 func (p *printer) written(call *plan.Call, operands []plan.Expr) string {
-	name, args := call.Spark.Function, spellEach(operands, p.expr)
+	name, args := call.Spark.Function, sqltext.Each(operands, p.expr)
 	switch {
 	case slices.Contains(infix, name):
 		return "(" + strings.Join(args, " "+name+" ") + ")"

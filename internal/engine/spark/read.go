@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -69,18 +70,18 @@ func (p *printer) read(r fileRead, all []*plan.Column) string {
 		metadata = "_" + metadata
 	}
 	for i, value := range r.values {
-		view.columns = append(view.columns, value+" AS "+p.name(r.columns[i]))
+		view.columns = append(view.columns, value+" AS "+p.Name(r.columns[i]))
 	}
 	if r.rowIndex != nil {
-		view.columns = append(view.columns, metadata+".row_index AS "+p.name(r.rowIndex))
+		view.columns = append(view.columns, metadata+".row_index AS "+p.Name(r.rowIndex))
 	}
 	constants, from := r.columns[len(r.values):], sparksql.Name(view.name)
 	if len(r.files) == 1 || len(constants) == 0 && len(view.paths) == len(r.files) {
 		for i, column := range constants {
-			view.columns = append(view.columns, sparksql.Literal(column.T, r.files[0].Constants[i])+" AS "+p.name(column))
+			view.columns = append(view.columns, sparksql.Literal(column.T, r.files[0].Constants[i])+" AS "+p.Name(column))
 		}
 	} else {
-		key := p.fresh("file")
+		key := p.Fresh("file")
 		view.columns = append(view.columns, metadata+".file_path AS "+key)
 		from = p.withConstants(from, key, r.files, constants)
 	}
@@ -88,7 +89,7 @@ func (p *printer) read(r fileRead, all []*plan.Column) string {
 		view.columns = []string{"true AS unit"}
 	}
 	p.views = append(p.views, view)
-	return selectList(p.columns(all)) + " FROM " + from
+	return sqltext.Select(p.Columns(all)) + " FROM " + from
 }
 
 // literalPath keeps Spark from taking a path for a pattern.
@@ -98,7 +99,7 @@ func (p *printer) viewOf(r fileRead) fileView {
 	// Left to itself Spark takes the name of a folder for a column.
 	options := map[string]string{"recursiveFileLookup": "true"}
 	maps.Copy(options, r.options)
-	paths := spellEach(r.files, func(file plan.ParquetFile) string {
+	paths := sqltext.Each(r.files, func(file plan.ParquetFile) string {
 		name := filepath.Base(file.Path)
 		switch {
 		case store.IsRemote(file.Path):
@@ -110,7 +111,7 @@ func (p *printer) viewOf(r fileRead) fileView {
 	})
 	slices.Sort(paths)
 	return fileView{
-		name: p.fresh("files_" + strings.ReplaceAll(p.id, "-", "") + "_"), format: r.format,
+		name: p.Fresh("files_" + strings.ReplaceAll(p.id, "-", "") + "_"), format: r.format,
 		schema: sparksql.Fields(r.schema), options: options, paths: slices.Compact(paths),
 	}
 }
@@ -118,15 +119,15 @@ func (p *printer) viewOf(r fileRead) fileView {
 // withConstants joins each row to the constants of its file, once for each time that the file is listed.
 // The join is an outer one, so that a path which Spark spells otherwise is an error and not a lost row.
 func (p *printer) withConstants(view, key string, files []plan.ParquetFile, constants []*plan.Column) string {
-	listed, table := p.fresh("file"), p.fresh("t")
-	rows := list(files, func(file plan.ParquetFile) string {
+	listed, table := p.Fresh("file"), p.Fresh("t")
+	rows := sqltext.List(files, func(file plan.ParquetFile) string {
 		cells := []string{sparksql.String(fileURI(file.Path))}
 		for i, column := range constants {
 			cells = append(cells, sparksql.Literal(column.T, file.Constants[i]))
 		}
 		return "(" + strings.Join(cells, ", ") + ")"
 	})
-	names := strings.Join(append([]string{listed}, spellEach(constants, p.name)...), ", ")
+	names := strings.Join(append([]string{listed}, sqltext.Each(constants, p.Name)...), ", ")
 	return fmt.Sprintf("(SELECT /*+ BROADCAST(%[1]s) */ * FROM %[2]s LEFT JOIN VALUES %[3]s AS %[1]s(%[4]s) ON %[5]s = %[6]s WHERE CASE WHEN %[6]s IS NULL THEN %[7]s ELSE true END)",
 		table, view, rows, names, key, listed, sparksql.Raise(sparksql.Beyond, "Spark knows a file by another path"))
 }
@@ -158,7 +159,7 @@ func (p *printer) readText(n *plan.ReadText) string {
 	read := fileRead{format: "json", options: map[string]string{"mode": "FAILFAST", "timeZone": "UTC"}, files: n.Files, columns: n.Cols}
 	if n.CSV == nil {
 		read.schema = n.Stored
-		read.values = spellEach(n.Stored, func(field types.Field) string { return sparksql.Name(field.Name) })
+		read.values = sqltext.Each(n.Stored, func(field types.Field) string { return sparksql.Name(field.Name) })
 		return p.read(read, n.Cols)
 	}
 	read.format = "csv"

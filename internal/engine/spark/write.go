@@ -22,6 +22,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
@@ -72,13 +73,13 @@ func discard(folder string) { _ = os.RemoveAll(folder) }
 
 // stored prints rows as files hold them. Spark leaves partition columns out of its files, so it is given copies, as keys.
 func (p *printer) stored(root plan.Node, partitionBy, keys []string) string {
-	items := spellEach(root.Columns(), func(c *plan.Column) string {
+	items := sqltext.Each(root.Columns(), func(c *plan.Column) string {
 		p.requireStorable(c.T)
 		t := c.T
 		if t.Kind == types.KindNull {
 			t = types.Int
 		}
-		return sparksql.Cast(p.name(c), t) + " AS " + sparksql.Name(c.Name)
+		return sparksql.Cast(p.Name(c), t) + " AS " + sparksql.Name(c.Name)
 	})
 	for i, column := range plan.Named(root.Columns(), partitionBy...) {
 		items = append(items, p.partitionKey(column)+" AS "+keys[i])
@@ -95,7 +96,7 @@ func (p *printer) stored(root plan.Node, partitionBy, keys []string) string {
 const keyMark = "v"
 
 func (p *printer) partitionKey(column *plan.Column) string {
-	sql := p.name(column)
+	sql := p.Name(column)
 	switch t := column.T; {
 	case t.Kind == types.KindTimestamp:
 		sql = sparksql.Micros(sql, t)
