@@ -26,7 +26,11 @@ func TestGoProgram(t *testing.T) {
 	contains(t, mustRun(t, dir, "run"), "3 unchanged")
 	contains(t, mustRun(t, ".", "test", dir), "1 case passed")
 	contains(t, mustRun(t, dir, "query", "--format", "csv", "SELECT tidy(' A ') || product AS p FROM top"), "p\natea\n")
-	output, _ := command(dir, "validate", "--set", "top=many").CombinedOutput()
+	piped := command(dir, "query", "--format", "csv", "-")
+	piped.Stdin = strings.NewReader("-- From standard input.\nSELECT tidy(' B ') AS p")
+	output, _ := piped.CombinedOutput()
+	contains(t, string(output), "p\nb\n")
+	output, _ = command(dir, "validate", "--set", "top=many").CombinedOutput()
 	contains(t, string(output), "main.go:28:9: error", "LIMIT ${top}`))")
 
 	source, err := os.ReadFile(filepath.Join(dir, "main.go"))

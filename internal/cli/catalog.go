@@ -22,7 +22,7 @@ func (a *app) catalogCommand() *cobra.Command {
 }
 
 func (a *app) withCatalog(command *cobra.Command, work func(ctx context.Context, args []string, catalog service.Catalog) error) *cobra.Command {
-	command.RunE = a.withRuntime(pathFlag(command), func(command *cobra.Command, args []string, r *runtime.Runtime) error {
+	command.RunE = a.withStorage(pathFlag(command), func(command *cobra.Command, args []string, r *runtime.Runtime) error {
 		return work(command.Context(), args, service.Catalog{Settings: a.settings, Runtime: r})
 	})
 	return command

@@ -64,42 +64,40 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 			err = diag.Errorf(diag.Span{}, "INTERNAL_ERROR", "Millrace has a bug: %v", fault).WithHint("please report this")
 		}
 	}()
+	root := a.rootCommand()
+	root.SetArgs(sparingComments(args))
+	if err = root.ExecuteContext(ctx); !a.started {
+		return runtime.Invalid(err)
+	}
+	return err
+}
+
+// Commands returns the tree of commands, for looking at. Only Main can run them.
+func Commands() *cobra.Command { return new(app).rootCommand() }
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "millrace",
 		Short: "Declarative data pipelines in one binary",
-		Long: "Millrace runs Delta Live Tables SQL on embedded DuckDB, and stores Delta Lake tables.\n\n" +
+		Long: "Millrace runs Delta Live Tables SQL and Dataflow SQL, on embedded DuckDB or on Spark, and stores Delta Lake tables.\n\n" +
 			"PATH is a pipeline's folder, its settings file or one SQL file. The default is the current folder.",
 		Example:          "  millrace init shop\n  millrace run shop\n  millrace query -p shop 'SELECT * FROM best_sellers'",
+		Version:          ownVersion(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
-	root.AddCommand(
-		a.initCommand(),
-		a.schemaCommand(),
-		a.devCommand(),
-		a.testCommand(),
-		a.runCommand(),
-		a.validateCommand(),
-		a.planCommand(),
-		a.verifyCommand(),
-		a.queryCommand(),
-		a.tablesCommand(),
-		a.graphCommand(),
-		a.dropCommand(),
-		a.renameCommand(),
-		a.jobsCommand(),
-		a.catalogCommand(),
-		a.serveCommand(),
-		a.versionCommand(),
-	)
-	root.SetArgs(args)
 	root.SetOut(a.stdout)
-	command, err := root.ExecuteContextC(ctx)
-	if err != nil && !a.started {
-		return runtime.Invalid(diag.Errorf(diag.Span{}, "", "%s", strings.TrimSpace(err.Error())).WithHint("see `%s --help`", command.CommandPath()))
-	}
-	return err
+	addSection(root, "Write a pipeline", a.initCommand(), a.devCommand(), a.validateCommand(), a.testCommand(), a.graphCommand())
+	addSection(root, "Run it", a.runCommand(), a.planCommand(), a.verifyCommand(), a.serveCommand())
+	addSection(root, "Use its tables", a.queryCommand(), a.tablesCommand(), a.renameCommand(), a.dropCommand())
+	addSection(root, "Dataflow SQL", a.jobsCommand(), a.catalogCommand())
+	root.AddCommand(a.schemaCommand(), a.versionCommand())
+	cobra.AddTemplateFunc("versions", versions)
+	root.SetVersionTemplate("{{versions}}")
+	explainUsage(root)
+	return root
 }
 
 var (

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -33,15 +34,18 @@ func (a *app) devCommand() *cobra.Command {
 		Example: "  millrace dev\n  millrace dev shop --select +best_sellers --no-ui",
 	}
 	flags := pathArgument(command)
-	selected := command.Flags().StringSlice("select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	selected := command.Flags().StringSlice("select", nil, selectUsage)
 	noUI := command.Flags().Bool("no-ui", false, "stay in the terminal, and serve no page")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		flags.overrides.Development = true
 		ctx := command.Context()
-		dir, err := pipelineDir(flags.path)
-		if _, fault := flags.resources(); err != nil || fault != nil {
-			_, err := a.open(flags) // It has the words for both.
+		// A save can mend the settings, but not the command line.
+		if _, _, err := flags.parse(); err != nil {
 			return err
+		}
+		dir, err := pipelineDir(flags.path)
+		if err != nil {
+			return cmp.Or(a.loadSettings(flags), err)
 		}
 		if os.Getenv(supervised) != "" {
 			ctx = untilDismissed(ctx)
@@ -59,7 +63,7 @@ func (a *app) devCommand() *cobra.Command {
 			defer stop()
 		}
 		return dev.Run(ctx, dev.Options{
-			Dir: dir, Select: *selected, Observers: []dev.Observer{&devTerminal{app: a, dir: dir}},
+			Dir: dir, Select: *selected, Observer: &devTerminal{app: a, dir: dir},
 			Open: func() (*settings.Settings, *runtime.Runtime, error) {
 				r, err := a.open(flags)
 				return a.settings, r, err

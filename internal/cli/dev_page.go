@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	goruntime "runtime"
 
 	"github.com/charmbracelet/x/term"
+	"github.com/pkg/browser"
 
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/web"
@@ -52,10 +52,9 @@ func (a *app) startPage(ctx context.Context, flags *pipelineFlags) (stop func(),
 
 // openBrowser may fail quietly, since the address has been printed.
 func openBrowser(address string) {
-	switch {
-	case goruntime.GOOS == "darwin":
-		_ = exec.Command("open", address).Run()
-	case os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "":
-		_ = exec.Command("xdg-open", address).Run()
+	// With no desktop, a browser might take over the terminal.
+	if goruntime.GOOS != "linux" || os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+		browser.Stdout, browser.Stderr = nil, nil
+		_ = browser.OpenURL(address)
 	}
 }

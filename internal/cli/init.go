@@ -18,7 +18,7 @@ func (a *app) initCommand() *cobra.Command {
 	}
 	var options starter.Options
 	command.Flags().BoolVar(&options.Go, "go", false, "declare the pipeline in Go")
-	command.Flags().StringVar(&options.Checkout, "checkout", "", "the `DIR` of Millrace's source, for --go (default: where this program was built)")
+	command.Flags().StringVar(&options.Checkout, "checkout", "", "the `DIR` of Millrace's source, for --go (default: where this program was built, is or runs)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		dir, there := ".", ""
 		if len(args) > 0 && filepath.Clean(args[0]) != dir {

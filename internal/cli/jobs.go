@@ -13,7 +13,6 @@ import (
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/sql/types"
-	"github.com/millrace-data/millrace/runtime"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
@@ -24,22 +23,11 @@ func (a *app) jobsCommand() *cobra.Command {
 		a.jobsDeleteCommand())
 }
 
-// group returns a command that only holds others, and refuses a word that is none of them.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
-	command.AddCommand(commands...)
-	return command
-}
-
 // withJobs adds the pipeline's flags to a command, and gives it a body that works on the jobs of that storage.
 func (a *app) withJobs(command *cobra.Command, work func(ctx context.Context, args []string, jobs *service.Jobs) error) *cobra.Command {
 	flags := pathFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		resources, err := flags.resources()
-		if err != nil {
-			return runtime.Invalid(err)
-		}
-		overrides, err := flags.allOverrides()
+		overrides, resources, err := flags.parse()
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/service"
@@ -76,7 +75,7 @@ func startDetached(logFile, query string) (exited <-chan error, err error) {
 	}
 	child := exec.Command(program, slices.Insert(args, end, "--detach=false")...)
 	child.Env = append(os.Environ(), detachedJob+"=1")
-	child.Stdin, child.Stdout, child.Stderr, child.SysProcAttr = strings.NewReader(query), log, log, &syscall.SysProcAttr{Setsid: true}
+	child.Stdin, child.Stdout, child.Stderr, child.SysProcAttr = strings.NewReader(query), log, log, ownSession()
 	if err := child.Start(); err != nil {
 		return nil, err
 	}

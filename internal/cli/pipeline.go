@@ -3,10 +3,11 @@ package cli
 import (
 	"errors"
 	"math"
-	"slices"
+	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/pipelines"
@@ -38,26 +39,29 @@ func pathArgument(command *cobra.Command) *pipelineFlags {
 // pathFlag adds the flags to a command whose arguments are something else.
 func pathFlag(command *cobra.Command) *pipelineFlags {
 	f := addPipelineFlags(command)
-	command.Flags().StringVarP(&f.path, "path", "p", "", "the pipeline's folder, settings file or SQL file")
+	command.Flags().StringVarP(&f.path, "path", "p", "", "the `PATH` of the pipeline's folder, settings file or SQL file")
 	return f
 }
 
 func addPipelineFlags(command *cobra.Command) *pipelineFlags {
-	f, flags := &pipelineFlags{}, command.Flags()
+	f, flags := &pipelineFlags{}, &pflag.FlagSet{}
 	flags.StringVar(&f.overrides.Storage, "storage", "", "keep tables in `DIR`, or under an s3:// or gs:// URL")
 	flags.StringArrayVar(&f.set, "set", nil, "set a parameter or a configuration entry: `KEY=VALUE`")
 	flags.StringArrayVar(&f.mounts, "mount", nil, "read a path prefix or an outside table from elsewhere: `FROM=TO`")
 	flags.BoolVar(&f.overrides.Development, "development", false, "use the development copy of the tables, and retry nothing")
-	flags.StringVar(&f.overrides.Target, "target", "", "the bundle's target")
+	flags.StringVar(&f.overrides.Target, "target", "", "use the bundle's target `NAME`")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a bundle's variable: `KEY=VALUE`")
-	flags.StringVar(&f.overrides.Pipeline, "pipeline", "", "which of a bundle's pipelines")
+	flags.StringVar(&f.overrides.Pipeline, "pipeline", "", "use the bundle's pipeline `NAME`")
 	flags.StringVar(&f.overrides.Engine, "engine", "", "run flows on `ENGINE`: duckdb (the default), or Spark at sc://host:port")
-	flags.IntVar(&f.threads, "threads", 0, "threads of the embedded engine (default: one per processor)")
-	flags.StringVar(&f.memoryLimit, "memory-limit", "", "the `SIZE`, such as 2GB, past which the embedded engine spills to disk")
+	flags.IntVar(&f.threads, "threads", 0, "give the embedded engine `N` threads (default: one per processor)")
+	flags.StringVar(&f.memoryLimit, "memory-limit", "", "have the embedded engine spill to disk past `SIZE`, such as 2GB")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{shared: nil} })
+	command.Flags().AddFlagSet(flags)
 	return f
 }
 
-func (f *pipelineFlags) allOverrides() (settings.Overrides, error) {
+// parse checks the flags, and returns what they ask for.
+func (f *pipelineFlags) parse() (settings.Overrides, runtime.Resources, error) {
 	var faults diag.List
 	pairs := func(flag string, arguments []string) map[string]string {
 		parsed, err := settings.Pairs(flag, arguments)
@@ -66,19 +70,9 @@ func (f *pipelineFlags) allOverrides() (settings.Overrides, error) {
 	}
 	overrides := f.overrides
 	overrides.Set, overrides.Mounts, overrides.Vars = pairs("--set", f.set), pairs("--mount", f.mounts), pairs("--var", f.vars)
-	return overrides, runtime.Invalid(faults.Err())
-}
-
-func (a *app) loadSettings(f *pipelineFlags) error {
-	overrides, err := f.allOverrides()
-	if err != nil {
-		return err
-	}
-	loaded, err := settings.Load(f.path, overrides)
-	if err == nil {
-		a.settings = loaded
-	}
-	return runtime.Invalid(err)
+	resources, err := f.resources()
+	faults.Add(diag.Span{}, err)
+	return overrides, resources, runtime.Invalid(faults.Err())
 }
 
 func (f *pipelineFlags) resources() (runtime.Resources, error) {
@@ -97,35 +91,51 @@ func (f *pipelineFlags) resources() (runtime.Resources, error) {
 	return resources, nil
 }
 
-// withRuntime makes the body of a command that works on a pipeline's storage.
-func (a *app) withRuntime(f *pipelineFlags, work func(command *cobra.Command, args []string, r *runtime.Runtime) error) func(*cobra.Command, []string) error {
+func (a *app) loadSettings(f *pipelineFlags) error {
+	overrides, _, err := f.parse()
+	if err != nil {
+		return err
+	}
+	loaded, err := settings.Load(f.path, overrides)
+	if err == nil {
+		a.settings = loaded
+	}
+	return runtime.Invalid(err)
+}
+
+// open loads the settings, and returns their runtime, which the caller must close.
+func (a *app) open(f *pipelineFlags) (*runtime.Runtime, error) {
+	if err := a.loadSettings(f); err != nil {
+		return nil, err
+	}
+	resources, _ := f.resources() // The flags have been checked by now.
+	r := runtime.New(a.settings, resources)
+	r.Declare = a.declare
+	return r, nil
+}
+
+// work is the body of a command that needs a runtime.
+type work func(command *cobra.Command, args []string, r *runtime.Runtime) error
+
+// withStorage is for a command that needs none of a pipeline's sources, and so works while those do not compile.
+func (a *app) withStorage(f *pipelineFlags, do work) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		r, err := a.open(f)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(storageOnly, command.Name()) {
-			err = a.handOver(command.Context())
-		}
-		if err == nil {
-			err = work(command, args, r)
-		}
-		return errors.Join(err, r.Close())
+		return errors.Join(do(command, args, r), r.Close())
 	}
 }
 
-// open loads the settings, and returns their runtime, which the caller must close.
-func (a *app) open(f *pipelineFlags) (*runtime.Runtime, error) {
-	resources, err := f.resources()
-	if err != nil {
-		return nil, runtime.Invalid(err)
-	}
-	if err := a.loadSettings(f); err != nil {
-		return nil, err
-	}
-	r := runtime.New(a.settings, resources)
-	r.Declare = a.declare
-	return r, nil
+// withRuntime is for a command that needs them all, the Go ones too.
+func (a *app) withRuntime(f *pipelineFlags, do work) func(*cobra.Command, []string) error {
+	return a.withStorage(f, func(command *cobra.Command, args []string, r *runtime.Runtime) error {
+		if err := a.handOver(command.Context(), os.Args); err != nil {
+			return err
+		}
+		return do(command, args, r)
+	})
 }
 
 // load reads the pipeline's sources. Its faults are for whoever uses it to report.

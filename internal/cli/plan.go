@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -49,9 +50,26 @@ func (a *app) planCommand() *cobra.Command {
 				rows[i] = append(rows[i], step.Engine, step.EngineReason)
 			}
 		}
+		if *format == "table" && len(rows) > 0 {
+			schema = dropEmptyColumns(schema, rows)
+		}
 		return a.printRows(*format, schema, rows)
 	})
 	return command
+}
+
+// dropEmptyColumns takes the columns that are all NULL out of rows, and returns the schema of the rest.
+func dropEmptyColumns(schema types.Schema, rows [][]types.Value) types.Schema {
+	for column := range slices.Backward(schema) {
+		if slices.ContainsFunc(rows, func(row []types.Value) bool { return row[column] != nil }) {
+			continue
+		}
+		schema = slices.Delete(schema, column, column+1)
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return schema
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -61,7 +79,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Example: "  millrace verify\n  millrace verify shop --select daily_sales --format csv",
 	}
 	flags, format := pathArgument(command), addFormatFlag(command)
-	selected := command.Flags().StringSlice("select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	selected := command.Flags().StringSlice("select", nil, selectUsage)
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
 		var rows [][]types.Value
 		var differing int64

@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -33,11 +32,8 @@ const supervised = "MILLRACE_SUPERVISED"
 // stopTimeout is how long such a program may take over that before it is killed.
 const stopTimeout = 5 * time.Second
 
-// storageOnly are the commands that need none of a pipeline's sources, and so work while those do not compile.
-var storageOnly = []string{"query", "tables", "drop"}
-
 // handOver becomes the pipeline's Go program, if it has one and this is not it. It then returns only to report an error.
-func (a *app) handOver(ctx context.Context) error {
+func (a *app) handOver(ctx context.Context, args []string) error {
 	if a.declare != nil {
 		return nil
 	}
@@ -49,7 +45,7 @@ func (a *app) handOver(ctx context.Context) error {
 	if err != nil {
 		return runtime.Invalid(err)
 	}
-	return fmt.Errorf("cannot start the program in %s: %w", dir, syscall.Exec(program, os.Args, os.Environ()))
+	return fmt.Errorf("cannot start the program in %s: %w", dir, become(program, args))
 }
 
 // buildProgram keeps each folder's program at one path, so that Go links it only after a change.
@@ -58,7 +54,7 @@ func buildProgram(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", diag.Errorf(diag.Span{}, buildFailed, "there is no folder to build the pipeline's program in: %v", err)
 	}
-	program := filepath.Join(cache, "millrace", "programs", fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir))), "pipeline")
+	program := filepath.Join(cache, "millrace", "programs", fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir))), "pipeline"+programSuffix)
 	// Without a stamp, a commit alone does not make a new program. Without symbols, it links sooner.
 	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s", "-o", program, ".")
 	build.Dir = dir

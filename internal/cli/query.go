@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func (a *app) queryCommand() *cobra.Command {
 	}
 	flags, format := pathFlag(command), addFormatFlag(command)
 	dialect, parameters := addChoice(command, "dialect", "the language of the query", "databricks", "googlesql"), addParameterFlags(command)
-	command.RunE = a.withRuntime(flags, func(command *cobra.Command, args []string, r *runtime.Runtime) error {
+	command.RunE = a.withStorage(flags, func(command *cobra.Command, args []string, r *runtime.Runtime) error {
 		sql, err := sqlArgument(command, args[0])
 		if err != nil {
 			return err
@@ -43,8 +44,13 @@ func (a *app) queryCommand() *cobra.Command {
 				WithHint("pass --dialect googlesql; in Databricks SQL, --set key=value fills ${key} and :key"))
 		}
 		query, err := r.Prepare(command.Context(), sql, options...)
-		if err != nil && args[0] != "-" && diag.From(err)[0].Code == library.UnknownFunction {
-			err = cmp.Or(a.handOver(command.Context()), err) // It may be one of the pipeline's Go functions.
+		if err != nil && diag.From(err)[0].Code == library.UnknownFunction {
+			// It may be one of the pipeline's Go functions. Standard input has been read, so the SQL goes as an argument.
+			line := slices.Clone(os.Args)
+			if args[0] == "-" {
+				line[slices.Index(line, "-")] = sql
+			}
+			err = cmp.Or(a.handOver(command.Context(), line), err)
 		}
 		if err != nil {
 			return err

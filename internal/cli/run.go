@@ -11,9 +11,11 @@ import (
 	"github.com/millrace-data/millrace/runtime"
 )
 
+const selectUsage = "only these `DATASETS`; a+ adds descendants, and +a ancestors"
+
 func addRequestFlags(command *cobra.Command) *runtime.Request {
 	request, flags := &runtime.Request{}, command.Flags()
-	flags.StringSliceVar(&request.Select, "select", nil, "only these `DATASETS`; a+ adds descendants, and +a ancestors")
+	flags.StringSliceVar(&request.Select, "select", nil, selectUsage)
 	flags.BoolVar(&request.FullRefresh, "full-refresh", false, "rebuild the selected tables from their sources")
 	flags.BoolVar(&request.AllowDataLoss, "allow-data-loss", false, "let a full refresh lose rows whose sources are gone")
 	flags.StringSliceVar(&request.StartOver, "start-over", nil, "confirm that these tables or flows (`NAMES`) are new, and read their sources from the beginning")

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 		defer fleet.Close()
 		if served := fleet.Pipelines(); len(served) == 1 {
 			if flags.path = served[0].Path; a.loadSettings(flags) == nil {
-				if err := a.handOver(command.Context()); err != nil {
+				if err := a.handOver(command.Context(), os.Args); err != nil {
 					return err
 				}
 			}
@@ -73,9 +71,8 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) fleetOptions(flags *pipelineFlags, log *slog.Logger) (service.Options, error) {
-	resources, badResources := flags.resources()
-	overrides, badOverrides := flags.allOverrides()
-	return service.Options{Overrides: overrides, Resources: resources, Declare: a.declare, Log: log}, runtime.Invalid(cmp.Or(badResources, badOverrides))
+	overrides, resources, err := flags.parse()
+	return service.Options{Overrides: overrides, Resources: resources, Declare: a.declare, Log: log}, err
 }
 
 // listen takes any free port if it may, and the usual one is in use.
@@ -87,7 +84,7 @@ func listen(fleet *service.Fleet, options web.Options, anyPort bool) (*web.Serve
 		return nil, runtime.Invalid(diag.Errorf(diag.Span{}, settings.Invalid, "--query-timeout cannot be negative"))
 	}
 	server, err := web.Listen(fleet, options)
-	if anyPort && errors.Is(err, syscall.EADDRINUSE) {
+	if anyPort && errors.Is(err, errAddrInUse) {
 		options.Addr = "127.0.0.1:0"
 		server, err = web.Listen(fleet, options)
 	}

@@ -18,7 +18,7 @@ var tablesSchema = types.Schema{
 func (a *app) tablesCommand() *cobra.Command {
 	command := &cobra.Command{Use: "tables [PATH]", Short: "List the stored tables", Example: "  millrace tables\n  millrace tables shop --format json"}
 	flags, format := pathArgument(command), addFormatFlag(command)
-	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
+	command.RunE = a.withStorage(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
 		tables, err := r.Tables(command.Context())
 		rows := make([][]types.Value, len(tables))
 		for i, t := range tables {
@@ -37,7 +37,7 @@ func (a *app) dropCommand() *cobra.Command {
 		Use: "drop NAME", Short: "Delete a table, with its progress and its quarantine", Args: cobra.ExactArgs(1),
 		Example: "  millrace drop old_orders\n  millrace drop -p shop prod.sales.old_orders",
 	}
-	command.RunE = a.withRuntime(pathFlag(command), func(command *cobra.Command, args []string, r *runtime.Runtime) error {
+	command.RunE = a.withStorage(pathFlag(command), func(command *cobra.Command, args []string, r *runtime.Runtime) error {
 		name, err := r.Drop(command.Context(), args[0])
 		if err == nil {
 			fmt.Fprintln(a.stderr, "dropped", a.safe(name.String()))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -14,8 +13,12 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/testcase"
+	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
+
+// overruled are the pipeline's flags that a case takes no notice of.
+var overruled = []string{"storage", "development", "engine"}
 
 func (a *app) testCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -26,15 +29,18 @@ func (a *app) testCommand() *cobra.Command {
 	flags := pathArgument(command)
 	pattern := command.Flags().String("run", "", "only the cases whose file or name matches `REGEXP`")
 	junit := command.Flags().String("junit", "", "also write the outcomes to `FILE`, as JUnit XML")
-	_ = errors.Join(command.Flags().MarkHidden("storage"), command.Flags().MarkHidden("development")) // Both exist.
+	for _, name := range overruled {
+		command.Flags().Lookup(name).Hidden = true
+	}
 	command.RunE = a.withRuntime(flags, func(command *cobra.Command, _ []string, r *runtime.Runtime) error {
 		cases, err := findCases(a.settings.Dir, *pattern)
 		if err != nil {
 			return runtime.Invalid(err)
 		}
-		// The flags have been checked by now.
-		overrides, _ := flags.allOverrides()
-		resources, _ := flags.resources()
+		if command.Flags().Changed("engine") && a.settings.Engine != settings.EmbeddedEngine {
+			a.warn("ignored --engine, since cases always run on the embedded engine")
+		}
+		overrides, resources, _ := flags.parse() // They have been checked by now.
 		outcomes, err := a.runCases(command.Context(), testcase.Subject{Path: flags.path, Overrides: overrides, Resources: resources, Declare: r.Declare}, cases)
 		if err == nil && *junit != "" {
 			var report []byte

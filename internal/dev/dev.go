@@ -28,11 +28,11 @@ type Options struct {
 	// It is called again when they may have changed.
 	Open func() (*settings.Settings, *runtime.Runtime, error)
 	// Select limits every round to these terms.
-	Select    []string
-	Observers []Observer
+	Select   []string
+	Observer Observer
 }
 
-// Observer shows rounds: the terminal is one, and a page can be another. Its calls never overlap.
+// Observer shows rounds. Its calls never overlap.
 type Observer interface {
 	Began(round *Round)
 	Observe(e event.Event)
@@ -47,7 +47,6 @@ type Round struct {
 	// Rebuild names the streaming tables that the round before could not go on with.
 	Rebuild []string
 	// These are nil if the settings are wrong.
-	Settings *settings.Settings
 	Runtime  *runtime.Runtime
 	Pipeline *pipelines.Pipeline
 
@@ -61,9 +60,8 @@ type Round struct {
 
 type session struct {
 	Options
-	files    *files
-	settings *settings.Settings
-	runtime  *runtime.Runtime
+	files   *files
+	runtime *runtime.Runtime
 	// built holds how each dataset was written when all were last up to date. It is nil if some may not be.
 	built map[catalog.Name]string
 }
@@ -93,20 +91,22 @@ func Run(ctx context.Context, options Options) (err error) {
 
 func (s *session) close() error {
 	open := s.runtime
-	if s.settings, s.runtime = nil, nil; open == nil {
+	if s.runtime = nil; open == nil {
 		return nil
 	}
 	return open.Close()
 }
 
-func (s *session) reopen() (err error) {
+func (s *session) reopen() error {
 	if err := s.close(); err != nil {
 		return err
 	}
-	if s.settings, s.runtime, err = s.Open(); err != nil {
+	config, opened, err := s.Open()
+	if err != nil {
 		return err
 	}
-	return s.files.follow(s.settings)
+	s.runtime = opened
+	return s.files.follow(config)
 }
 
 func (s *session) respond(ctx context.Context, saved save) {
@@ -124,27 +124,19 @@ func (s *session) respond(ctx context.Context, saved save) {
 
 func (s *session) play(ctx context.Context, round *Round) {
 	if round.Err == nil {
-		round.Settings, round.Runtime, round.Pipeline = s.settings, s.runtime, s.runtime.Load()
+		round.Runtime, round.Pipeline = s.runtime, s.runtime.Load()
 		round.Pipeline.Intercept = func(read *pipelines.Outside) { s.files.addInput(read.Place) }
 	}
-	for _, observer := range s.Observers {
-		observer.Began(round)
-	}
+	s.Observer.Began(round)
 	if round.Err == nil {
 		s.update(ctx, round)
 	}
 	round.Superseded, round.Stuck = ctx.Err() != nil && round.Err != nil, stuckTables(round)
-	for _, observer := range s.Observers {
-		observer.Ended(ctx, round)
-	}
+	s.Observer.Ended(ctx, round)
 }
 
 func (s *session) update(ctx context.Context, round *Round) {
-	request := runtime.Request{Select: s.selection(round.Pipeline), Rebuild: round.Rebuild, Observe: func(e event.Event) {
-		for _, observer := range s.Observers {
-			observer.Observe(e)
-		}
-	}}
+	request := runtime.Request{Select: s.selection(round.Pipeline), Rebuild: round.Rebuild, Observe: s.Observer.Observe}
 	round.Result, round.Err = s.runtime.Update(ctx, round.Pipeline, request)
 	switch {
 	case round.Err == nil:

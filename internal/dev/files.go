@@ -127,7 +127,7 @@ func isYAML(path string) bool {
 }
 
 func (f *files) isTest(path string) bool {
-	return f.settings != nil && watch.Contains(filepath.Join(f.settings.Dir, "tests"), path)
+	return f.settings != nil && watch.Contains(filepath.Join(f.settings.Dir, settings.TestsFolder), path)
 }
 
 func (f *files) isInput(path string) bool {

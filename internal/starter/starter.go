@@ -133,7 +133,8 @@ func findCheckout(stated string) (string, error) {
 		_, source, _, _ := runtime.Caller(0)
 		program, _ := os.Executable() // "" then stands for the current folder.
 		candidates = []string{source, program, "."}
-		fault.Message = "a Go pipeline is built against Millrace's source, which is not published, and this program cannot find its own"
+		fault.Message = "a Go pipeline is built against Millrace's source, and no checkout of that was found"
+		fault.WithNote("The module is not published, so the pipeline's go.mod must point at a copy. A pipeline in SQL needs none.")
 	}
 	for _, candidate := range candidates {
 		path, err := filepath.Abs(candidate)
@@ -145,5 +146,5 @@ func findCheckout(stated string) (string, error) {
 			return root, nil
 		}
 	}
-	return "", fault.WithHint("give the folder that holds Millrace's go.mod with --checkout")
+	return "", fault.WithHint("clone Millrace, and give the folder that holds its go.mod with --checkout DIR; or leave out --go")
 }

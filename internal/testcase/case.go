@@ -19,6 +19,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
 // Codes of this package's diagnostics.
@@ -26,9 +27,6 @@ const (
 	Invalid diag.Code = "INVALID_TEST"
 	Unmet   diag.Code = "TEST_FAILED"
 )
-
-// Folder holds a pipeline's cases.
-const Folder = "tests"
 
 const longestFile = 16 << 20
 
@@ -66,7 +64,7 @@ type word struct {
 func Find(dir string) ([]*Case, error) {
 	var cases []*Case
 	var faults diag.List
-	err := fs.WalkDir(os.DirFS(dir), Folder, func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(dir), settings.TestsFolder, func(name string, entry fs.DirEntry, err error) error {
 		if ext := strings.ToLower(filepath.Ext(name)); err != nil || entry.IsDir() || entry.Name()[0] == '.' || ext != ".yml" && ext != ".yaml" {
 			return err
 		}
@@ -79,7 +77,7 @@ func Find(dir string) ([]*Case, error) {
 		faults.Add(diag.Span{}, err)
 	}
 	if len(cases)+len(faults) == 0 {
-		return nil, diag.Errorf(diag.Span{}, Invalid, "there are no test cases in %s", filepath.Join(dir, Folder)).
+		return nil, diag.Errorf(diag.Span{}, Invalid, "there are no test cases in %s", filepath.Join(dir, settings.TestsFolder)).
 			WithHint("a case is a .yml file there with `given` and `expect`; `millrace init` writes one")
 	}
 	return cases, faults.Err()

@@ -162,7 +162,7 @@ func (s *standIn) inferSchema() (hints types.Schema, _ error) {
 			hints = part.hints
 		}
 	}
-	schema := inferFields(nil, all)
+	schema := inferFields(all)
 	for _, hint := range hints {
 		if i := schema.Index(hint.Name); i >= 0 {
 			schema[i] = hint

@@ -90,7 +90,10 @@ func (t *rows) listed() ([]*yaml.Node, error) {
 	parser := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(t.text), "\ufeff")))
 	parser.TrimLeadingSpace = true
 	lines, err := parser.ReadAll()
-	if err != nil || len(lines) == 0 {
+	if err == nil && len(lines) == 0 {
+		return nil, diag.Errorf(t.name.span, Invalid, "the rows of `%s` have no header", t.name.text).WithHint("write [] for no rows")
+	}
+	if err != nil {
 		return nil, diag.Errorf(t.name.span, Invalid, "the rows of `%s` are not CSV with commas and a header", t.name.text).WithNote("%v", err)
 	}
 	var records []*yaml.Node

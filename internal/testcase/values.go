@@ -33,7 +33,7 @@ func infer(nodes []*yaml.Node) types.Type {
 		}
 		return types.Array(infer(inner))
 	case yaml.MappingNode:
-		return types.Struct(inferFields(nil, nodes)...)
+		return types.Struct(inferFields(nodes)...)
 	}
 	common := scalarType(nodes[0])
 	for _, n := range nodes {
@@ -48,10 +48,9 @@ func infer(nodes []*yaml.Node) types.Type {
 	return common
 }
 
-// inferFields returns the known fields, and then the other keys of some mappings.
-func inferFields(known types.Schema, records []*yaml.Node) types.Schema {
-	fields := slices.Clone(known)
-	for _, name := range withKeys(known.Names(), records)[len(known):] {
+// inferFields returns a field for each key of some mappings.
+func inferFields(records []*yaml.Node) (fields types.Schema) {
+	for _, name := range withKeys(nil, records) {
 		values := make([]*yaml.Node, len(records))
 		for i, record := range records {
 			values[i] = member(record, name)

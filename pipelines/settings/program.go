@@ -13,6 +13,9 @@ import (
 // Module is the path of Millrace's Go module.
 const Module = "github.com/millrace-data/millrace"
 
+// TestsFolder holds a pipeline's test cases, and none of its sources.
+const TestsFolder = "tests"
+
 // callsMain reports whether a Go file hands its command line to Millrace. No other Go file makes a source:
 // a program that only embeds a pipeline would not know what to do with `millrace run`'s arguments.
 func callsMain(path string) bool {

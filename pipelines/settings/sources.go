@@ -94,7 +94,7 @@ func (s *Settings) SourcesIfAny() ([]Source, error) {
 
 // addFolder adds what a pipeline with no libraries consists of.
 func (f *finder) addFolder() {
-	for _, path := range f.walk(Location{Base: f.Dir, Pattern: "**"}, filepath.Join(f.Dir, "tests")) {
+	for _, path := range f.walk(Location{Base: f.Dir, Pattern: "**"}, filepath.Join(f.Dir, TestsFolder)) {
 		if hasExtension(path, ".sql") || hasExtension(path, ".go") {
 			f.addSource(path, diag.Span{})
 		}
