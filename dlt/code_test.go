@@ -206,6 +206,41 @@ func TestAFunctionFollowsTheConfiguration(t *testing.T) {
 	}
 }
 
+// The variable is read after the function is declared, and still counts.
+func TestAFunctionFollowsTheEnvironment(t *testing.T) {
+	storage := t.TempDir()
+	for _, suffix := range []string{"a", "b"} {
+		t.Setenv("SUFFIX", suffix)
+		s := subject{t, must(dlt.Open(func(p *dlt.Pipeline) {
+			var value string
+			p.Func("suffix", func() string { return value })
+			value = p.Conf("env.SUFFIX", "")
+			p.MaterializedView("t", dlt.SQL("SELECT suffix() AS s"))
+		}, dlt.Options{Storage: storage}))}
+		s.update()
+		s.has("t", `{"s":"`+suffix+`"}`)
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestStartingOver(t *testing.T) {
+	t.Parallel()
+	name := "before"
+	s := subject{t, must(dlt.Open(func(p *dlt.Pipeline) {
+		p.StreamingTable("orders", dlt.StreamFiles("testdata/data/orders", nil))
+		p.StreamingTable(name, dlt.ReadStream("orders"))
+	}, dlt.Options{Storage: t.TempDir()}))}
+	defer s.Close()
+	s.update()
+	name = "after"
+	_, err := s.Update(t.Context(), dlt.Update{})
+	mentions(t, err, "rename")
+	must(s.Update(t.Context(), dlt.Update{StartOver: []string{name}}))
+	s.has("(SELECT count(*) AS n FROM after)", `{"n":5}`)
+}
+
 func TestEndingTheContextStopsASource(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	s := start(t, func(p *dlt.Pipeline) {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -75,25 +73,21 @@ func (p *Pipeline) rowPredicate(at site, name string, fn any) ast.Expr {
 }
 
 func (p *Pipeline) register(f *goFunction, volatility plan.Volatility) {
-	// A callback's name is part of the fingerprint of every plan that calls it.
-	callback := &plan.Callback{
-		Name:   fmt.Sprintf("go_%x", xxh3.HashString128(p.version()+f.name).Bytes()),
-		Result: f.result, Func: f.call, TakesNulls: true, Volatile: volatility != plan.Pure,
-	}
+	callback := &plan.Callback{Result: f.result, Func: f.call, TakesNulls: true, Volatile: volatility != plan.Pure}
+	p.callbacks[f.name] = callback
 	var usage []string
 	for _, param := range f.params {
 		callback.Params, usage = append(callback.Params, param.Type), append(usage, syntax.FormatType(param.Type))
 	}
-	signature := function.Signature{Params: callback.Params, Result: f.result, DuckDB: callback.Name + "($*)", Callbacks: []*plan.Callback{callback}}
 	p.program.Functions[f.name] = &function.Entry{
 		Names: []string{f.name}, Usage: strings.Join(usage, ", "), Volatility: volatility, UsersOwn: true,
-		Bind: func(c *function.Call) (plan.Expr, error) { return bindCall(c, signature) },
+		Bind: func(c *function.Call) (plan.Expr, error) { return bindCall(c, callback) },
 	}
 }
 
 // bindCall matches a struct's fields by name. A cast would go by position, and could swap two.
-func bindCall(c *function.Call, signature function.Signature) (_ plan.Expr, err error) {
-	for i, param := range signature.Params[:min(len(signature.Params), len(c.Args))] {
+func bindCall(c *function.Call, callback *plan.Callback) (_ plan.Expr, err error) {
+	for i, param := range callback.Params[:min(len(callback.Params), len(c.Args))] {
 		if !param.Contains(types.KindStruct) {
 			continue
 		}
@@ -104,7 +98,7 @@ func bindCall(c *function.Call, signature function.Signature) (_ plan.Expr, err 
 			return nil, err
 		}
 	}
-	return c.Match(signature)
+	return c.Match(function.Signature{Params: callback.Params, Result: callback.Result, DuckDB: callback.Name + "($*)", Callbacks: []*plan.Callback{callback}})
 }
 
 func sameFields(from, to types.Type) bool {

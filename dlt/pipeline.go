@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
+	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -21,6 +22,10 @@ type Pipeline struct {
 	program    pipelines.Program
 	statements []*statement
 	files      map[string]goFile
+	// environment holds what Conf has found outside the configuration.
+	environment map[string]string
+	// callbacks are the Go functions, by their names in SQL.
+	callbacks map[string]*plan.Callback
 }
 
 // statement is a declaration of a dataset or a flow, which later calls may still add to.
@@ -48,9 +53,13 @@ func (p *Pipeline) newStatement(tree ast.Statement, at site) *statement {
 // declarer makes of a declaring function what a pipeline is loaded with.
 func declarer(declare func(*Pipeline)) pipelines.Declarer {
 	return func(config *settings.Settings) *pipelines.Program {
-		p := &Pipeline{settings: config, parameters: pipelines.Parameters(config), files: map[string]goFile{}}
+		p := &Pipeline{
+			settings: config, parameters: pipelines.Parameters(config),
+			files: map[string]goFile{}, environment: map[string]string{}, callbacks: map[string]*plan.Callback{},
+		}
 		p.program.Functions = map[string]*function.Entry{}
 		p.call(declare)
+		p.stampVersion()
 		var script pipelines.Script
 		for _, s := range p.statements {
 			if !s.failed && isDeeper(s.tree, syntax.MaxDepth) {
@@ -91,11 +100,13 @@ func (p *Pipeline) errorf(at site, format string, args ...any) *diag.Diagnostic 
 }
 
 // Conf returns an entry of the pipeline's configuration, which --set overrides, or the fallback if there is none.
+// The key env.NAME reads the environment, as ${env.NAME} does.
 func (p *Pipeline) Conf(key, fallback string) string {
 	if value, ok := p.parameters.Values[key]; ok {
 		return value
 	}
 	if value, ok := p.settings.Lookup(key); ok {
+		p.environment[key] = value
 		return value
 	}
 	return fallback

@@ -29,6 +29,8 @@ type Options struct {
 	Conf, Mounts map[string]string
 	// Development uses a copy of the tables, retries nothing, and rebuilds edited streaming tables.
 	Development bool
+	// Engine is "duckdb", or Spark's address, such as sc://host:port.
+	Engine string
 	// Threads and MemoryLimit, in bytes, bound the embedded engine. Zero leaves the choice to it.
 	Threads     int
 	MemoryLimit int64
@@ -43,7 +45,9 @@ type Runtime struct {
 
 // Open reads a pipeline's settings, and returns its runtime, which the caller must close. declare is nil for one that is all SQL.
 func Open(declare func(*Pipeline), options Options) (*Runtime, error) {
-	overrides := settings.Overrides{Name: options.Name, Storage: options.Storage, Set: options.Conf, Mounts: options.Mounts, Development: options.Development}
+	overrides := settings.Overrides{
+		Name: options.Name, Storage: options.Storage, Set: options.Conf, Mounts: options.Mounts, Development: options.Development, Engine: options.Engine,
+	}
 	load := settings.Bare
 	if options.Path != "" {
 		load = func(overrides settings.Overrides) (*settings.Settings, error) {
@@ -75,6 +79,9 @@ type Update struct {
 	Select []string
 	// FullRefresh rebuilds the selected tables. AllowDataLoss lets it lose rows whose source files are gone.
 	FullRefresh, AllowDataLoss bool
+	// StartOver confirms that these tables or flows are new. Otherwise one that reads the source of another
+	// that has gone is taken for a rename, and the update stops.
+	StartOver []string
 	// Continuous keeps the tables up to date until the context ends, which is then no error.
 	Continuous bool
 	// OnEvent is called with each event, one at a time. The update waits for it.
@@ -126,7 +133,8 @@ func flowResult(run *event.FlowRun) FlowResult {
 // Update loads the pipeline and runs it. Ending the context stops it, and leaves each table at a whole commit.
 // If the update began there is a result, even beside an error: other branches finish when a flow fails.
 func (r *Runtime) Update(ctx context.Context, update Update) (*Result, error) {
-	request, run := runtime.Request{Select: update.Select, FullRefresh: update.FullRefresh, AllowDataLoss: update.AllowDataLoss}, r.runtime.Update
+	request := runtime.Request{Select: update.Select, FullRefresh: update.FullRefresh, AllowDataLoss: update.AllowDataLoss, StartOver: update.StartOver}
+	run := r.runtime.Update
 	if update.Continuous {
 		run = r.runtime.Continuous
 	}

@@ -46,9 +46,6 @@ func declareFeed[T any](p *Pipeline, name string, resumes bool, fetch func(conte
 		s.broken.Name, s.failed = feed.Name, true
 		return
 	}
-	if p.settings.Development {
-		p.version() // A stream of the source is rebuilt when the code changes.
-	}
 	encode, span := govalue.NewEncoder(row, rowType), feed.Name.Pos()
 	feed.Schema, p.program.Feeds = rowType.Fields, append(p.program.Feeds, feed)
 	feed.Read = func(ctx context.Context, cursor string, yield func([]types.Value) error) (next string, err error) {

@@ -11,13 +11,20 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// version identifies all that Go code may have been made from: the whole program, and the configuration.
-func (p *Pipeline) version() string {
-	if p.program.Version == "" {
-		p.program.Version = fmt.Sprintf("%x", xxh3.HashString128(fmt.Sprintf("%s %q", executableHash(), p.parameters.Values)).Bytes())
+// stampVersion identifies all that Go code may have been made from: the whole program, and whatever Conf can have
+// told it. So it comes after the last declaration. Reading the program takes time, which a pipeline with no such code is spared.
+func (p *Pipeline) stampVersion() {
+	// In development a stream of a source is rebuilt when the code changes.
+	if len(p.callbacks) == 0 && (len(p.program.Feeds) == 0 || !p.settings.Development) {
+		return
 	}
-	return p.program.Version
+	p.program.Version = digest(fmt.Sprintf("%s %q %q", executableHash(), p.parameters.Values, p.environment))
+	for name, callback := range p.callbacks {
+		callback.Name = "go_" + digest(p.program.Version+name) // It is part of the fingerprint of every plan that calls it.
+	}
 }
+
+func digest(text string) string { return fmt.Sprintf("%x", xxh3.HashString128(text).Bytes()) }
 
 // executableHash is random if the program cannot be read, so that changed code is still never taken for unchanged.
 var executableHash = sync.OnceValue(func() string {
