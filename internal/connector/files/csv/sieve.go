@@ -22,13 +22,15 @@ const (
 	// laneBytes is no power of two, so that the lanes do not compete for the same cache lines.
 	laneBytes  = 2048 + 64
 	blockBytes = lanes * laneBytes
+	// rowSize leaves a gap after each state's 256 entries, for the same reason.
+	rowSize = 256 + 16
 	// widestSieved keeps the table within a few megabytes.
 	widestSieved = 100
 )
 
 // A state is the offset of its row in the table.
 const (
-	failed uint32 = iota << 8
+	failed uint32 = iota * rowSize
 	// seeking passes over the end of a record that the lane before is checking.
 	seeking
 	between
@@ -93,7 +95,7 @@ func newSieve(pattern recordPattern) *sieve {
 		set := closure(program, entries)
 		key, _ := binary.Append(nil, binary.LittleEndian, set)
 		if _, known := states[string(key)]; !known {
-			states[string(key)], sets = between+uint32(len(sets))<<8, append(sets, set)
+			states[string(key)], sets = between+uint32(len(sets))*rowSize, append(sets, set)
 		}
 		return states[string(key)]
 	}
@@ -113,6 +115,7 @@ func newSieve(pattern recordPattern) *sieve {
 			}
 			s.table = append(s.table, next)
 		}
+		s.table = append(s.table, make([]uint32, rowSize-256)...)
 	}
 	for c := range uint32(256) {
 		s.table[seeking+c] = seeking
