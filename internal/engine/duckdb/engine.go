@@ -84,11 +84,14 @@ func (e *Engine) Close() error {
 }
 
 func (e *Engine) connect() {
+	tuneAllocator()
 	settings := url.Values{
 		"autoinstall_known_extensions": {"false"},
 		"autoload_known_extensions":    {"false"},
 		"preserve_insertion_order":     {strconv.FormatBool(e.options.Ordered)},
 		"temp_directory":               {e.options.SpillDir},
+		// Files are local, so threads that read ahead gain nothing, and waking them slows small statements.
+		"async_threads": {"0"},
 	}
 	if e.options.Threads > 0 {
 		settings.Set("threads", strconv.Itoa(e.options.Threads))
