@@ -42,12 +42,13 @@ func duck(b *testing.B, format string, args ...any) {
 
 const followFiles = "CREATE STREAMING TABLE t AS SELECT n FROM STREAM read_files('in', format => 'csv')"
 
-func BenchmarkOneNewFileAmong100000(b *testing.B) {
+// BenchmarkOneNewFile finds it among 100,000 that have been read.
+func BenchmarkOneNewFile(b *testing.B) {
 	dir := b.TempDir()
 	writeFile(b, filepath.Join(dir, "p.sql"), followFiles)
 	writeFile(b, filepath.Join(dir, "millrace.yml"), "libraries: [{file: {path: p.sql}}]")
 	land := func(i int) { writeFile(b, filepath.Join(dir, "in", fmt.Sprint(i, ".csv")), fmt.Sprintf("n\n%d\n", i)) }
-	for i := range 100_000 {
+	for i := range scaled(100_000) {
 		land(i)
 	}
 	started := time.Now()
@@ -64,8 +65,9 @@ func BenchmarkOneNewFileAmong100000(b *testing.B) {
 	b.ReportMetric(update, "s/update")
 }
 
-func BenchmarkThousandthUpdate(b *testing.B) {
-	p := pipelinetest.New(b, followFiles+"; CREATE STREAMING TABLE below AS SELECT n FROM STREAM(t)")
+// BenchmarkLateUpdate compares the 1,000th small update of two streams and a view with the 10th.
+func BenchmarkLateUpdate(b *testing.B) {
+	p := pipelinetest.New(b, followFiles+"; CREATE STREAMING TABLE below AS SELECT n FROM STREAM(t); CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM below")
 	landed := 0
 	land := func(int) {
 		landed++
@@ -85,9 +87,9 @@ func BenchmarkThousandthUpdate(b *testing.B) {
 		}
 		return seconds
 	}
-	tenth, thousandth := around(10), around(1000)
+	tenth, late := around(10), around(scaled(1000))
 	b.ReportMetric(tenth, "s/10th")
-	b.ReportMetric(thousandth/tenth, "1000th/10th")
+	b.ReportMetric(late/tenth, "late/10th")
 }
 
 func BenchmarkChangeOnePercentOfKeys(b *testing.B) {
