@@ -1,158 +1,153 @@
 package settings
 
-// A Document is millrace.yml as JSON, for a form to edit. Saving changes only the values that differ, so
-// comments and order survive. A secret leaves as a numbered placeholder, which stands for it only under its own key.
+// A Document is millrace.yml as JSON, for a form to edit. Whoever edits it may know no secret, and must learn none.
+// So a secret leaves as a numbered placeholder, and both that and a ${reference} are taken back only where they were.
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/millrace-data/millrace/internal/diag"
 )
 
-var (
-	secretKey = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)secret|passw|passphrase|pwd|token|credential|webhook|jaas|authoriz|connection.?string|` +
-			`(api|access|account|private|signing|encryption|license).?key|(^|[._-])(sas|pass|auth|pat)($|[._-])`)
-	})
-	// secretValue finds a URL with a password or a query, and a connection string with a password.
-	secretValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)://[^/\s]*:\S*@|://\S*\?\S*=|(token|password|pwd|secret|key|sig)\s*=|PRIVATE KEY`)
-	})
-	referenceOnly = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$\{[\w.]+\}$`) })
-)
-
-// LooksSecret reports whether a setting's key or value suggests that it should not be shown.
-func LooksSecret(key, value string) bool {
-	return value != "" && !referenceOnly().MatchString(value) && (secretKey().MatchString(key) || secretValue().MatchString(value))
-}
-
-// Public returns the configuration and the parameters, less those that are or look secret.
-func (s *Settings) Public() map[string]string {
-	values := map[string]string{}
-	for _, layer := range []map[string]string{s.Configuration, s.Parameters} {
-		for key, value := range layer {
-			if values[key] = value; LooksSecret(key, value) || s.Redact(value) != value {
-				delete(values, key)
-			}
-		}
-	}
-	return values
-}
-
-// Conceal is Redact, and also hides the values that Public leaves out.
-func (s *Settings) Conceal(text string) string {
-	text = s.Redact(text)
-	for _, layer := range []map[string]string{s.Configuration, s.Parameters} {
-		for key, value := range layer {
-			if len(value) >= shortestSecret && strings.Contains(text, value) && LooksSecret(key, value) {
-				text = strings.ReplaceAll(text, value, "<"+key+">")
-			}
-		}
-	}
-	return text
-}
-
 // Document is the settings file that Millrace owns in a pipeline's folder. The file need not exist.
 type Document struct {
 	Path string
 	// Revision changes whenever the file does.
 	Revision string
-	// Values has every scalar but a boolean as a string, so that 007 keeps its zeros.
-	Values any
+	// Values are in the file's order. Every scalar but a boolean is a string, so that 007 keeps its zeros.
+	Values json.RawMessage
 
-	file   yaml.Node
-	hidden map[string]string
+	text string
+	file yaml.Node
+	// written has, for each scalar and key as it is shown, what the file says.
+	written map[placed]string
 }
 
+// placed is a text with the keys that lead to it.
+type placed struct{ path, text string }
+
+const hiddenPrefix = "<hidden "
+
 // OpenDocument reads the millrace.yml of a folder.
-func OpenDocument(dir string) (*Document, error) {
-	d := &Document{Path: filepath.Join(dir, ownStem+".yml"), hidden: map[string]string{}}
+func OpenDocument(dir string) (_ *Document, err error) {
+	d := &Document{Path: filepath.Join(dir, ownStem+".yml"), written: map[placed]string{}}
 	entries, _ := os.ReadDir(dir) // A folder that is yet to be made has no settings.
 	if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return isOwnFile(entry.Name()) }); i >= 0 {
 		d.Path = filepath.Join(dir, entries[i].Name())
 	}
-	text, err := readText(d.Path, maxFileBytes+1)
-	if info, statErr := os.Stat(d.Path); statErr == nil {
+	if info, err := os.Stat(d.Path); err == nil {
 		d.Revision = fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size())
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if d.text, err = readText(d.Path, maxFileBytes+1); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if len(text) > maxFileBytes || yaml.Unmarshal([]byte(text), &d.file) != nil || hasAlias(&d.file) {
-		return nil, diag.Errorf(diag.Span{}, Invalid, "%s is not plain YAML that a form can edit", d.Path).WithHint("edit the file itself")
+	if len(d.text) > maxFileBytes || !d.parse() {
+		return nil, d.beyondAForm()
 	}
-	if len(d.file.Content) == 0 || d.file.Content[0].Kind != yaml.MappingNode {
-		d.file = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	}
-	d.Values = d.shown("", d.file.Content[0])
+	d.Values = d.show("", d.file.Content[0], new(int))
 	return d, nil
 }
 
-func hasAlias(n *yaml.Node) bool {
-	return n.Kind == yaml.AliasNode || slices.ContainsFunc(n.Content, hasAlias)
+func (d *Document) beyondAForm() error {
+	return diag.Errorf(diag.Span{}, Invalid, "%s is not plain YAML that a form can edit", d.Path).WithHint("edit the file itself")
 }
 
-func (d *Document) shown(key string, n *yaml.Node) any {
+// parse reports whether the text is at most one map, with no aliases and no key twice.
+func (d *Document) parse() bool {
+	text := strings.ReplaceAll(d.text, "\r\n", "\n")
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&d.file); err != nil && !errors.Is(err, io.EOF) || !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+		return false
+	}
+	if len(d.file.Content) == 0 || d.file.Content[0].Tag == "!!null" {
+		comments := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.HasPrefix(strings.TrimSpace(line), "#") })
+		d.file = yaml.Node{Kind: yaml.DocumentNode, HeadComment: joinComments(comments...), Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+	}
+	return d.file.Content[0].Kind == yaml.MappingNode && isPlain(&d.file)
+}
+
+func isPlain(n *yaml.Node) bool {
+	keys := map[string]bool{}
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			if child.Kind != yaml.ScalarNode || keys[child.Value] {
+				return false
+			}
+			keys[child.Value] = true
+		}
+		if !isPlain(child) {
+			return false
+		}
+	}
+	return n.Kind != yaml.AliasNode
+}
+
+func (d *Document) show(path string, n *yaml.Node, hidden *int) []byte {
+	var parts [][]byte
 	switch {
 	case n.Kind == yaml.MappingNode:
-		values := map[string]any{}
 		for pair := range slices.Chunk(n.Content, 2) {
-			values[pair[0].Value] = d.shown(pair[0].Value, pair[1])
+			key := pair[0].Value
+			parts = append(parts, fmt.Appendf(nil, "%s:%s", d.showText(path, key, key), d.show(below(path, key), pair[1], hidden)))
 		}
-		return values
+		return fmt.Appendf(nil, "{%s}", bytes.Join(parts, []byte(",")))
 	case n.Kind == yaml.SequenceNode:
-		items := []any{}
 		for _, item := range n.Content {
-			items = append(items, d.shown(key, item))
+			parts = append(parts, d.show(path, item, hidden))
 		}
-		return items
+		return fmt.Appendf(nil, "[%s]", bytes.Join(parts, []byte(",")))
 	case n.Tag == "!!null":
-		return nil
-	case n.Tag == "!!bool" && n.Value == strings.ToLower(n.Value):
-		return n.Value == "true"
-	case LooksSecret(key, n.Value):
-		placeholder := fmt.Sprintf("%s%d>", hiddenPrefix, len(d.hidden)+1)
-		d.hidden[key+placeholder] = n.Value
-		return placeholder
+		return []byte("null")
+	case n.Tag == "!!bool":
+		return fmt.Append(nil, strings.EqualFold(n.Value, "true"))
+	case LooksSecret(path, n.Value):
+		*hidden++
+		return d.showText(path, fmt.Sprintf("%s%d>", hiddenPrefix, *hidden), n.Value)
 	}
-	return n.Value
+	return d.showText(path, n.Value, n.Value)
 }
 
-const hiddenPrefix = "<hidden "
+func (d *Document) showText(path, shown, written string) []byte {
+	d.written[placed{path, shown}] = written
+	quoted, _ := json.Marshal(shown) // A string cannot fail.
+	return quoted
+}
+
+func below(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
 
 // Edit returns the text that the file has with other values. It writes nothing, and uses the document up.
 func (d *Document) Edit(values json.RawMessage) (string, error) {
 	decoder := json.NewDecoder(bytes.NewReader(values))
 	decoder.UseNumber()
 	edited, err := d.decode(decoder, "", 0)
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
+	case edited.Kind != yaml.MappingNode || !isPlain(edited):
+		return "", diag.Errorf(diag.Span{}, Invalid, "settings must be a map of keys to values, with no key twice")
+	case sameValue(d.file.Content[0], edited):
+		return d.text, nil
 	}
-	if edited.Kind != yaml.MappingNode {
-		return "", diag.Errorf(diag.Span{}, Invalid, "settings must be a map of keys to values")
+	text, err := rewrite(d.text, &d.file, edited)
+	if check := (&Document{text: text}); err != nil || !check.parse() || !sameValue(check.file.Content[0], edited) {
+		return "", d.beyondAForm()
 	}
-	d.file.Content[0] = revised(d.file.Content[0], edited)
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(&d.file), encoder.Close())
-	return text.String(), err
+	return text, nil
 }
 
-// decode reads one JSON value, keeping the order of keys, and puts the secrets back.
-func (d *Document) decode(decoder *json.Decoder, key string, depth int) (*yaml.Node, error) {
+// decode reads one JSON value, keeping the order of keys.
+func (d *Document) decode(decoder *json.Decoder, path string, depth int) (*yaml.Node, error) {
 	token, err := decoder.Token()
 	if err != nil || depth > maxDepth {
 		return nil, diag.Errorf(diag.Span{}, Invalid, "the settings are not JSON, or nest more than %d deep", maxDepth)
@@ -164,10 +159,11 @@ func (d *Document) decode(decoder *json.Decoder, key string, depth int) (*yaml.N
 			n.Kind = yaml.MappingNode
 		}
 		for decoder.More() {
+			inner := path
 			if n.Kind == yaml.MappingNode && len(n.Content)%2 == 1 {
-				key = n.Content[len(n.Content)-1].Value
+				inner = below(path, n.Content[len(n.Content)-1].Value)
 			}
-			item, err := d.decode(decoder, key, depth+1)
+			item, err := d.decode(decoder, inner, depth+1)
 			if err != nil {
 				return nil, err
 			}
@@ -176,12 +172,8 @@ func (d *Document) decode(decoder *json.Decoder, key string, depth int) (*yaml.N
 		_, err := decoder.Token()
 		return n, err
 	case string:
-		if secret, ok := d.hidden[key+token]; ok {
-			token = secret
-		} else if strings.Contains(token, hiddenPrefix) {
-			return nil, diag.Errorf(diag.Span{}, Invalid, "a hidden value cannot be changed in part, or moved to `%s`", key).WithHint("type the whole value")
-		}
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}, nil
+		text, err := d.restore(path, token)
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}, err
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, nil
 	default:
@@ -189,34 +181,41 @@ func (d *Document) decode(decoder *json.Decoder, key string, depth int) (*yaml.N
 	}
 }
 
-// revised returns a node with the values of edited, and as much of old's comments, order and style as still applies.
-func revised(old, edited *yaml.Node) *yaml.Node {
-	switch {
-	case old.Kind != edited.Kind || old.Kind == yaml.ScalarNode && old.Value != edited.Value:
-		if edited.Kind == yaml.ScalarNode {
-			edited.HeadComment, edited.LineComment, edited.FootComment = old.HeadComment, old.LineComment, old.FootComment
-		}
-		return edited
-	case old.Kind == yaml.SequenceNode:
-		for i := range min(len(old.Content), len(edited.Content)) {
-			edited.Content[i] = revised(old.Content[i], edited.Content[i])
-		}
-		old.Content = edited.Content
-	case old.Kind == yaml.MappingNode:
-		wanted := map[string]*yaml.Node{}
-		for pair := range slices.Chunk(edited.Content, 2) {
-			wanted[pair[0].Value] = pair[1]
-		}
-		var content []*yaml.Node
-		for pair := range slices.Chunk(slices.Concat(old.Content, edited.Content), 2) {
-			if value := wanted[pair[0].Value]; value == pair[1] {
-				content = append(content, pair...)
-			} else if value != nil {
-				content = append(content, pair[0], revised(pair[1], value))
-			}
-			delete(wanted, pair[0].Value)
-		}
-		old.Content = content
+// restore puts a secret back. A new reference is taken only as a whole webhook, where its value is neither shown nor sent elsewhere.
+func (d *Document) restore(path, text string) (string, error) {
+	switch written, known := d.written[placed{path, text}]; {
+	case known:
+		return written, nil
+	case strings.Contains(text, hiddenPrefix):
+		return "", diag.Errorf(diag.Span{}, Invalid, "a hidden value cannot be changed in part, or moved to `%s`", path).WithHint("type the whole value")
+	case strings.Contains(text, "${") && (path != "notifications.webhook" || !referenceOnly().MatchString(text)):
+		return "", diag.Errorf(diag.Span{}, Invalid, "a new or changed ${…} in `%s` could reveal a secret", path).
+			WithHint("make this change in %s itself", filepath.Base(d.Path))
 	}
-	return old
+	return text, nil
+}
+
+// Save replaces the file in one step. It keeps the permissions, which may guard secrets, and writes through a link.
+func (d *Document) Save(text string) error {
+	if text == d.text {
+		return nil
+	}
+	target, err := filepath.EvalSymlinks(d.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.WriteFile(d.Path, []byte(text), 0o666)
+	}
+	info, statErr := os.Stat(target)
+	if err != nil || statErr != nil {
+		return errors.Join(err, statErr)
+	}
+	staged, err := os.CreateTemp(filepath.Dir(target), ".settings-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(staged.Name()) }() // It is gone if all went well.
+	_, err = staged.WriteString(text)
+	if err := errors.Join(err, staged.Chmod(info.Mode().Perm()), staged.Sync(), staged.Close()); err != nil {
+		return err
+	}
+	return os.Rename(staged.Name(), target)
 }

@@ -1,0 +1,188 @@
+package settings
+
+// An edit changes only the values that differ, so order, quoting, blank lines and comments survive it.
+// A comment on a line of its own survives even the removal of what it stood beside: it may be about anything.
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// blankLine is a comment that stands for one, since the YAML library keeps only comments.
+const blankLine = "#millrace: blank line"
+
+// rewrite returns the text of a parsed file with the values of edited.
+func rewrite(text string, file, edited *yaml.Node) (string, error) {
+	root := file.Content[0]
+	markBlankLines(root, strings.Split(text, "\n"))
+	var encoded strings.Builder
+	encoder := yaml.NewEncoder(&encoded)
+	encoder.SetIndent(indentOf(root))
+	file.FootComment = joinComments(revise(root, edited), file.FootComment)
+	err := errors.Join(encoder.Encode(file), encoder.Close())
+
+	var lines []string
+	for line := range strings.SplitSeq(encoded.String(), "\n") {
+		if strings.TrimSpace(line) != blankLine {
+			lines = append(lines, line)
+		} else if len(lines) > 0 && lines[len(lines)-1] != "" {
+			lines = append(lines, "")
+		}
+	}
+	if strings.Contains(text, "\r\n") {
+		return strings.Join(lines, "\r\n"), err
+	}
+	return strings.Join(lines, "\n"), err
+}
+
+// entriesOf returns a map's pairs, or a list's items each by itself.
+func entriesOf(n *yaml.Node) [][]*yaml.Node {
+	if n.Kind == yaml.MappingNode {
+		return slices.Collect(slices.Chunk(n.Content, 2))
+	}
+	return slices.Collect(slices.Chunk(n.Content, 1))
+}
+
+func markBlankLines(n *yaml.Node, lines []string) {
+	if n.Style&yaml.FlowStyle != 0 {
+		return
+	}
+	for i, entry := range entriesOf(n) {
+		first := entry[0]
+		above := first.Line - 2
+		if first.HeadComment != "" {
+			above -= 1 + strings.Count(first.HeadComment, "\n")
+		}
+		if i > 0 && above >= 0 && above < len(lines) && strings.TrimSpace(lines[above]) == "" {
+			first.HeadComment = joinComments(blankLine, first.HeadComment)
+		}
+		markBlankLines(entry[len(entry)-1], lines)
+	}
+}
+
+func indentOf(root *yaml.Node) int {
+	for _, pair := range entriesOf(root) {
+		if value := pair[1]; value.Kind == yaml.MappingNode && value.Line > pair[0].Line {
+			return max(2, value.Column-pair[0].Column)
+		}
+	}
+	return 2
+}
+
+func joinComments(comments ...string) string {
+	return strings.Join(slices.DeleteFunc(comments, func(comment string) bool { return comment == "" }), "\n")
+}
+
+// ownLineComments returns the comments in some nodes that have a line to themselves.
+func ownLineComments(nodes ...*yaml.Node) (comments string) {
+	for _, n := range nodes {
+		comments = joinComments(comments, n.HeadComment, ownLineComments(n.Content...), n.FootComment)
+	}
+	return comments
+}
+
+// sameValue compares as the settings read values, which is as text.
+func sameValue(old, edited *yaml.Node) bool {
+	switch {
+	case old.Kind != edited.Kind:
+		return false
+	case old.Kind == yaml.MappingNode:
+		return samePairs(old, edited)
+	case old.Kind == yaml.SequenceNode:
+		return slices.EqualFunc(old.Content, edited.Content, sameValue)
+	case old.Tag == "!!null":
+		return edited.Value == ""
+	case old.Tag == "!!bool":
+		return strings.EqualFold(old.Value, edited.Value)
+	}
+	return old.Value == edited.Value
+}
+
+func samePairs(old, edited *yaml.Node) bool {
+	values := valuesByKey(edited)
+	return len(old.Content) == len(edited.Content) && !slices.ContainsFunc(entriesOf(old), func(pair []*yaml.Node) bool {
+		return values[pair[0].Value] == nil || !sameValue(pair[1], values[pair[0].Value])
+	})
+}
+
+func valuesByKey(mapping *yaml.Node) map[string]*yaml.Node {
+	values := map[string]*yaml.Node{}
+	for _, pair := range entriesOf(mapping) {
+		values[pair[0].Value] = pair[1]
+	}
+	return values
+}
+
+// revise gives old the values of edited. It returns the comments that have no place left in it.
+func revise(old, edited *yaml.Node) (homeless string) {
+	switch {
+	case sameValue(old, edited):
+	case old.Kind != edited.Kind:
+		homeless, *old = joinComments(ownLineComments(old), old.LineComment), *edited
+	case old.Kind == yaml.MappingNode:
+		return reviseMap(old, edited)
+	case old.Kind == yaml.SequenceNode:
+		return reviseList(old, edited)
+	default:
+		// A form gives a number back as a string, which need not gain quotes.
+		if plain := (&yaml.Node{Kind: yaml.ScalarNode, Value: edited.Value}); old.Tag != "!!str" && plain.ShortTag() == old.Tag {
+			edited = plain
+		} else if edited.Tag != "!!str" {
+			old.Style = 0
+		}
+		old.Tag, old.Value = edited.Tag, edited.Value
+	}
+	return homeless
+}
+
+func reviseMap(old, edited *yaml.Node) (homeless string) {
+	wanted := valuesByKey(edited)
+	entries := slices.Concat(entriesOf(old), entriesOf(edited))
+	count := len(old.Content) / 2
+	old.Content = nil
+	for i, pair := range entries {
+		if value := wanted[pair[0].Value]; value != nil {
+			pair[0].HeadComment, homeless = joinComments(homeless, pair[0].HeadComment, revise(pair[1], value)), ""
+			old.Content = append(old.Content, pair...)
+			delete(wanted, pair[0].Value)
+		} else if i < count {
+			homeless = joinComments(homeless, ownLineComments(pair...))
+		}
+	}
+	if len(old.Content) == 0 {
+		return homeless
+	}
+	last := old.Content[len(old.Content)-2]
+	last.FootComment = joinComments(last.FootComment, homeless)
+	return ""
+}
+
+// mostMatched bounds the search for an item that has only moved, so that an edit takes time in proportion to the list.
+const mostMatched = 100
+
+// reviseList pairs the items that are unchanged first, so that each keeps its comments when another is removed.
+func reviseList(old, edited *yaml.Node) (homeless string) {
+	left, items := slices.Clone(old.Content), make([]*yaml.Node, len(edited.Content))
+	for i, item := range edited.Content {
+		if k := slices.IndexFunc(left[:min(len(left), mostMatched)], func(was *yaml.Node) bool { return sameValue(was, item) }); k >= 0 {
+			items[i] = left[k]
+			copy(left[1:], left[:k])
+			left = left[1:]
+		}
+	}
+	for i, item := range edited.Content {
+		switch {
+		case items[i] != nil:
+		case len(left) == 0:
+			items[i] = item
+		default:
+			items[i], left = left[0], left[1:]
+			homeless = joinComments(homeless, revise(items[i], item))
+		}
+	}
+	old.Content = items
+	return joinComments(homeless, ownLineComments(left...))
+}

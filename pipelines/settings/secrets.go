@@ -1,0 +1,50 @@
+package settings
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var (
+	secretKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)secret|passw|passphrase|pwd|token|credential|webhook|jaas|authoriz|connection.?string|` +
+			`(api|access|account|private|signing|encryption|license).?key|(^|[._-])(sas|pass|auth|pat)($|[._-])`)
+	})
+	// secretValue finds a URL with a password or a query, and a connection string with a password.
+	secretValue = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)://[^/\s]*:\S*@|://\S*\?\S*=|(token|password|pwd|secret|key|sig)\s*=|PRIVATE KEY`)
+	})
+	referenceOnly = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$\{[\w.]+\}$`) })
+)
+
+// LooksSecret reports whether a setting's key or value suggests that it should not be shown.
+func LooksSecret(key, value string) bool {
+	return value != "" && !referenceOnly().MatchString(value) && (secretKey().MatchString(key) || secretValue().MatchString(value))
+}
+
+// Public returns the configuration and the parameters, less those that are or look secret.
+func (s *Settings) Public() map[string]string {
+	values := map[string]string{}
+	for _, layer := range []map[string]string{s.Configuration, s.Parameters} {
+		for key, value := range layer {
+			if values[key] = value; LooksSecret(key, value) || s.Redact(value) != value {
+				delete(values, key)
+			}
+		}
+	}
+	return values
+}
+
+// Conceal is Redact, and also hides the values that Public leaves out.
+func (s *Settings) Conceal(text string) string {
+	text = s.Redact(text)
+	for _, layer := range []map[string]string{s.Configuration, s.Parameters} {
+		for key, value := range layer {
+			if len(value) >= shortestSecret && strings.Contains(text, value) && LooksSecret(key, value) {
+				text = strings.ReplaceAll(text, value, "<"+key+">")
+			}
+		}
+	}
+	return text
+}
