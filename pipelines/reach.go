@@ -133,14 +133,11 @@ func (r *Reach) Covers(place settings.Location) bool {
 // holds reports whether a path is at or below a place, or something that the place's pattern matches.
 func holds(root settings.Location, target string) bool {
 	rest, below := strings.CutPrefix(filepath.ToSlash(target)+"/", strings.TrimSuffix(filepath.ToSlash(root.Base), "/")+"/")
-	if !below || root.Pattern == "" {
-		return below
-	}
-	// A listing passes over hidden names, so a pattern does not declare them.
-	if strings.Contains("/"+rest, "/.") {
+	// A listing passes over hidden names, such as .env, so neither a folder nor a pattern declares them.
+	if !below || strings.Contains("/"+rest, "/.") {
 		return false
 	}
-	return doublestar.MatchUnvalidated(path.Join(root.Pattern, "**"), strings.TrimSuffix(rest, "/"))
+	return root.Pattern == "" || doublestar.MatchUnvalidated(path.Join(root.Pattern, "**"), strings.TrimSuffix(rest, "/"))
 }
 
 // climbs finds the steps upward that cleaning a local path would have removed, and those that a server might decode.

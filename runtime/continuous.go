@@ -27,11 +27,11 @@ import (
 // upkeepInterval is how often a continuous update tells other pipelines how far it has read, and learns the same of them.
 const upkeepInterval = time.Minute
 
-// Continuous runs one update that keeps the tables up to date until ctx ends, which is no error.
+// Continuous runs one update that keeps the tables up to date until ctx ends or it is stopped, which is no error.
 // It also ends, after one last turn for each table, when Request.Drain is closed or a flow fails for good.
 func (r *Runtime) Continuous(ctx context.Context, p *pipelines.Pipeline, request Request) (*Result, error) {
 	result, err := r.execute(ctx, p, &update{Runtime: r, request: request, live: &live{ending: make(chan struct{})}})
-	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) || errors.Is(err, ErrStopped) {
 		err = nil
 	}
 	return result, err

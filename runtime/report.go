@@ -36,7 +36,7 @@ type reporter struct {
 func newReporter(log event.Log, config *settings.Settings, number int64, observe func(event.Event)) (*reporter, error) {
 	writer, err := log.Append(number)
 	origin := event.Origin{Pipeline: config.Name, UpdateID: uuid.NewString(), UpdateNumber: number}
-	return &reporter{origin: origin, redact: config.Redact, observe: observe, writer: writer}, err
+	return &reporter{origin: origin, redact: config.Conceal, observe: observe, writer: writer}, err
 }
 
 func (r *reporter) emit(origin event.Origin, level event.Level, message string, fault error, details event.Details) {

@@ -93,6 +93,8 @@ func (r *Runtime) execute(ctx context.Context, p *pipelines.Pipeline, u *update)
 	if err != nil {
 		return nil, err
 	}
+	ctx, release := u.untilStopped(ctx)
+	defer release()
 	faults := u.run(ctx, objections)
 	state, err := u.end(ctx, faults)
 	return &Result{Number: u.record.Updates, State: state, Runs: u.events.runs.All, Duration: time.Since(started)}, err

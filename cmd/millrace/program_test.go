@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +33,16 @@ func TestGoProgram(t *testing.T) {
 	contains(t, string(output), "p\nb\n")
 	output, _ = command(dir, "validate", "--set", "top=many").CombinedOutput()
 	contains(t, string(output), "main.go:28:9: error", "LIMIT ${top}`))")
+
+	page := startServer(t, dir, "serve", "--addr", "127.0.0.1:0")
+	var served []struct{ ID string }
+	check(t, json.Unmarshal([]byte(page.call("GET /api/pipelines", "")), &served))
+	api := "/api/pipelines/" + served[0].ID
+	contains(t, page.call("POST "+api+"/updates", ""), `"number":3`)
+	page.await("GET "+api+"/updates/3", "", `"state":"COMPLETED"`)
+	contains(t, page.call("GET "+api+"/datasets/orders", ""), "main.go:")
+	contains(t, page.call("POST "+api+"/query", `{"sql": "SELECT tidy(' C ')"}`), `[["c"]]`)
+	page.stop()
 
 	source, err := os.ReadFile(filepath.Join(dir, "main.go"))
 	check(t, err)

@@ -30,11 +30,10 @@ const (
 	onStaleTable  settings.Alert = "on-stale-table"
 )
 
-const (
-	// alertInterval is how long findings are gathered into one message while an update lasts, and how often staleness is checked.
-	alertInterval = time.Minute
-	staleNote     = "stale"
-)
+const staleNote = "stale"
+
+// alertInterval is how long findings are gathered into one message while an update lasts, and how often staleness is checked.
+var alertInterval = time.Minute
 
 // Alerts sends the notifications of one update. Nothing that it does can fail or hold up the update.
 type Alerts struct {

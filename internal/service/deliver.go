@@ -72,12 +72,12 @@ func (n notifier) send(ctx context.Context, messages []message) {
 	for _, m := range messages {
 		details := []string{}
 		for _, line := range m.Details[:min(len(m.Details), mostDetails)] {
-			details = append(details, config.Redact(line))
+			details = append(details, diag.Printable(config.Conceal(line)))
 		}
 		if more := len(m.Details) - mostDetails; more > 0 {
 			details = append(details, fmt.Sprintf("and %d more", more))
 		}
-		m.Pipeline, m.Details = config.Name, details
+		m.Pipeline, m.Details = strings.Join(strings.Fields(config.Name), " "), details
 		if len(m.to.EmailRecipients) > 0 {
 			sending.Go(func() { n.persist(ctx, "email", m, sendEmail) })
 		}

@@ -79,6 +79,7 @@ func FleetOfOne(path string, options Options) (*Fleet, error) {
 func newFleet(options Options) *Fleet {
 	f := &Fleet{options: options, metrics: newMetrics()}
 	f.ctx, f.stop = context.WithCancel(context.Background())
+	f.metrics.registry.MustRegister(newJobMetrics(f))
 	return f
 }
 

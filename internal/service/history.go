@@ -24,6 +24,7 @@ type History struct {
 // Update is one update, as far as its events go.
 type Update struct {
 	Number int64
+	ID     string
 	State  event.Status
 	// Last is the time of the latest event.
 	Started, Last time.Time
@@ -119,7 +120,7 @@ func (h *History) fold(number int64) (*folding, error) {
 
 func (f *folding) add(e event.Event) {
 	if f.Events++; f.Events == 1 {
-		f.Started = e.Time
+		f.ID, f.Started = e.Origin.UpdateID, e.Time
 	}
 	if f.runs.Add(e); f.State != event.Running {
 		return

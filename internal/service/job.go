@@ -62,6 +62,8 @@ type Job struct {
 	Streaming bool `json:"streaming"`
 	// Detached says that nobody waits for the job, so that a server resumes it if it is interrupted.
 	Detached bool `json:"detached,omitempty"`
+	// Confined says that the query came from the page, so that a server holds it to the same when it resumes it.
+	Confined bool `json:"confined,omitempty"`
 	// State is empty for a job that has only been planned.
 	State JobState `json:"state"`
 	Error string   `json:"error,omitempty"`

@@ -49,10 +49,12 @@ func (j *Jobs) plan(ctx context.Context, spec JobSpec) (*plannedJob, error) {
 	if err != nil {
 		return nil, err
 	}
+	resumed := strings.TrimSpace(spec.Query) == ""
 	if spec, err = completed(spec, earlier); err != nil {
 		return nil, err
 	}
 	p := &plannedJob{Job: &Job{JobSpec: spec}, earlier: earlier}
+	p.Confined = j.within != nil || resumed && earlier.Confined
 	config, err := j.settingsOf(spec.Name)
 	if err == nil {
 		err = p.declare(config)

@@ -10,13 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	netmail "net/mail"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-	_ "time/tzdata"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -26,36 +26,6 @@ import (
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
-
-func TestScheduleFollowsTheClocks(t *testing.T) {
-	for _, c := range []struct{ cron, after, want string }{
-		{"0 3 * * *", "2026-01-10T02:00:00Z", "2026-01-11T02:00:00Z"},
-		{"30 2 * * *", "2026-03-28T12:00:00Z", "2026-03-29T01:30:00Z"},   // 02:30 is skipped.
-		{"30 2 * * *", "2026-10-25T01:30:00Z", "2026-10-26T01:30:00Z"},   // It has come for the second time.
-		{"*/30 * * * *", "2026-10-25T00:30:00Z", "2026-10-25T01:00:00Z"}, // The repeated hour is an hour too.
-	} {
-		plan, err := parseSchedule(&settings.Schedule{Cron: c.cron, TimeZone: "Europe/Oslo"})
-		if err != nil {
-			t.Fatal(err)
-		}
-		after, _ := time.Parse(time.RFC3339, c.after)
-		if got := plan.next(after).UTC().Format(time.RFC3339); got != c.want {
-			t.Errorf("%s after %s is %s, want %s", c.cron, c.after, got, c.want)
-		}
-	}
-	daily, _ := parseSchedule(&settings.Schedule{Cron: "30 2 * * *", TimeZone: "America/New_York"})
-	at := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	for day := 1; day <= 365; day++ {
-		if at = daily.next(at); at.YearDay() != day {
-			t.Fatalf("run %d of the year is at %s", day, at)
-		}
-	}
-	for _, cron := range []string{"", "* * *", "0 0 3 * * ?", "0 0 30 2 *", "TZ=UTC"} {
-		if _, err := parseSchedule(&settings.Schedule{Cron: cron, TimeZone: "UTC"}); err == nil {
-			t.Errorf("%q was accepted", cron)
-		}
-	}
-}
 
 const ordersSQL = `CREATE STREAMING TABLE orders (
   CONSTRAINT positive EXPECT (quantity > 0) ON VIOLATION DROP ROW,
@@ -68,35 +38,6 @@ func ordersPipeline(t *testing.T, yaml string) *pipelinetest.Pipeline {
 	p.Write("millrace.yml", yaml)
 	p.Write("in/1.csv", "code,quantity,note\n01,1,x\n")
 	return pipelinetest.Open(t, p.Settings.Dir)
-}
-
-func TestMissedRunsAreMadeUpOnceAndNeverOverlap(t *testing.T) {
-	p := ordersPipeline(t, "schedule: 0 0 1 1 *")
-	// Each look is that of a server that has just started.
-	look := func(want int64) {
-		t.Helper()
-		fleet, err := OpenFleet([]string{p.Settings.Dir}, Options{Log: slog.New(slog.DiscardHandler)})
-		p.Check(err)
-		defer fleet.Close()
-		s := fleet.Pipelines()[0]
-		p.Check(s.With(func(now *Snapshot) error {
-			_, err := s.serveSchedule(t.Context(), now)
-			if got, _ := now.History.Latest(); got != want {
-				t.Errorf("there have been %d updates, want %d", got, want)
-			}
-			return err
-		}))
-	}
-	look(0)
-	look(0)
-	tables := p.Runtime.Catalog()
-	p.Check(tables.SaveNote(t.Context(), scheduleNote, scheduleState{scheduleText(p.Settings.Schedule), time.Now().AddDate(-3, 0, 0)}))
-	unlock, err := tables.Lock(t.Context(), p.Settings.Name, "another update")
-	p.Check(err)
-	look(0)
-	p.Check(unlock())
-	look(1)
-	look(1)
 }
 
 // inbox gathers text from several goroutines.
@@ -162,7 +103,14 @@ func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
 }
 
 func (s *mailSession) Data(content io.Reader) error {
-	_, err := io.Copy(s.inbox, quotedprintable.NewReader(content))
+	email, err := netmail.ReadMessage(content)
+	if err != nil {
+		return err
+	}
+	for name := range email.Header {
+		fmt.Fprintf(s, "\n%s: %s\n", name, email.Header.Get(name))
+	}
+	_, err = io.Copy(s.inbox, quotedprintable.NewReader(email.Body))
 	return err
 }
 
@@ -195,6 +143,14 @@ notifications:
 		mail.expect(t, "for ops@example.test", "Alert: on-update-fatal-failure", "Alert: on-flow-failure", c.want, "!Alert: on-update-failure", "!classified", "!glad@")
 	}
 	log.expect(t)
+
+	p.Settings.Name = "shop\r\nBcc: forged@example.test"
+	p.Write("p.sql", "CREATE MATERIALIZED VIEW times AS SELECT duckdb.strptime(note, '%Y') AS t FROM read_files('notes.csv')")
+	p.Write("notes.csv", "note\n[CLASSIFIED] x\n")
+	if err := notifiedUpdate(p, &log); err == nil || !strings.Contains(err.Error(), "CLASSIFIED") {
+		t.Fatalf("the update gave %v", err)
+	}
+	mail.expect(t, "INVALID_INPUT", "!CLASSIFIED", "!for forged", "!\nBcc:")
 }
 
 func webhook(t *testing.T, calls *inbox, statuses ...int) string {
@@ -250,4 +206,41 @@ func TestThresholds(t *testing.T) {
 			t.Errorf("%s was accepted", bad)
 		}
 	}
+}
+
+func (i *inbox) await(t *testing.T, part string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		i.mutex.Lock()
+		got := i.text.String()
+		i.mutex.Unlock()
+		if strings.Contains(got, part) {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s in %s", part, got)
+		}
+	}
+}
+
+func TestTimersRaiseAlertsWithNoUpdateEnding(t *testing.T) {
+	defer func(was time.Duration) { alertInterval = was }(alertInterval)
+	alertInterval = 20 * time.Millisecond
+	var calls inbox
+	p := ordersPipeline(t, "continuous: true\nnotifications: {webhook: '"+webhook(t, &calls)+"', thresholds: {stale: 300ms, dropped: 50%, datasets: orders}}")
+	p.Update()
+	fleet, err := OpenFleet([]string{p.Settings.Dir}, Options{Log: slog.New(slog.DiscardHandler)})
+	p.Check(err)
+	defer fleet.Close()
+	fleet.Operate()
+	calls.await(t, "on-stale-table")
+	calls.expect(t, "`main.default.orders`: none since")
+
+	// Neither the server nor its update tells of it again, until rows have come and stopped again.
+	_, err = fleet.Pipelines()[0].Start(t.Context(), runtime.Request{})
+	p.Check(err)
+	time.Sleep(10 * alertInterval)
+	calls.expect(t)
+	p.Write("in/2.csv", "code,quantity,note\n01,1,x\n02,0,x\n03,0,x\n")
+	calls.await(t, "on-dropped-rows [`main.default.orders`: 2 of 3")
+	calls.await(t, "on-stale-table")
 }

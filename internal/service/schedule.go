@@ -59,16 +59,34 @@ func (s *schedule) next(after time.Time) time.Time {
 	if !ok || spec.Hour&everyHour == everyHour {
 		return s.Next(after)
 	}
-	for clock := inZone(after, time.UTC); ; {
-		if clock = s.Next(clock); clock.IsZero() || inZone(clock, s.zone).After(after) {
-			return inZone(clock, s.zone)
+	for clock := s.Next(inZone(after, time.UTC)); !clock.IsZero(); clock = s.Next(clock) {
+		if moment := firstReaching(clock, s.zone); moment.After(after) {
+			return moment
 		}
 	}
+	return time.Time{}
 }
 
-// inZone returns the moment at which a zone's clocks show what t's do.
+// inZone returns a moment at which a zone's clocks show what t's do. Around a change, which one is not defined.
 func inZone(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}
+
+// firstReaching returns the moment at which a zone's clocks first show a time, or jump past it.
+func firstReaching(clock time.Time, zone *time.Location) time.Time {
+	moment := inZone(clock, zone)
+	start, end := moment.ZoneBounds()
+	switch inZone(moment, time.UTC).Compare(clock) {
+	case -1:
+		return end
+	case 1:
+		return start
+	}
+	_, offsetBefore := start.Add(-time.Second).Zone()
+	if earlier := clock.Add(-time.Duration(offsetBefore) * time.Second); !start.IsZero() && earlier.Before(start) {
+		return earlier.In(zone)
+	}
+	return moment
 }
 
 // scheduleState holds the schedule too, so that a new one owes nothing for the past.
@@ -134,6 +152,9 @@ func (s *Served) serveSchedule(ctx context.Context, now *Snapshot) (time.Time, e
 	}
 	tables, present := now.Runtime.Catalog(), scheduleState{scheduleText(now.Settings.Schedule), time.Now()}
 	state, err := catalog.ReadNote[scheduleState](ctx, tables, scheduleNote)
+	if state.Schedule == s.scheduled.Schedule && state.Served.Before(s.scheduled.Served) {
+		state = s.scheduled
+	}
 	switch {
 	case err != nil:
 		return time.Time{}, err
@@ -155,6 +176,7 @@ func (s *Served) serveSchedule(ctx context.Context, now *Snapshot) (time.Time, e
 	if isBusy(err) || ctx.Err() != nil {
 		return time.Time{}, nil
 	}
+	s.scheduled = present
 	if err := tables.SaveNote(ctx, scheduleNote, present); err != nil {
 		return time.Time{}, err
 	}

@@ -40,6 +40,8 @@ type Served struct {
 	options Options
 	// development is the same pipeline with --development. It is nil in that one.
 	development *Served
+	// scheduled is the schedule's note as it was last to be saved. Without it, a full disk would start an update at every look.
+	scheduled scheduleState
 
 	mutex   sync.Mutex
 	loaded  *loaded

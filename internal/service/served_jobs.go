@@ -17,20 +17,13 @@ func (s *Served) Jobs() (*Jobs, error) {
 	return OpenJobs(s.Path, s.options.Overrides, s.options.Resources)
 }
 
-func (s *Served) confinedJobs(now *Snapshot) (*Jobs, error) {
-	jobs, err := s.Jobs()
-	if err == nil {
-		jobs.within = now.Reach()
-	}
-	return jobs, err
-}
-
 // CheckJob plans a query as a confined job, which alone can read a topic. It writes nothing.
 func (s *Served) CheckJob(ctx context.Context, now *Snapshot, query string, parameters googlesql.Parameters) (*Job, error) {
-	jobs, err := s.confinedJobs(now)
+	jobs, err := s.Jobs()
 	if err != nil {
 		return nil, err
 	}
+	jobs.within = now.Reach()
 	const unused = "millrace_editor_check"
 	return jobs.Plan(ctx, JobSpec{Name: unused, Table: unused, Query: query, Parameters: parameters})
 }
@@ -38,11 +31,15 @@ func (s *Served) CheckJob(ctx context.Context, now *Snapshot, query string, para
 // StartJob runs a job in this process, and returns once it has started. A query that is given is confined, as those of the page are.
 func (s *Served) StartJob(ctx context.Context, now *Snapshot, spec JobSpec) (*Job, error) {
 	jobs, err := s.Jobs()
-	if strings.TrimSpace(spec.Query) != "" {
-		jobs, err = s.confinedJobs(now)
-	}
 	if err != nil {
 		return nil, err
+	}
+	earlier, err := jobs.read(ctx, spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(spec.Query) != "" || earlier != nil && earlier.Confined {
+		jobs.within = now.Reach()
 	}
 	begun, ended := make(chan *Job, 1), make(chan error, 1)
 	log := s.log().With("job", spec.Name)

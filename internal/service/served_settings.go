@@ -1,17 +1,23 @@
 package service
 
+// An edit from the page must not be a way round the confinement of queries. So it may open nothing new outside the
+// pipeline's folder, send nothing to a new place, and write no SQL through a parameter. The file itself can do all that.
+
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/files/location"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -39,41 +45,60 @@ func (s *Served) SaveSettings(ctx context.Context, revision string, values json.
 	if err != nil {
 		return runtime.Invalid(err)
 	}
-	return store.Open(s.Dir).Replace(ctx, filepath.Base(document.Path), []byte(text))
+	return document.Save(text)
 }
 
-// checkDraft also keeps an edit from being a way round the confinement of queries: it may open nothing new outside the pipeline's folder.
 func (s *Served) checkDraft(ctx context.Context, text string) (err error) {
 	overrides := s.options.Overrides
 	overrides.Draft = text
-	draft, err := settings.Load(s.Path, overrides)
+	config, err := settings.Load(s.Path, overrides)
 	if err != nil {
 		return err
 	}
-	if _, err := pipelines.NewSession(draft); err != nil {
+	if _, err := pipelines.NewSession(config); err != nil {
 		return err
 	}
-	if err := CheckSettings(draft); err != nil {
+	if err := CheckSettings(config); err != nil {
 		return err
 	}
-	if err := s.checkOutlets(draft); err != nil {
+	before := &pipelines.Pipeline{Settings: &settings.Settings{}}
+	_ = s.With(func(now *Snapshot) error { // Broken settings have allowed nothing.
+		before = now.Pipeline
+		return nil
+	})
+	// These come before the draft is loaded, which would evaluate its paths.
+	if err := errors.Join(checkSubstitutions(before.Settings, config), s.checkStorage(before.Settings, config)); err != nil {
 		return err
 	}
-	allowed, r := s.editableReach(), runtime.New(draft, s.options.Resources)
+	allowed, r := s.editableReach(), runtime.New(config, s.options.Resources)
 	r.Declare = s.options.Declare
 	defer func() { err = errors.Join(err, r.Close()) }()
-	for _, place := range append(sourcePlaces(draft), r.Reach(ctx, r.Load()).Places...) {
+	draft, known := r.Load(), outletsOf(before)
+	if slices.ContainsFunc(outletsOf(draft), func(outlet string) bool { return !slices.Contains(known, outlet) }) {
+		return notFromThePage("this changes a sink, an endpoint, the engine, or what a secret or a message source is given")
+	}
+	for _, place := range append(sourcePlaces(config), r.Reach(ctx, draft).Places...) {
 		if !allowed.Covers(place) {
-			return leadsOutside(draft, place, "millrace.yml")
+			return leadsOutside(config, place, "millrace.yml")
 		}
 	}
 	return nil
 }
 
+func notFromThePage(format string, args ...any) error {
+	return diag.Errorf(diag.Span{}, pipelines.OutOfReach, format, args...).WithHint("make this change in millrace.yml itself")
+}
+
+// ownFolder is what an edit may always lead to.
+func (s *Served) ownFolder() *pipelines.Reach {
+	own := &pipelines.Reach{}
+	own.Add(settings.Location{Base: s.Dir}, settings.Location{Base: filepath.Join(s.Dir, settings.DefaultStorage)})
+	return own
+}
+
 // editableReach is where an edit may lead: into the pipeline's folder, and wherever the pipeline already does.
 func (s *Served) editableReach() *pipelines.Reach {
-	allowed := &pipelines.Reach{}
-	allowed.Add(settings.Location{Base: s.Dir})
+	allowed := s.ownFolder()
 	_ = s.With(func(now *Snapshot) error { // Broken settings reach nowhere.
 		allowed.Add(append(sourcePlaces(now.Settings), now.Reach().Places...)...)
 		return nil
@@ -82,34 +107,80 @@ func (s *Served) editableReach() *pipelines.Reach {
 }
 
 func leadsOutside(config *settings.Settings, place settings.Location, file string) error {
-	return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this leads to %s, which is outside the pipeline's folder", config.Redact(location.Redact(place.Path()))).
+	return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this leads to %s, which is hidden or outside the pipeline's folder", config.Conceal(location.Redact(place.Path()))).
 		WithHint("make this change in %s itself", file)
 }
 
-func (s *Served) checkOutlets(draft *settings.Settings) error {
-	var known []string
-	_ = s.With(func(now *Snapshot) error { // Broken settings have none.
-		known = outletsOf(now.Settings)
+// checkStorage keeps a place that the pipeline may only read from becoming the one that it writes.
+func (s *Served) checkStorage(before, draft *settings.Settings) error {
+	place := settings.Location{Base: draft.ProductionStorage, Remote: store.IsRemote(draft.ProductionStorage)}
+	if draft.ProductionStorage == before.ProductionStorage || s.options.Overrides.Storage != "" || s.ownFolder().Covers(place) {
 		return nil
-	})
-	if slices.ContainsFunc(outletsOf(draft), func(outlet string) bool { return !slices.Contains(known, outlet) }) {
-		return diag.Errorf(diag.Span{}, pipelines.OutOfReach, "this adds or changes a sink or an endpoint, which leads outside the pipeline's folder").
-			WithHint("make this change in millrace.yml itself")
+	}
+	return leadsOutside(draft, place, "millrace.yml")
+}
+
+// checkSubstitutions refuses a new value for a ${key} in the sources if it could end a string, a name or a statement, or call anything.
+func checkSubstitutions(before, draft *settings.Settings) error {
+	was := pipelines.Parameters(before).Values
+	for key, value := range pipelines.Parameters(draft).Values {
+		if value == was[key] || !strings.ContainsAny(value, "'\"`\\();\r\n") {
+			continue
+		}
+		for _, source := range sourcePlaces(draft) {
+			// A source that cannot be read is a fault of the pipeline.
+			if text, _ := os.ReadFile(source.Base); strings.Contains(string(text), "${"+key+"}") {
+				return notFromThePage("`%s` becomes part of the SQL, so it cannot be given quotes, parentheses, backslashes, semicolons or line breaks here", key)
+			}
+		}
 	}
 	return nil
 }
 
-// outletsOf lists where settings send rows or credentials.
-func outletsOf(config *settings.Settings) (outlets []string) {
-	for _, sink := range config.Sinks {
+// outletsOf lists where a pipeline sends rows or credentials, and what it asks for that a confined query could not.
+func outletsOf(p *pipelines.Pipeline) (outlets []string) {
+	for _, sink := range p.Settings.Sinks {
 		outlets = append(outlets, fmt.Sprintf("%q %q %q %q", sink.From, sink.To, sink.Disposition, sink.Options))
 	}
 	for _, key := range []string{pubsub.EndpointSetting, bigquery.EndpointSetting} {
-		if endpoint := config.Configuration[key]; endpoint != "" {
+		if endpoint := p.Settings.Configuration[key]; endpoint != "" {
 			outlets = append(outlets, key+" "+endpoint)
 		}
 	}
+	if p.Settings.Engine != settings.EmbeddedEngine {
+		outlets = append(outlets, p.Settings.Engine)
+	}
+	for _, dataset := range p.Datasets {
+		for _, flow := range dataset.Flows {
+			outlets = append(outlets, unconfinedCalls(flow.CreateFlow)...)
+		}
+	}
 	return outlets
+}
+
+// unconfinedCalls describes each by its name and constants, in which parameters have been filled in.
+func unconfinedCalls(statement ast.Node) (calls []string) {
+	ast.Inspect(statement, func(node ast.Node) bool {
+		var name string
+		switch call := node.(type) {
+		case *ast.Call:
+			name = strings.ToLower(call.Name.String())
+		case *ast.TableFunction:
+			name = strings.ToLower(call.Name.String())
+		}
+		if !slices.Contains([]string{"secret", "try_secret", "read_kafka", "read_pubsub"}, name) {
+			return true
+		}
+		ast.Inspect(node, func(inner ast.Node) bool {
+			if literal, ok := inner.(*ast.Literal); ok {
+				name += fmt.Sprintf(" %#v", literal.Value)
+			}
+			return true
+		})
+		calls = append(calls, name)
+		return false
+	})
+	return calls
 }
 
 func sourcePlaces(config *settings.Settings) (places []settings.Location) {
@@ -118,29 +189,4 @@ func sourcePlaces(config *settings.Settings) (places []settings.Location) {
 		places = append(places, settings.Location{Base: source.Path})
 	}
 	return places
-}
-
-// Validate is the runtime's, and CheckSettings besides.
-func Validate(ctx context.Context, r *runtime.Runtime, p *pipelines.Pipeline) error {
-	err, faults := r.Validate(ctx, p), diag.From(CheckSettings(p.Settings))
-	for _, notification := range p.Settings.Notifications {
-		if _, unknown := p.Select(notification.Thresholds.Datasets); len(p.Faults) == 0 {
-			faults.Add(diag.Span{}, unknown)
-		}
-	}
-	if len(faults) == 0 {
-		return err
-	}
-	return runtime.Invalid(append(faults, diag.From(err)...))
-}
-
-// CheckSettings reports what is wrong with a pipeline's schedule and the addresses of its notifications.
-func CheckSettings(config *settings.Settings) error {
-	var faults diag.List
-	_, err := parseSchedule(config.Schedule)
-	faults.Add(diag.Span{}, err)
-	for _, notification := range config.Notifications {
-		faults.Add(diag.Span{}, checkAddresses(notification))
-	}
-	return faults.Err()
 }

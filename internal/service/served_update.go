@@ -3,12 +3,15 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -87,7 +90,7 @@ func (s *Served) run(ctx context.Context, now *Snapshot, run *started, request r
 	}
 	result, err := update(ctx, now.Pipeline, request)
 	latest, _ := now.History.Latest() // At worst a refusal is not shown.
-	run.canceled = ctx.Err() != nil
+	run.canceled = ctx.Err() != nil || result != nil && result.State == event.Canceled
 	s.mutex.Lock()
 	if s.running = nil; run.number == 0 {
 		if run.refusal = err; !isBusy(err) && ctx.Err() == nil {
@@ -101,20 +104,55 @@ func (s *Served) run(ctx context.Context, now *Snapshot, run *started, request r
 	alerts.Finish(s.fleet.ctx, result, err)
 }
 
-// Stop cancels the update that this process is running, waits for it to end, and reports whether there was one.
-func (s *Served) Stop(ctx context.Context) bool {
+// stopPatience is how long Stop waits. It is longer than the lock of a killed process lasts on object storage.
+const stopPatience = time.Minute
+
+// Stop ends the running update, whichever process runs it, waits for that, and reports whether there was one.
+func (s *Served) Stop(ctx context.Context) (stopped bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
 	s.mutex.Lock()
 	run := s.running
 	s.mutex.Unlock()
-	if run == nil {
-		return false
+	if run != nil {
+		run.cancel()
+		select {
+		case <-run.done:
+			return true, nil
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	} else {
+		err = s.With(func(now *Snapshot) (err error) {
+			stopped, err = now.stopElsewhere(ctx)
+			return err
+		})
 	}
-	run.cancel()
-	select {
-	case <-run.done:
-	case <-ctx.Done():
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = diag.Errorf(diag.Span{}, catalog.Busy, "the update has been asked to stop, and has not yet").
+			WithHint("if it goes on, end its process, which loses nothing")
 	}
-	return true
+	return stopped, err
+}
+
+func (n *Snapshot) stopElsewhere(ctx context.Context) (bool, error) {
+	update, err := n.History.Newest()
+	if update == nil || update.State != event.Running {
+		return false, err
+	}
+	for err = n.Runtime.RequestStop(ctx, update.ID); err == nil && update != nil && update.State == event.Running; {
+		// On object storage only taking the lock can tell that its holder was killed.
+		if store.IsRemote(n.Settings.Storage()) {
+			if err := n.Runtime.Recover(ctx); !isBusy(err) {
+				return true, err
+			}
+		}
+		if !pause(ctx, n.Runtime.StopInterval()/2) {
+			return true, ctx.Err()
+		}
+		update, err = n.History.Update(update.Number)
+	}
+	return true, err
 }
 
 // Running reports whether this process is running an update.

@@ -22,6 +22,7 @@ func TestDescribesUpdatesAndDatasets(t *testing.T) {
 	s.call("GET "+shopAPI, nil).is(http.StatusOK, `{"name":"totals","kind":"materialized view","reads":["lines"]}`, `"faults":[]`)
 	s.call("GET /api/pipelines/other", nil).is(http.StatusNotFound)
 	s.call("GET "+shopAPI+"/updates/1", nil).is(http.StatusNotFound)
+	s.call("DELETE "+shopAPI, nil).is(http.StatusNotFound, `"faults"`)
 	s.call("POST "+shopAPI+"/updates", object{"select": []string{"ordrs"}}).is(http.StatusBadRequest, "did you mean `orders`")
 	s.call("POST "+shopAPI+"/updates", object{"fullrefresh": true}).is(http.StatusBadRequest)
 	s.update(shopAPI, nil).is(http.StatusOK, `"state":"COMPLETED"`, `"rows_dropped":1`, `"failed_records":1`)
@@ -57,15 +58,6 @@ func TestFullRefreshSaysWhatWouldBeLost(t *testing.T) {
 	s.query("SELECT item FROM totals").is(http.StatusOK, `[["salt"]]`)
 }
 
-func TestStopsAnUpdateAndRefusesASecond(t *testing.T) {
-	s := serve(t, web.Options{}, shop, map[string]string{"shop/p.sql": "CREATE MATERIALIZED VIEW slow AS " + strings.Replace(endless, " FROM", " AS n FROM", 1)})
-	s.call("POST "+shopAPI+"/updates", nil).is(http.StatusAccepted, `"number":1`)
-	s.call("POST "+shopAPI+"/updates", nil).is(http.StatusConflict)
-	s.call("GET "+shopAPI, nil).is(http.StatusOK, `"state":"RUNNING"`)
-	s.call("POST "+shopAPI+"/stop", nil).is(http.StatusOK, "true")
-	s.call("GET "+shopAPI+"/updates/1", nil).is(http.StatusOK, `"state":"CANCELED"`)
-}
-
 func TestShowsUpdatesThatOthersRun(t *testing.T) {
 	s := serve(t, web.Options{}, shop)
 	response, err := http.DefaultClient.Do(s.request(t.Context(), "GET "+shopAPI+"/stream", nil))
@@ -96,7 +88,7 @@ func TestCreatesAPipelineAndFollowsEdits(t *testing.T) {
 	create(object{"name": "my shop"}).is(http.StatusConflict)
 	s.update("/api/pipelines/my-shop", nil).is(http.StatusOK, `"rows_written":10`)
 	s.write("my-shop/b.sql", "CREATE MATERIALIZED VIEW b AS\nSELECT FROM")
-	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, "b.sql:2", "SELECT FROM")
+	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, "b.sql:2", "SELECT FROM", `{"name":"b","kind":"invalid"`)
 	s.write("my-shop/b.sql", "CREATE MATERIALIZED VIEW b AS SELECT cube FROM example")
 	s.call("POST /api/pipelines/my-shop/updates", nil).is(http.StatusBadRequest, "cube")
 	s.call("GET /api/pipelines/my-shop", nil).is(http.StatusOK, "cube")

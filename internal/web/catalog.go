@@ -130,6 +130,9 @@ func previewTopic(c *call, now *service.Snapshot) (any, error) {
 	if _, isTopic := pubsub.TopicNamed(entries.Parts(request.Name)); !isTopic {
 		return nil, badRequest("`%s` is not a topic; write pubsub.topic.PROJECT.TOPIC", request.Name)
 	}
+	if _, mounted := now.Settings.Mounts.Table(request.Name); mounted {
+		return nil, badRequest("a mount stands in for `%s`, so it has no messages; query it as a table", request.Name)
+	}
 	query, err := service.Catalog{Settings: now.Settings, Runtime: now.Runtime}.Preview(c.Context(), request.Name, previewedMessages, previewWait)
 	if err != nil {
 		return nil, err

@@ -82,7 +82,7 @@ func getDataset(c *call, now *service.Snapshot) (any, error) {
 		return nil, err
 	}
 	detail := datasetDetail{
-		datasetNode: datasetNode{now.Short(dataset.Name), string(dataset.StoredKind()), shortNames(now, dataset.Parents())},
+		datasetNode: nodeOf(now, dataset),
 		Reference:   reference(now.Settings, dataset.Name), Comment: now.Settings.Conceal(dataset.Comment),
 		ReadBy: shortNames(now, children(now, dataset)), Statements: statementsOf(dataset),
 	}
@@ -150,7 +150,11 @@ func getColumns(c *call, now *service.Snapshot) (any, error) {
 	bound := now.Runtime.Columns(c.Context(), now.Pipeline, append(readers, dataset))
 	columns := []tracedColumn{}
 	for _, own := range bound[dataset] {
-		traced := tracedColumn{column: columnOf(own.Field), From: own.From}
+		traced := tracedColumn{column: columnOf(own.Field)}
+		for _, origin := range own.From {
+			origin.Source = now.Settings.Conceal(origin.Source)
+			traced.From = append(traced.From, origin)
+		}
 		for _, reader := range readers {
 			for _, theirs := range bound[reader] {
 				if slices.Contains(theirs.From, pipelines.Origin{Source: now.Short(dataset.Name), Column: own.Name}) {

@@ -24,6 +24,7 @@ type site struct {
 	testing.TB
 	dir, url string
 	server   *web.Server
+	projects []string
 	stop     func()
 }
 
@@ -52,7 +53,7 @@ func serve(t testing.TB, options web.Options, layers ...map[string]string) *site
 }
 
 func (s *site) start(options web.Options) {
-	fleet, err := service.OpenFleet([]string{s.dir}, service.Options{Log: slog.New(slog.DiscardHandler)})
+	fleet, err := service.OpenFleet([]string{s.dir}, service.Options{Projects: s.projects, Log: slog.New(slog.DiscardHandler)})
 	s.check(err)
 	options.Addr, options.Token = "127.0.0.1:0", token
 	server, err := web.Listen(fleet, options)
@@ -143,7 +144,7 @@ func (s *site) query(sql string) answer {
 func (s *site) update(api string, request object) (last answer) {
 	s.Helper()
 	s.call("POST "+api+"/updates", request).is(http.StatusAccepted)
-	s.eventually("the update ends", func() bool { return strings.Contains(s.call("GET "+api, nil).body, `"stoppable":false`) })
+	s.eventually("the update ends", func() bool { return strings.Contains(s.call("GET "+api, nil).body, `"running":false`) })
 	return s.call("GET "+api+"/updates/latest", nil)
 }
 

@@ -3,11 +3,12 @@ package web_test
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/millrace-data/millrace/internal/connector/bigquery"
+	"github.com/millrace-data/millrace/internal/connector/bigquery/bigquerytest"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/connector/pubsub/emulator"
 	"github.com/millrace-data/millrace/internal/web"
@@ -28,11 +29,11 @@ func serveSales(t *testing.T) (s *site, sell func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	warehouse := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("BigQuery was asked") }))
-	t.Cleanup(func() {
-		warehouse.Close()
-		s.check(cloud.Close())
-	})
+	warehouse := bigquerytest.Start(t)
+	for _, table := range []string{"demo.shop.salaries", "other.shop.salaries"} {
+		warehouse.Put(t, table, `[{"name": "who", "type": "STRING"}]`, `{"who": "classified"}`)
+	}
+	t.Cleanup(func() { s.check(cloud.Close()) })
 	s = serve(t, web.Options{}, shop, map[string]string{
 		"shop/regions.csv": "state,region\nNY,East\nCA,West\n",
 		"shop/millrace.yml": "name: shop\nmounts: {bigquery.table.demo.shop.regions: regions.csv}\nconfiguration:\n  " +
@@ -58,6 +59,9 @@ func TestJobsOutliveTheServer(t *testing.T) {
 	sell()
 	s.start(web.Options{})
 	s.eventually("the job has read what it missed", func() bool { return strings.Contains(s.query("SELECT count(*) FROM kept").body, `[["2"]]`) })
+	s.await("GET /metrics", `millrace_job_rows_total{job_name="kept",outcome="written",pipeline="shop"} 2`)
+	s.call("GET /metrics", nil).is(http.StatusOK, `millrace_job_backlog_messages{job_name="kept",pipeline="shop"} 0`,
+		`millrace_job_state{job_name="kept",pipeline="shop",state="RUNNING"} 1`, `millrace_job_state{job_name="ended",pipeline="shop",state="RUNNING"} 0`)
 	s.call("POST "+shopAPI+"/jobs/kept/drain", nil).is(http.StatusOK, "DRAINED")
 	s.call("GET "+shopAPI+"/jobs/kept", nil).is(http.StatusOK, `"backlog":0`, `"starts":2`, `"messages":`)
 	s.call("GET "+shopAPI+"/jobs/ended", nil).is(http.StatusOK, "CANCELLED", `"starts":1`)
@@ -81,4 +85,21 @@ func TestJobsAndTheCatalogStayWithinReach(t *testing.T) {
 	s.write("shop/lines/a.csv", "own\n")
 	save("lines/*.csv").is(http.StatusOK)
 	s.call("POST "+shopAPI+"/query", object{"sql": "SELECT a, @n + 1 FROM " + fileset, "dialect": "googlesql", "typed_parameters": []string{"n:INT64:1"}}).is(http.StatusOK, `[["own","2"]]`)
+
+	// A job that is run again by its name is held to the same.
+	s.call("POST "+shopAPI+"/jobs", object{"name": "lines", "table": "copied", "query": "SELECT a FROM " + fileset}).is(http.StatusCreated)
+	s.await("GET "+shopAPI+"/jobs/lines", "DONE")
+	s.check(os.Symlink(s.path("private/a.csv"), s.path("shop/lines/link.csv")))
+	s.call("POST "+shopAPI+"/jobs", object{"name": "lines"}).is(http.StatusForbidden)
+}
+
+func TestProjectsWidenTheCatalogAndTheReach(t *testing.T) {
+	s, _ := serveSales(t)
+	s.call("GET "+shopAPI+"/catalog", nil).is(http.StatusOK).lacks("salaries", salesTopic)
+	s.stop()
+	s.projects = []string{"demo"}
+	s.start(web.Options{})
+	s.call("GET "+shopAPI+"/catalog", nil).is(http.StatusOK, "demo.shop.salaries", salesTopic, `"faults":[]`).lacks("other.shop")
+	s.query("SELECT * FROM bigquery.table.demo.shop.salaries").is(http.StatusOK, "classified")
+	s.query("SELECT * FROM bigquery.table.other.shop.salaries").is(http.StatusForbidden, "--project other")
 }

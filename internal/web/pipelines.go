@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -26,8 +27,8 @@ type pipelineSummary struct {
 	// Revision changes with the settings and the sources.
 	Revision     string `json:"revision"`
 	DatasetCount int    `json:"dataset_count"`
-	// Stoppable says that this server is running an update.
-	Stoppable  bool           `json:"stoppable"`
+	// Running is set from a little before an update of this server's has a number.
+	Running    bool           `json:"running"`
 	LastUpdate *updateSummary `json:"last_update,omitzero"`
 	Faults     []fault        `json:"faults"`
 }
@@ -63,7 +64,7 @@ func getPipeline(c *call) (any, error) {
 
 // describePipeline never fails: what is wrong with a pipeline is part of its description.
 func describePipeline(served *service.Served) (detail pipelineDetail) {
-	detail.pipelineSummary = pipelineSummary{ID: served.ID, Name: served.ID, Path: served.Path, Stoppable: served.Running()}
+	detail.pipelineSummary = pipelineSummary{ID: served.ID, Name: served.ID, Path: served.Path, Running: served.Running()}
 	err := served.Glance(func(now *service.Snapshot) error {
 		config := now.Settings
 		detail.Development, detail.Continuous, detail.Revision, detail.DatasetCount = config.Development, config.Continuous, now.Stamp, len(now.Datasets)
@@ -78,11 +79,11 @@ func describePipeline(served *service.Served) (detail pipelineDetail) {
 		faults.Add(diag.Span{}, service.CheckSettings(config))
 		last, err := now.History.Newest()
 		if faults.Add(diag.Span{}, err); last != nil {
-			detail.LastUpdate = new(summarize(last))
+			detail.LastUpdate, detail.Running = new(summarize(last)), detail.Running || last.State == event.Running
 		}
 		detail.Faults, detail.Warnings = faultsOf(faults.Err(), config), faultsOf(now.Warnings.Err(), config)
 		for _, dataset := range now.Datasets {
-			detail.Datasets = append(detail.Datasets, datasetNode{now.Short(dataset.Name), string(dataset.StoredKind()), shortNames(now, dataset.Parents())})
+			detail.Datasets = append(detail.Datasets, nodeOf(now, dataset))
 		}
 		return nil
 	})
@@ -90,6 +91,15 @@ func describePipeline(served *service.Served) (detail pipelineDetail) {
 		detail.Faults = faultsOf(err, nil)
 	}
 	return detail
+}
+
+func nodeOf(now *service.Snapshot, dataset *pipelines.Dataset) datasetNode {
+	node := datasetNode{now.Short(dataset.Name), string(dataset.StoredKind()), shortNames(now, dataset.Parents())}
+	// A statement that does not parse leaves only a name.
+	if dataset.Pos().IsZero() && len(dataset.Flows) == 0 && dataset.Feed == nil && len(now.Faults) > 0 {
+		node.Kind = "invalid"
+	}
+	return node
 }
 
 func shortNames(now *service.Snapshot, datasets []*pipelines.Dataset) (names []string) {

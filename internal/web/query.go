@@ -138,7 +138,10 @@ func collect(ctx context.Context, now *service.Snapshot, query *runtime.Query, l
 		result.Rows, size = append(result.Rows, cells), size+4*len(cells)
 		return nil
 	})
-	if result.Notes = query.Notes; result.Truncated {
+	for _, note := range query.Notes {
+		result.Notes = append(result.Notes, now.Settings.Conceal(note))
+	}
+	if result.Truncated {
 		return result, nil
 	}
 	return result, err

@@ -94,7 +94,7 @@ func TestQueriesStayWithinReach(t *testing.T) {
 	s := serve(t, web.Options{}, shop, map[string]string{
 		"shop/millrace.yml": "name: shop\nmounts:\n  /Volumes/m/raw/v: ../mounted\n  outside.s.t: ../table.csv\n  /web: " + remote.URL + "/open\n",
 		"shop/more.sql":     "CREATE MATERIALIZED VIEW logs AS SELECT * FROM csv.`*.csv`",
-		"shop/top.csv":      "a\ndeclared\n", "mounted/a.csv": "a\nmounted\n", "table.csv": "a\ntable\n", "shop/linked/a.csv": "a\nb\n",
+		"shop/top.csv":      "a\ndeclared\n", "mounted/a.csv": "a\nmounted\n", "mounted/.env": "a\nclassified\n", "table.csv": "a\ntable\n", "shop/linked/a.csv": "a\nb\n",
 		"private/a.csv": "a\nclassified\n", "mounted-not/a.csv": "a\nclassified\n", "shop/notes.txt": "a\nclassified\n", "shop/.hidden.csv": "a\nclassified\n",
 	})
 	files := func(path string) string { return "SELECT * FROM read_files('" + path + "', format => 'csv')" }
@@ -109,7 +109,7 @@ func TestQueriesStayWithinReach(t *testing.T) {
 	for _, sql := range []string{
 		files(s.path("private/a.csv")), files("file://" + s.path("private")), files("../private"), files("in/../../private"), files("in/*/../../../private/a.csv"),
 		files("/Volumes/m/raw/v/../../../.." + s.path("private")), files("../mounted-not"), files("../*/a.csv"), files("{in,../private}/*.csv"), files("../absent"),
-		files("."), files("*"), files("notes.txt"), files(".hidden.csv"), files("millrace.yml"), files("~"),
+		files("."), files("*"), files("notes.txt"), files(".hidden.csv"), files("millrace.yml"), files("~"), files("/Volumes/m/raw/v/.env"),
 		files("/Volumes/m/raw/v/link.csv"), files("/Volumes/m/raw/v"), files("in/folder"), files("in/*/a.csv"),
 		files(remote.URL + "/closed/a.csv"), files(remote.URL + "/open/../closed/a.csv"), files(remote.URL + "/open/%2E%2e/a.csv"), files(remote.URL + "/opener/a.csv"),
 		"SELECT * FROM text.`../private`", "SELECT * FROM delta.`../private`", "SELECT * FROM table_changes('delta.`../private`', 0)",
@@ -146,7 +146,7 @@ configuration:
   feed: https://user:hush-url@feed.test/a
   outer: ${env.SHOP_KEY}
 notifications:
-  - webhook: http://hooks.test/hush-first
+  - webhook: http://hooks.test/hush-first # With no alerts, neither is ever called.
   - webhook: http://hooks.test/hush-second
 `})
 	for _, sql := range []string{"'${env.SHOP_KEY}'", "'${outer}'", ":outer", "'${db.password}'", "'${feed}'", "secret('a', 'b')", "try_secret('a', 'b')"} {
@@ -156,6 +156,13 @@ notifications:
 	s.write("shop/bad.sql", "CREATE MATERIALIZED VIEW bad AS SELECT `${db.password}`, `${outer}`")
 	s.call("POST "+shopAPI+"/validate", nil).is(http.StatusOK, "bad.sql").lacks("hush")
 
+	s.write("shop/bad.sql", "CREATE MATERIALIZED VIEW bad AS SELECT CAST(concat('${db.password}', '${outer}', id) AS INT) AS n FROM orders")
+	s.update(shopAPI, nil).is(http.StatusOK, `db.password\u003e\u003cSHOP_KEY`).lacks("hush")
+	for _, route := range []string{"", "/updates/1/events", "/datasets/bad", "/datasets/bad/columns", "/catalog"} {
+		s.call("GET "+shopAPI+route, nil).is(http.StatusOK).lacks("hush")
+	}
+	s.query("SELECT reverse(to_json(struct(*))) FROM event_log()").is(http.StatusOK, "drowssap.bd").lacks("hsuh")
+
 	document := s.call("GET "+shopAPI+"/settings", nil).is(http.StatusOK, "${env.SHOP_KEY}", `"007"`).lacks("hush").object()
 	values := document["settings"].(object)
 	save := func() answer {
@@ -163,6 +170,8 @@ notifications:
 	}
 	values["schema"] = values["configuration"].(object)["db.password"]
 	save().is(http.StatusBadRequest, "hidden value")
+	values["schema"] = "${env.SHOP_KEY}"
+	save().is(http.StatusBadRequest, "could reveal").lacks("hush")
 	values["schema"], values["notifications"] = "sales", values["notifications"].([]any)[1:]
 	save().is(http.StatusOK).lacks("hush")
 	answer{TB: t, body: s.read("shop/millrace.yml")}.is(0, "# Ours.", "db.password: hush-literal", "hush-url", "hush-second", "schema: sales", `"007"`).lacks("hush-first")
@@ -182,12 +191,67 @@ func TestSettingsCannotWidenTheReach(t *testing.T) {
 		s.call("PUT "+shopAPI+"/settings", object{"revision": revision, "settings": object{key: value}}).is(http.StatusForbidden)
 	}
 	for key, value := range (object{"sinks": []object{{"from": "more", "to": "pubsub.topic.p.t"}}, "configuration": object{"from": "in", "millrace.bigquery.endpoint": "http://127.0.0.1:1"}}) {
-		s.call("PUT "+shopAPI+"/settings", object{"revision": revision, "settings": object{key: value}}).is(http.StatusForbidden, "a sink or an endpoint")
+		s.call("PUT "+shopAPI+"/settings", object{"revision": revision, "settings": object{key: value}}).is(http.StatusForbidden, "a sink, an endpoint")
 	}
 	s.call("POST /api/pipelines", object{"settings": object{"name": "wide", "mounts": object{"/m": "../private"}}}).is(http.StatusForbidden)
 	if _, err := os.Stat(s.path("wide")); err == nil {
 		t.Error("a pipeline that was refused left a folder")
 	}
+}
+
+func TestSettingsCannotWriteSQLOrRedirectIt(t *testing.T) {
+	s := serve(t, web.Options{}, shop, map[string]string{
+		"shop/millrace.yml": "name: shop\nmounts: {/m: ../mounted}\nconfiguration: {label: \"'a'\", key: a, servers: '127.0.0.1:1', unused: a}\n",
+		"shop/more.sql": `CREATE MATERIALIZED VIEW labels AS SELECT ${label} AS label, sha2(secret('s', :key), 256) AS salt;
+			CREATE STREAMING TABLE feed AS SELECT * FROM STREAM read_kafka(bootstrapServers => '${servers}', subscribe => 't')`,
+		"mounted/a.csv": "a\n",
+	})
+	save := func(section, key string, value any) answer {
+		document := s.call("GET "+shopAPI+"/settings", nil).object()
+		values := document["settings"].(object)
+		if section == "" {
+			values[key] = value
+		} else {
+			values[section].(object)[key] = value
+		}
+		return s.call("PUT "+shopAPI+"/settings", object{"revision": document["revision"], "settings": values})
+	}
+	save("configuration", "label", "duckdb.current_setting(a)").is(http.StatusForbidden, "becomes part of the SQL")
+	save("", "parameters", object{"label": "1; SET a = b"}).is(http.StatusForbidden, "becomes part of the SQL")
+	save("configuration", "key", "b").is(http.StatusForbidden, "a secret")
+	save("configuration", "servers", "127.0.0.1:2").is(http.StatusForbidden, "a message source")
+	save("", "engine", "sc://127.0.0.1:1").is(http.StatusForbidden, "the engine")
+	save("", "storage", "../mounted").is(http.StatusForbidden)
+	save("mounts", "/n", ".git").is(http.StatusForbidden)
+	save("configuration", "unused", "it's (fine)").is(http.StatusOK)
+	save("configuration", "label", "2026-01-31").is(http.StatusOK)
+	save("", "storage", "tables").is(http.StatusOK)
+	save("", "storage", nil).is(http.StatusOK)
+}
+
+func TestViewsStayWithinReach(t *testing.T) {
+	s := serve(t, web.Options{}, shop, map[string]string{
+		"private/a.csv": "a\nclassified\n", "other/millrace.yml": "name: other\nstorage: ../shop/.millrace\n",
+	})
+	s.write("other/p.sql", "CREATE VIEW theirs AS SELECT * FROM csv.`"+s.path("private")+"`; CREATE PRIVATE MATERIALIZED VIEW own AS SELECT 'classified' AS a")
+	s.update("/api/pipelines/other", nil).is(http.StatusOK, `"state":"COMPLETED"`)
+	s.query("SELECT * FROM theirs").is(http.StatusForbidden).lacks("classified")
+	s.query("SELECT * FROM own").is(http.StatusBadRequest).lacks("classified")
+}
+
+func TestTooManyRequestsAreRefusedAtOnce(t *testing.T) {
+	s := serve(t, web.Options{}, shop)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for range 200 {
+		response, err := http.DefaultTransport.RoundTrip(s.request(ctx, "GET "+shopAPI+"/stream", nil))
+		s.check(err)
+		t.Cleanup(func() { _ = response.Body.Close() })
+	}
+	s.query("SELECT 1").is(http.StatusTooManyRequests)
+	s.call("GET /metrics", nil).is(http.StatusOK)
+	cancel()
+	s.awaitRows("SELECT 1", `[["1"]]`)
 }
 
 const endless = "SELECT sum(hash(a.id, b.id)) FROM range(10000000) a, range(10000000) b"

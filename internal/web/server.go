@@ -90,9 +90,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	return server.Close()
 }
 
-func (s *Server) routes() http.Handler {
-	api := http.NewServeMux()
-	for pattern, handle := range map[string]func(*call) (any, error){
+// api returns the routes under /api. docs/web.md describes each.
+func (s *Server) api() map[string]func(*call) (any, error) {
+	return map[string]func(*call) (any, error){
 		"GET /api/server":                  s.describeServer,
 		"GET /api/functions":               listFunctions,
 		"GET /api/pipelines":               s.listPipelines,
@@ -104,36 +104,56 @@ func (s *Server) routes() http.Handler {
 		"POST /api/pipelines/{id}/updates": startUpdate,
 		"POST /api/pipelines/{id}/stop":    stopUpdate,
 
+		"POST /api/pipelines/{id}/validate":               loaded(validate),
+		"POST /api/pipelines/{id}/plan":                   loaded(planUpdate),
+		"GET /api/pipelines/{id}/updates":                 loaded(listUpdates),
+		"GET /api/pipelines/{id}/updates/{number}":        loaded(getUpdate),
+		"GET /api/pipelines/{id}/updates/{number}/events": loaded(listEvents),
+		"GET /api/pipelines/{id}/datasets/{name}":         loaded(getDataset),
+		"GET /api/pipelines/{id}/datasets/{name}/columns": loaded(getColumns),
+
+		"GET /api/pipelines/{id}/catalog":   loaded(getCatalog),
+		"PUT /api/pipelines/{id}/catalog":   loaded(saveEntry),
+		"POST /api/pipelines/{id}/preview":  loaded(s.bounded(previewTopic)),
+		"POST /api/pipelines/{id}/check":    loaded(s.bounded(checkQuery)),
+		"POST /api/pipelines/{id}/query":    loaded(s.bounded(runQuery)),
+		"POST /api/pipelines/{id}/download": loaded(s.bounded(download)),
+
 		"GET /api/pipelines/{id}/jobs":                onJobs(listJobs),
+		"POST /api/pipelines/{id}/jobs":               loaded(createJob),
 		"GET /api/pipelines/{id}/jobs/{name}":         onJobs(getJob),
 		"POST /api/pipelines/{id}/jobs/{name}/cancel": stopJob((*service.Jobs).Cancel),
 		"POST /api/pipelines/{id}/jobs/{name}/drain":  stopJob((*service.Jobs).Drain),
-	} {
+	}
+}
+
+// mostRequests bounds those that the API has in hand at once, with streams and the queries that wait their turn.
+const mostRequests = 200
+
+func limited(next http.Handler) http.Handler {
+	slots := make(chan struct{}, mostRequests)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			next.ServeHTTP(w, r)
+		default:
+			w.Header().Set("Retry-After", "1")
+			refuse(w, http.StatusTooManyRequests, "TOO_MANY_REQUESTS", "the server has too many requests in hand", "try again in a moment")
+		}
+	})
+}
+
+func (s *Server) routes() http.Handler {
+	api := http.NewServeMux()
+	for pattern, handle := range s.api() {
 		api.Handle(pattern, s.endpoint(handle))
 	}
-	for pattern, handle := range map[string]func(*call, *service.Snapshot) (any, error){
-		"POST /api/pipelines/{id}/validate":               validate,
-		"POST /api/pipelines/{id}/plan":                   planUpdate,
-		"GET /api/pipelines/{id}/updates":                 listUpdates,
-		"GET /api/pipelines/{id}/updates/{number}":        getUpdate,
-		"GET /api/pipelines/{id}/updates/{number}/events": listEvents,
-		"GET /api/pipelines/{id}/datasets/{name}":         getDataset,
-		"GET /api/pipelines/{id}/datasets/{name}/columns": getColumns,
-		"GET /api/pipelines/{id}/catalog":                 getCatalog,
-		"PUT /api/pipelines/{id}/catalog":                 saveEntry,
-		"POST /api/pipelines/{id}/jobs":                   createJob,
-		"POST /api/pipelines/{id}/preview":                s.bounded(previewTopic),
-		"POST /api/pipelines/{id}/check":                  s.bounded(checkQuery),
-		"POST /api/pipelines/{id}/query":                  s.bounded(runQuery),
-		"POST /api/pipelines/{id}/download":               s.bounded(download),
-	} {
-		api.Handle(pattern, s.endpoint(loaded(handle)))
-	}
-	api.Handle("GET /metrics", promhttp.HandlerFor(s.fleet.Metrics(), promhttp.HandlerOpts{}))
+	api.Handle("/", s.endpoint(func(c *call) (any, error) { return nil, missing("there is no route %s %s", c.Method, c.URL.Path) }))
 
 	root := http.NewServeMux()
-	root.Handle("/api/", s.guard.authorized(api))
-	root.Handle("GET /metrics", s.guard.authorized(api))
+	root.Handle("/api/", s.guard.authorized(limited(api)))
+	root.Handle("GET /metrics", s.guard.authorized(promhttp.HandlerFor(s.fleet.Metrics(), promhttp.HandlerOpts{})))
 	root.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	})

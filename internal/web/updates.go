@@ -108,13 +108,14 @@ func planUpdate(c *call, now *service.Snapshot) (any, error) {
 	planned, err := now.Runtime.Plan(c.Context(), now.Pipeline, request)
 	steps := make([]step, len(planned))
 	for i, s := range planned {
-		steps[i] = step{s.Dataset, s.Flow, s.Action, s.Reason, s.Loses}
+		steps[i] = step{s.Dataset, s.Flow, s.Action, now.Settings.Conceal(s.Reason), now.Settings.Conceal(s.Loses)}
 	}
 	return steps, err
 }
 
 func stopUpdate(c *call) (any, error) {
-	return map[string]bool{"stopped": c.served.Stop(c.Context())}, nil
+	stopped, err := c.served.Stop(c.Context())
+	return map[string]bool{"stopped": stopped}, err
 }
 
 func listUpdates(c *call, now *service.Snapshot) (any, error) {
@@ -220,7 +221,7 @@ func followInterval(log event.Log, summary pipelineSummary) time.Duration {
 	switch {
 	case store.IsRemote(string(log)):
 		return 5 * time.Second
-	case summary.Stoppable || summary.LastUpdate != nil && summary.LastUpdate.State == event.Running:
+	case summary.Running:
 		return 150 * time.Millisecond
 	}
 	return 400 * time.Millisecond

@@ -15,7 +15,10 @@ import (
 )
 
 // raised matches an error that a translation or a callback raised with Spark's class in front.
-var raised = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\[([A-Z][A-Z0-9_.]*)\] (.*)`) })
+// Brackets elsewhere may be part of a quoted value, and codes go into notifications.
+var raised = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(?:[^\["']*API error: )?\[([A-Z][A-Z0-9_.]*)\] (.*)`)
+})
 
 // generatedDetail matches the parts of DuckDB's messages that speak of our SQL and not the user's.
 var generatedDetail = sync.OnceValue(func() *regexp.Regexp {

@@ -81,7 +81,7 @@ interface ToolbarProps {
 function Toolbar({ api, pipeline, shown, selection, action }: ToolbarProps) {
   const [confirming, setConfirming] = useState(false);
   const [validRevision, setValidRevision] = useState<string>();
-  const running = pipeline.stoppable || pipeline.last_update?.state === "RUNNING";
+  const running = pipeline.running;
   const idle = !running && !action.busy;
   const start = (body: object) => action.run(() => request("POST", api("/updates"), body).then(() => go(here({ update: null }))));
   async function validate() {
@@ -122,12 +122,7 @@ function Toolbar({ api, pipeline, shown, selection, action }: ToolbarProps) {
         Full refresh…
       </button>
       {running ? (
-        <button
-          class="danger wide"
-          disabled={!pipeline.stoppable}
-          title={pipeline.stoppable ? undefined : "Another process is running this update"}
-          onClick={() => action.run(() => request("POST", api("/stop")))}
-        >
+        <button class="danger wide" onClick={() => action.run(() => request("POST", api("/stop")))}>
           Stop
         </button>
       ) : (

@@ -59,7 +59,7 @@ export interface PipelineSummary {
   next_update?: string;
   revision: string;
   dataset_count: number;
-  stoppable: boolean;
+  running: boolean;
   last_update?: UpdateSummary;
   faults: Fault[];
 }

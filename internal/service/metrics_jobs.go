@@ -1,0 +1,101 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// scrapePatience bounds the questions that a scrape asks of storage and brokers. It is under Prometheus's default timeout.
+const scrapePatience = 5 * time.Second
+
+// jobMetrics describes the last run of each job, whichever process runs it. What cannot be read is left out.
+type jobMetrics struct {
+	fleet                           *Fleet
+	state, rows, backlog, watermark *prometheus.Desc
+
+	mutex sync.Mutex
+	// histories, by folder, spare a scrape the events that the last one read.
+	histories map[string]*History
+}
+
+func newJobMetrics(fleet *Fleet) *jobMetrics {
+	// Prometheus has its own use for the label `job`.
+	describe := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc("millrace_job_"+name, help, append([]string{"pipeline", "job_name"}, labels...), nil)
+	}
+	return &jobMetrics{
+		fleet:     fleet,
+		state:     describe("state", "Whether the job is in this state.", "state"),
+		rows:      describe("rows_total", "Rows in the job's last run, by what became of them.", "outcome"),
+		backlog:   describe("backlog_messages", "Messages that a running job has yet to process."),
+		watermark: describe("watermark_timestamp_seconds", "How far a running job has come in event time."),
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (m *jobMetrics) Describe(out chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{m.state, m.rows, m.backlog, m.watermark} {
+		out <- description
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (m *jobMetrics) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(m.fleet.ctx, scrapePatience)
+	defer cancel()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	histories := map[string]*History{}
+	for _, s := range m.fleet.Pipelines() {
+		jobs, err := s.Jobs()
+		if err != nil {
+			continue
+		}
+		listed, _ := jobs.List(ctx)
+		for _, job := range listed {
+			folder := jobs.tables(job.Name).EventsFolder(catalog.JobPrefix + job.Name)
+			// A job that was deleted and made again has another log in the same folder.
+			key := folder + job.Created.String()
+			if histories[key] = m.histories[key]; histories[key] == nil {
+				histories[key] = newHistory(folder)
+			}
+			m.collectJob(ctx, jobs, job, histories[key], func(metric *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+				out <- prometheus.MustNewConstMetric(metric, kind, value, append([]string{s.ID, job.Name}, labels...)...)
+			})
+		}
+	}
+	m.histories = histories
+}
+
+func (m *jobMetrics) collectJob(ctx context.Context, jobs *Jobs, job *Job, history *History, report func(*prometheus.Desc, prometheus.ValueType, float64, ...string)) {
+	for _, state := range []JobState{Running, Done, Failed, Cancelled, Drained, Interrupted} {
+		report(m.state, prometheus.GaugeValue, flag(job.State == state), string(state))
+	}
+	if job.State == Running && job.Streaming {
+		if activity, err := jobs.Activity(ctx, job); err == nil {
+			report(m.backlog, prometheus.GaugeValue, float64(activity.Backlog))
+		}
+	}
+	result, err := pipelines.TypedName(jobs.settings, job.Result)
+	last, _ := history.Newest()
+	if err != nil || last == nil {
+		return
+	}
+	for _, run := range last.Runs {
+		if run.Dataset != result.String() || run.Flow != result.Table {
+			continue
+		}
+		for outcome, rows := range map[string]int64{"written": run.Rows.Written, "dropped": run.Quality.Dropped, "late": run.Rows.Late} {
+			report(m.rows, prometheus.CounterValue, float64(rows), outcome)
+		}
+		if mark := run.Watermark; job.State == Running && mark != nil && !mark.Time.IsZero() {
+			report(m.watermark, prometheus.GaugeValue, float64(mark.Time.UnixMilli())/1000)
+		}
+	}
+}
