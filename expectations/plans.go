@@ -91,12 +91,5 @@ func (u Unique) Duplicates(rows plan.Node) plan.Node {
 	for _, column := range rows.Columns() {
 		complete = append(complete, library.Must("isnotnull", column))
 	}
-	count := library.CountWhere(nil)
-	count.Column.Name = "rows"
-	groups := &plan.Aggregate{
-		Input:      &plan.Filter{Input: rows, Predicate: library.All(complete...)},
-		Keys:       plan.Keep(rows.Columns()...),
-		Aggregates: []plan.Item{count},
-	}
-	return &plan.Filter{Input: groups, Predicate: library.Must(">", count.Column, plan.BigInt(1))}
+	return library.Repeated(&plan.Filter{Input: rows, Predicate: library.All(complete...)}, rows.Columns())
 }

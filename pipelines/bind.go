@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -136,7 +137,7 @@ func (p *Pipeline) Bind(ctx context.Context, env Environment, request Request) (
 		for _, parent := range dataset.Parents() {
 			parents = append(parents, above[parent]...)
 		}
-		if above[dataset] = distinct(parents); !dataset.IsTable() {
+		if above[dataset] = slice.Distinct(parents); !dataset.IsTable() {
 			continue
 		}
 		table := &Table{Dataset: dataset, Parents: above[dataset], Selected: request.Selection.Has(dataset)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -139,7 +140,7 @@ func (f *BoundFlow) bindClauses(env bind.Env) error {
 	for _, key := range clauses.Keys {
 		c.Keys = append(c.Keys, given[plan.SchemaOf(given).Index(key.Last().Text)])
 	}
-	c.Keys, c.Shape = distinct(c.Keys), shapeOf(clauses)
+	c.Keys, c.Shape = slice.Distinct(c.Keys), shapeOf(clauses)
 	return f.checkClauses(isKey)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/dominikbraun/graph"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 )
 
@@ -22,7 +23,7 @@ func (p *Pipeline) link() {
 					flow.Reads = append(flow.Reads, read)
 				}
 			})
-			flow.Reads = distinct(flow.Reads)
+			flow.Reads = slice.Distinct(flow.Reads)
 			p.blame(dataset, p.linkDependsOn(flow))
 		}
 	}
@@ -84,6 +85,10 @@ func visitSources(node ast.Node, ctes map[string]bool, visit func(ast.Relation))
 	for _, child := range children {
 		visitSources(child, ctes, visit)
 	}
+}
+
+func selectAll(source ast.Relation) *ast.Query {
+	return &ast.Query{Body: &ast.Select{Items: []ast.Expr{&ast.Star{}}, From: source}}
 }
 
 // currentTableOf returns the name of the table whose latest version a source reads, or nil.

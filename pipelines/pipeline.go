@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
@@ -209,21 +210,12 @@ func (d *Dataset) Parents() []*Dataset {
 			}
 		}
 	}
-	return distinct(parents)
+	return slice.Distinct(parents)
 }
 
 // Disables reports whether a table property is set to false.
 func (d *Dataset) Disables(key string) bool {
 	return slices.ContainsFunc(d.Properties, func(p ast.Property) bool {
 		return strings.EqualFold(p.Key, key) && strings.EqualFold(p.Value, "false")
-	})
-}
-
-func distinct[T comparable](values []T) []T {
-	seen := make(map[T]bool, len(values))
-	return slices.DeleteFunc(values, func(value T) bool {
-		repeated := seen[value]
-		seen[value] = true
-		return repeated
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/millrace-data/millrace/internal/connector/bigquery"
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -64,11 +62,10 @@ func (p *Pipeline) Reach(ctx context.Context, native bind.Native) *Reach {
 	for _, dataset := range p.Datasets {
 		for _, flow := range dataset.Flows {
 			visitSources(flow.CreateFlow, nil, func(source ast.Relation) {
-				all := &ast.Query{Body: &ast.Select{Items: []ast.Expr{&ast.Star{}}, From: source}}
 				r := b.newResolver(ctx, flow.Session)
 				env := r.env()
 				env.Resolver = surveyor{r}
-				_, _ = bind.Query(all, env) // It always fails, once the path is noted.
+				_, _ = bind.Query(selectAll(source), env) // It always fails, once the path is noted.
 			})
 		}
 	}
@@ -235,9 +232,5 @@ func (confinedNative) Describe(string, []plan.Expr) (bind.NativeFunction, error)
 
 // Evaluate, unlike the engine's, ends when the query is cancelled.
 func (n confinedNative) Evaluate(constant plan.Expr) (types.Value, error) {
-	rows, err := engine.Rows(n.r.ctx, n.r.Engine, engine.Job{Plan: plan.Extend(plan.OneRow(), plan.As(constant, "value")), Now: time.Now()})
-	if err != nil {
-		return nil, err
-	}
-	return rows[0][0], nil
+	return n.r.valueOf(constant)
 }

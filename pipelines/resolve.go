@@ -5,11 +5,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
@@ -71,6 +73,14 @@ func (r *resolver) env() bind.Env {
 		return r.confined(env)
 	}
 	return env
+}
+
+func (r *resolver) valueOf(constant plan.Expr) (types.Value, error) {
+	rows, err := engine.Rows(r.ctx, r.Engine, engine.Job{Plan: plan.Extend(plan.OneRow(), plan.As(constant, "value")), Now: time.Now()})
+	if err != nil {
+		return nil, err
+	}
+	return rows[0][0], nil
 }
 
 // Table implements bind.Resolver.

@@ -24,6 +24,19 @@ const (
 	TimeColumn       = "_commit_timestamp"
 )
 
+// The values of ChangeTypeColumn.
+const (
+	Inserted     = "insert"
+	Deleted      = "delete"
+	BeforeUpdate = "update_preimage"
+	AfterUpdate  = "update_postimage"
+)
+
+// AsChanges returns rows with a ChangeTypeColumn.
+func AsChanges(rows plan.Node, kind string) plan.Node {
+	return plan.Extend(rows, plan.As(plan.String(kind), ChangeTypeColumn))
+}
+
 // Versions is a range of a table's commits, both ends included.
 type Versions struct{ From, To int64 }
 

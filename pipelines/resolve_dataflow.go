@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -47,7 +48,7 @@ func (r *resolver) fileset(ref bind.TableRef) (bind.Relation, error) {
 		{Key: "format", Value: "csv"}, {Key: "header", Value: "false"}, {Key: "schema", Value: strings.Join(declared, ", ")},
 	}, ref.Options...)
 	var parts []plan.Node
-	for _, pattern := range distinct(slices.Clone(entry.FilePatterns)) {
+	for _, pattern := range slice.Distinct(slices.Clone(entry.FilePatterns)) {
 		files, err := r.path(pattern, ref, false)
 		if err != nil {
 			return bind.Relation{}, err

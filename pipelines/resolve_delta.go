@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -68,11 +67,11 @@ func (r *resolver) evaluate(e plan.Expr, t types.Type, span diag.Span) (int64, e
 	if err != nil {
 		return 0, err
 	}
-	rows, err := engine.Rows(r.ctx, r.Engine, engine.Job{Plan: plan.Extend(plan.OneRow(), plan.As(e, "value")), Now: time.Now()})
+	result, err := r.valueOf(e)
 	if err != nil {
 		return 0, err
 	}
-	value, ok := rows[0][0].(int64)
+	value, ok := result.(int64)
 	if !ok {
 		return 0, diag.Errorf(span, files.InvalidOption, "a table's version or time cannot be NULL")
 	}

@@ -1,9 +1,7 @@
 package pipelines
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -23,6 +21,72 @@ var pathFormats = []string{"csv", "json", "parquet", "avro", "orc", "xml", "text
 // isPathTable reports whether a name such as json.`/data` could be a format and a path.
 func isPathTable(parts []string) bool {
 	return len(parts) == 2 && slices.Contains(pathFormats, strings.ToLower(parts[0]))
+}
+
+func (r *resolver) readFiles(call bind.TableCall) (bind.Relation, error) {
+	positional, options, err := r.arguments(call)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	var path string
+	named := slices.IndexFunc(options, func(p ast.Property) bool { return strings.EqualFold(p.Key, "path") })
+	switch {
+	case len(positional) == 0 && named >= 0:
+		path = options[named].Value
+		options = slices.Delete(options, named, named+1)
+	case len(positional) == 1:
+		if path, err = r.text(call, positional[0]); err != nil {
+			return bind.Relation{}, err
+		}
+	default:
+		return bind.Relation{}, usage(call, "path, option => value, …")
+	}
+	return r.path(path, bind.TableRef{Span: call.Span, Stream: call.Stream, Options: options}, false)
+}
+
+func (r *resolver) cloudFiles(call bind.TableCall) (bind.Relation, error) {
+	positional, options, err := r.arguments(call)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	if len(positional) < 1 || len(positional) > 3 {
+		return bind.Relation{}, usage(call, "path, format, map(option, value, …)")
+	}
+	var faults diag.List
+	path, err := r.text(call, positional[0])
+	faults.Add(call.Span, err)
+	if len(positional) > 1 {
+		format, err := r.text(call, positional[1])
+		faults.Add(call.Span, err)
+		options = append(options, ast.Property{Origin: ast.At(positional[1].Pos()), Key: "format", Value: format})
+	}
+	if len(positional) > 2 {
+		mapped, err := r.optionMap(call, positional[2])
+		faults.Add(call.Span, err)
+		options = append(options, mapped...)
+	}
+	if len(faults) > 0 {
+		return bind.Relation{}, faults
+	}
+	return r.path(path, bind.TableRef{Span: call.Span, Stream: true, Options: options}, true)
+}
+
+// optionMap reads map(option, value, …) argument by argument, so that a fault points at its option.
+func (r *resolver) optionMap(call bind.TableCall, arg ast.Expr) ([]ast.Property, error) {
+	pairs, ok := arg.(*ast.Call)
+	if !ok || !strings.EqualFold(pairs.Name.String(), "map") || len(pairs.Args)%2 != 0 {
+		return nil, diag.Errorf(arg.Pos(), files.InvalidOption, "options are written map('name', 'value', …)")
+	}
+	var faults diag.List
+	var options []ast.Property
+	for pair := range slices.Chunk(pairs.Args, 2) {
+		key, err := r.text(call, pair[0])
+		faults.Add(pair[0].Pos(), err)
+		value, err := r.text(call, pair[1])
+		faults.Add(pair[1].Pos(), err)
+		options = append(options, ast.Property{Origin: ast.At(pair[0].Pos()), Key: key, Value: value})
+	}
+	return options, faults.Err()
 }
 
 func (r *resolver) pathTable(ref bind.TableRef) (bind.Relation, error) {
@@ -127,85 +191,6 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 	}
 	r.files[key] = relation
 	return relation, nil
-}
-
-// fileSchema looks at as few files as it can: none if a view's are unchanged, and if it can, only the new ones.
-func (r *resolver) fileSchema(source *FileSource) (*files.Schema, error) {
-	known, position, err := r.knownSchema(source)
-	if err != nil {
-		return nil, err
-	}
-	empty, sample := len(source.Listing) == 0, source.Listing
-	switch {
-	case known != nil && !r.reader.reset && !source.Stream && position.Listing == source.Signature():
-		return known, nil
-	case empty && (!source.Stream || known == nil && !source.Reader.Declared()):
-		return nil, source.Reader.NoMatch()
-	case known != nil && !r.reader.reset && !source.Stream && r.newFilesAgree(source, known):
-		return known, nil
-	case known == nil || !source.Stream || r.reader.reset && !empty:
-		known = nil
-	case r.reader.table.Flows[r.reader.flow].Files[source.String()].Schema == nil:
-		// The options were edited, so any file may show new columns.
-	default:
-		ledger, err := r.reader.table.Ledger(r.ctx, r.reader.flow)
-		if err != nil {
-			return nil, err
-		}
-		// A file that has been read and then changed is reported, or read again, when the flow runs.
-		sample = source.Unsettled(ledger)
-		if overwrites := source.Reader.Streaming().AllowOverwrites; overwrites == nil || !*overwrites {
-			sample = slices.DeleteFunc(sample, func(file files.File) bool { return ledger.Has(source.NameOf(file)) })
-		}
-	}
-	return source.Reader.Schema(r.ctx, r.Engine, sample, known)
-}
-
-// newFilesAgree reports whether a view has only gained files, which by themselves have the schema of the old ones.
-// After any error it is false, and looking at all the files will tell.
-func (r *resolver) newFilesAgree(source *FileSource, known *files.Schema) bool {
-	gained, only, err := source.Gained(r.ctx, r.reader.table, r.reader.table.Flows[r.reader.flow])
-	if err != nil || !only || len(gained) == 0 {
-		return false
-	}
-	schema, err := source.Reader.Schema(r.ctx, r.Engine, gained, nil)
-	return err == nil && schema.Format == known.Format && schema.Columns.Equal(known.Columns) &&
-		slices.Equal(schema.Partitions, known.Partitions) && schema.Rescue == known.Rescue
-}
-
-// knownSchema returns the schema that the flow last read the source with. Only a stream's outlives an edit of its options.
-func (r *resolver) knownSchema(source *FileSource) (*files.Schema, catalog.FilePosition, error) {
-	if r.reader == nil || r.reader.table.Flows[r.reader.flow] == nil {
-		return nil, catalog.FilePosition{}, nil
-	}
-	positions := r.reader.table.Flows[r.reader.flow].Files
-	position, unedited := positions[source.String()]
-	if !unedited && source.Stream {
-		position = r.beforeEdit(source, positions)
-	}
-	if position.Schema == nil {
-		return nil, position, nil
-	}
-	var known files.Schema
-	if err := json.Unmarshal(position.Schema, &known); err != nil {
-		return nil, position, fmt.Errorf("read the stored schema of %s: %w", source.Reader, err)
-	}
-	return &known, position, nil
-}
-
-// beforeEdit returns the position of the flow's one stream of a source's path, unless the query still has that stream too.
-func (r *resolver) beforeEdit(source *FileSource, positions map[string]catalog.FilePosition) catalog.FilePosition {
-	var found []catalog.FilePosition
-	for key, position := range positions {
-		_, taken := r.files[fileKey{key, true}]
-		if key[:max(strings.LastIndexByte(key, ' '), 0)] == source.Key() && position.Listing == "" && !taken {
-			found = append(found, position)
-		}
-	}
-	if len(found) != 1 {
-		return catalog.FilePosition{}
-	}
-	return found[0]
 }
 
 // fileKey tells apart the reads of files in one flow.

@@ -5,16 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
-	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -90,72 +87,6 @@ func (r *resolver) text(call bind.TableCall, arg ast.Expr) (string, error) {
 	return convert.Text(literal.Value, literal.T, r.session.Zone), nil
 }
 
-func (r *resolver) readFiles(call bind.TableCall) (bind.Relation, error) {
-	positional, options, err := r.arguments(call)
-	if err != nil {
-		return bind.Relation{}, err
-	}
-	var path string
-	named := slices.IndexFunc(options, func(p ast.Property) bool { return strings.EqualFold(p.Key, "path") })
-	switch {
-	case len(positional) == 0 && named >= 0:
-		path = options[named].Value
-		options = slices.Delete(options, named, named+1)
-	case len(positional) == 1:
-		if path, err = r.text(call, positional[0]); err != nil {
-			return bind.Relation{}, err
-		}
-	default:
-		return bind.Relation{}, usage(call, "path, option => value, …")
-	}
-	return r.path(path, bind.TableRef{Span: call.Span, Stream: call.Stream, Options: options}, false)
-}
-
-func (r *resolver) cloudFiles(call bind.TableCall) (bind.Relation, error) {
-	positional, options, err := r.arguments(call)
-	if err != nil {
-		return bind.Relation{}, err
-	}
-	if len(positional) < 1 || len(positional) > 3 {
-		return bind.Relation{}, usage(call, "path, format, map(option, value, …)")
-	}
-	var faults diag.List
-	path, err := r.text(call, positional[0])
-	faults.Add(call.Span, err)
-	if len(positional) > 1 {
-		format, err := r.text(call, positional[1])
-		faults.Add(call.Span, err)
-		options = append(options, ast.Property{Origin: ast.At(positional[1].Pos()), Key: "format", Value: format})
-	}
-	if len(positional) > 2 {
-		mapped, err := r.optionMap(call, positional[2])
-		faults.Add(call.Span, err)
-		options = append(options, mapped...)
-	}
-	if len(faults) > 0 {
-		return bind.Relation{}, faults
-	}
-	return r.path(path, bind.TableRef{Span: call.Span, Stream: true, Options: options}, true)
-}
-
-// optionMap reads map(option, value, …) argument by argument, so that a fault points at its option.
-func (r *resolver) optionMap(call bind.TableCall, arg ast.Expr) ([]ast.Property, error) {
-	pairs, ok := arg.(*ast.Call)
-	if !ok || !strings.EqualFold(pairs.Name.String(), "map") || len(pairs.Args)%2 != 0 {
-		return nil, diag.Errorf(arg.Pos(), files.InvalidOption, "options are written map('name', 'value', …)")
-	}
-	var faults diag.List
-	var options []ast.Property
-	for pair := range slices.Chunk(pairs.Args, 2) {
-		key, err := r.text(call, pair[0])
-		faults.Add(pair[0].Pos(), err)
-		value, err := r.text(call, pair[1])
-		faults.Add(pair[1].Pos(), err)
-		options = append(options, ast.Property{Origin: ast.At(pair[0].Pos()), Key: key, Value: value})
-	}
-	return options, faults.Err()
-}
-
 // tableArgument reads a table's name, written bare or as a string.
 func tableArgument(arg ast.Expr) ([]string, bool) {
 	if literal, ok := arg.(*ast.Literal); ok && literal.Type.Kind == types.KindString {
@@ -196,99 +127,4 @@ func (r *resolver) namedTable(call bind.TableCall) (*catalog.Table, *Table, erro
 		err = r.unknown(parts, span)
 	}
 	return stored, bound, err
-}
-
-func (r *resolver) quarantine(call bind.TableCall) (bind.Relation, error) {
-	if len(call.Args) != 1 {
-		return bind.Relation{}, usage(call, "table")
-	}
-	if call.Stream {
-		return bind.Relation{}, diag.Errorf(call.Span, diag.Unsupported, "a quarantine cannot be read as a stream").WithHint("read it in a materialized view")
-	}
-	stored, bound, err := r.namedTable(call)
-	if err != nil {
-		return bind.Relation{}, err
-	}
-	var schemas []types.Schema
-	if bound != nil {
-		for _, flow := range bound.Bound {
-			schemas = append(schemas, flow.quarantined()...)
-		}
-	}
-	if bound == nil || bound.Kind == ast.StreamingTable && !bound.Reset {
-		for _, state := range stored.Quarantines() {
-			schemas = append(schemas, state.Schema)
-		}
-	}
-	if len(schemas) == 0 {
-		schemas = append(schemas, stored.Snapshot.Schema)
-	}
-	return bind.Relation{Node: scan(&QuarantineSource{stored.Name}, expectations.QuarantineSchema(schemas), false, call.Span)}, nil
-}
-
-// quarantined returns the columns of the rows that the flow may drop: its own, then those of its views.
-func (f *BoundFlow) quarantined() []types.Schema {
-	schemas := []types.Schema{plan.SchemaOf(f.Plan.Columns())}
-	for node := range plan.Nodes(f.Plan) {
-		if guard, ok := node.(*plan.Guard); ok && expectations.Guarding(guard).Drops() {
-			schemas = append(schemas, plan.SchemaOf(guard.Columns()))
-		}
-	}
-	for _, clause := range (plan.Growths{}).Watermarks(f.Plan) {
-		schemas = append(schemas, plan.SchemaOf(clause.Shown()))
-	}
-	return schemas
-}
-
-func (r *resolver) eventLog(call bind.TableCall) (bind.Relation, error) {
-	pipeline := r.Settings.Name
-	if len(call.Args) > 1 {
-		return bind.Relation{}, usage(call, "[TABLE(table) | 'pipeline']")
-	}
-	for _, arg := range call.Args {
-		var err error
-		if parts, isTable := bind.TableName(arg); !isTable {
-			pipeline, err = r.knownPipeline(call, arg)
-		} else if r.find(parts, r.session) == nil {
-			var stored *catalog.Table
-			if stored, _, err = r.namedTable(call); err == nil {
-				pipeline = stored.Record.Pipeline
-			}
-		}
-		if err != nil {
-			return bind.Relation{}, err
-		}
-	}
-	return r.history(pipeline, event.LogView, call.Stream, call.Span)
-}
-
-func (r *resolver) knownPipeline(call bind.TableCall, arg ast.Expr) (string, error) {
-	name, err := r.text(call, arg)
-	if err != nil || name == r.Settings.Name {
-		return name, err
-	}
-	records, err := r.Catalog.Pipelines(r.ctx)
-	if err != nil || slices.ContainsFunc(records, func(p *catalog.Pipeline) bool { return p.Name == name }) {
-		return name, failed(err)
-	}
-	return "", diag.Errorf(arg.Pos(), UnknownTable, "no pipeline `%s` has run in this storage", name).WithHint("event_log() is this pipeline's")
-}
-
-// systemView recognises system.flow_runs and system.expectations.
-func systemView(parts []string) (*event.View, bool) {
-	if len(parts) == 2 && strings.EqualFold(parts[0], "system") {
-		for _, view := range []*event.View{event.FlowRunsView, event.ExpectationsView} {
-			if strings.EqualFold(parts[1], view.Name) {
-				return view, true
-			}
-		}
-	}
-	return nil, false
-}
-
-func (r *resolver) history(pipeline string, view *event.View, stream bool, span diag.Span) (bind.Relation, error) {
-	if stream {
-		return bind.Relation{}, diag.Errorf(span, diag.Unsupported, "history cannot be read as a stream").WithHint("read it in a materialized view")
-	}
-	return bind.Relation{Node: scan(&HistorySource{pipeline, view}, view.Schema, false, span), Qualifier: []string{"system", view.Name}}, nil
 }

@@ -49,7 +49,7 @@ func (b *binding) describe(t *Table, kept types.Schema) error {
 // describeView turns on the change data feed of a materialized view, so that its readers learn
 // which rows a refresh changed, and not only which files. The feed's own columns must be free.
 func (t *Table) describeView() {
-	taken := slices.ContainsFunc([]string{ChangeTypeColumn, VersionColumn, TimeColumn}, func(name string) bool { return t.Metadata.Schema.Index(name) >= 0 })
+	taken := slices.ContainsFunc(changesSchema(nil).Names(), func(name string) bool { return t.Metadata.Schema.Index(name) >= 0 })
 	if t.Kind == ast.MaterializedView && !taken && !t.Disables(delta.ChangeFeedProperty) {
 		t.Metadata.Properties[delta.ChangeFeedProperty] = "true"
 	}

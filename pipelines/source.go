@@ -4,24 +4,22 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/millrace-data/millrace/internal/catalog"
-	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
-// Source is what a scan of a bound plan reads: a *TableSource, *FileSource, *FetchedSource, *QuarantineSource or *HistorySource.
+// Source is what a scan of a bound plan reads: a *TableSource, *FileSource, *FeedSource, *FetchedSource, *QuarantineSource or *HistorySource.
 type Source interface {
 	plan.Source
 	// Key names the source in a flow's progress. Unlike String, it leaves out how the source is read.
 	Key() string
 }
+
+const changesKeyPrefix = "changes of "
 
 // TableSource is a Delta table.
 type TableSource struct {
@@ -82,100 +80,6 @@ func (s *TableSource) Open(ctx context.Context, tables *catalog.Catalog) (*catal
 		return s.Fixed, nil
 	}
 	return tables.Readable(ctx, s.Name)
-}
-
-// FileSource is the files of one path, as binding listed them.
-type FileSource struct {
-	Reader  *files.Source
-	Listing []files.File
-	Schema  *files.Schema
-	Stream  bool
-}
-
-const (
-	fileKeyPrefix    = "files "
-	changesKeyPrefix = "changes of "
-)
-
-// Key implements Source.
-func (s *FileSource) Key() string { return fileKeyPrefix + cleanPath(s.Reader.String()) }
-
-// IsFileKey reports whether a key is a FileSource's.
-func IsFileKey(key string) bool { return strings.HasPrefix(key, fileKeyPrefix) }
-
-func (s *FileSource) String() string { return s.Key() + " " + s.Reader.Fingerprint() }
-
-// NameOf returns the name under which a ledger knows a file.
-func (s *FileSource) NameOf(file files.File) string { return cleanPath(s.Reader.Name(file)) }
-
-// SkipsExisting reports whether the source leaves out the files that are there when its flow starts.
-func (s *FileSource) SkipsExisting() bool {
-	return s.Stream && !s.Reader.Streaming().IncludeExistingFiles
-}
-
-// cleanPath makes in, ./in and in/ one path.
-func cleanPath(written string) string {
-	if strings.Contains(written, "://") {
-		return strings.TrimRight(written, "/")
-	}
-	return path.Clean(written)
-}
-
-// Signature changes whenever a listed file does.
-func (s *FileSource) Signature() string {
-	hash := xxh3.New()
-	for _, file := range s.Listing {
-		fmt.Fprintf(hash, "%q %d %d %d %q\n", file.Key, file.Size, file.ModTime.UnixNano(), file.Touched, file.ETag)
-	}
-	return fmt.Sprintf("%x", hash.Sum128().Bytes())
-}
-
-// ListingState names the state in which a view keeps the Entries of the files that it last read.
-func (s *FileSource) ListingState() string { return "listing/" + s.String() }
-
-// Entries returns what Signature is made of, for each listed file.
-func (s *FileSource) Entries() []catalog.SeenFile {
-	entries := make([]catalog.SeenFile, len(s.Listing))
-	for i, file := range s.Listing {
-		entries[i] = catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: file.ETag}
-	}
-	return entries
-}
-
-// Gained returns the files that a view has not read, and whether it is known that all those it did read are still as they were.
-func (s *FileSource) Gained(ctx context.Context, view *catalog.Table, progress *catalog.Progress) (gained []files.File, only bool, err error) {
-	state, kept := progress.State[s.ListingState()]
-	before, err := view.ReadLedger(ctx, state.Files)
-	if err != nil || !kept {
-		return nil, false, err
-	}
-	seen := make(map[catalog.SeenFile]bool, len(before))
-	for _, entry := range before {
-		seen[entry] = true
-	}
-	for i, entry := range s.Entries() {
-		if !seen[entry] {
-			gained = append(gained, s.Listing[i])
-		}
-	}
-	return gained, len(s.Listing)-len(gained) == len(before), nil
-}
-
-// Unsettled returns the listed files that a ledger lacks, or knows with another size, time or store's checksum.
-func (s *FileSource) Unsettled(ledger catalog.Ledger) []files.File {
-	var unsettled []files.File
-	// A stream that ignores overwrites keeps the checksum of what it read, which would differ for ever.
-	overwrites := s.Reader.Streaming().AllowOverwrites
-	ignored := overwrites != nil && !*overwrites
-	for _, file := range s.Listing {
-		seen, ok := ledger[s.NameOf(file)]
-		// An object's time may be only to the second.
-		rewritten := file.ETag != "" && file.ETag != seen.Checksum && !ignored
-		if !ok || rewritten || seen.Size != file.Size || seen.Modified != file.ModTime.UnixNano() {
-			unsettled = append(unsettled, file)
-		}
-	}
-	return unsettled
 }
 
 // QuarantineSource is the rows that a table's flows dropped.

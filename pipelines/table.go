@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/connector/files"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -131,8 +132,7 @@ func (r *resolver) bindFlow(flow *BoundFlow) (err error) {
 func (r *resolver) checkSources(flow *Flow, stopped error) error {
 	if errors.Is(stopped, errReported) && (flow.CDC == nil || flow.CDC.Version == nil) {
 		visitSources(flow.CreateFlow, nil, func(source ast.Relation) {
-			all := &ast.Query{Body: &ast.Select{Items: []ast.Expr{&ast.Star{}}, From: source}}
-			if _, err := bind.Query(all, r.env()); isOwnFault(err) {
+			if _, err := bind.Query(selectAll(source), r.env()); isOwnFault(err) {
 				r.faults.Add(source.Pos(), err)
 			}
 		})
@@ -233,7 +233,7 @@ func (t *Table) bindUnique() error {
 			faults.Add(written.Span, err)
 			unique.Columns = append(unique.Columns, name)
 		}
-		unique.Columns = distinct(unique.Columns)
+		unique.Columns = slice.Distinct(unique.Columns)
 		t.Unique = append(t.Unique, unique)
 	}
 	return faults.Err()

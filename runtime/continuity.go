@@ -14,7 +14,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
@@ -220,7 +219,7 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 	fault := diag.Errorf(table.Span(), DataLoss, "a full refresh of `%s` would lose rows", c.graph.Short(table.Name)).
 		WithHint("bring back what is missing, leave the table out with --select, or accept the loss with --allow-data-loss")
 	if len(lost) > 0 {
-		fault.WithNote("%s that it has read can no longer be, such as %s", event.Plural(int64(len(lost)), "file"), slices.Min(lost))
+		fault.WithNote("%s that it has read can no longer be, such as %s", diag.Plural(len(lost), "file"), slices.Min(lost))
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored.Flows)) {
 		if !slices.ContainsFunc(table.Bound, func(f *pipelines.BoundFlow) bool { return f.Name == name || c.readsTheSame(ctx, f, stored.Flows[name]) }) {

@@ -113,8 +113,7 @@ func (r *flowsRun) attemptUntilSettled(ctx context.Context) error {
 }
 
 func inFlux(err error) bool {
-	fault, ok := errors.AsType[*diag.Diagnostic](err)
-	return ok && fault.Code == input.FileInFlux
+	return diag.CodeOf(err) == input.FileInFlux
 }
 
 func (r *flowsRun) attempt(ctx context.Context) (err error) {

@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-data/millrace/internal/connector/message"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/input"
 	"github.com/millrace-data/millrace/runtime/landing"
@@ -109,7 +108,7 @@ func (c *continuity) noteLostMessages(ctx context.Context, fault *diag.Diagnosti
 			return err
 		}
 		if expired > 0 {
-			fault.WithNote("%s of %s that it has read passed the 7 days for which they are kept", event.Plural(expired, "message"), sources[i].Label)
+			fault.WithNote("%s of %s that it has read passed the 7 days for which they are kept", diag.Plural(expired, "message"), sources[i].Label)
 		}
 	}
 	return nil

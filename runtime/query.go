@@ -12,7 +12,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
@@ -139,7 +138,7 @@ func (q *Query) run(ctx context.Context, delivered *bool, do func(engine.Job) er
 		for _, reading := range inputs.TakeReadings() {
 			q.Notes = append(q.Notes, reading.Report.Notes...)
 			if count := reading.Report.Records; count > 0 {
-				q.Notes = append(q.Notes, event.Plural(count, "row")+" had values that did not fit, and were rescued")
+				q.Notes = append(q.Notes, diag.Plural(count, "row")+" had values that did not fit, and were rescued")
 			}
 		}
 		return err

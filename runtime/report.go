@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/store/crash"
@@ -181,7 +182,7 @@ func (f *flowReport) committed(work event.Batch) {
 }
 
 func (f *flowReport) logCommit(work event.Batch) {
-	message := fmt.Sprintf("flow `%s` wrote %s", f.origin.Flow, event.Plural(work.Rows.Written, "row"))
+	message := fmt.Sprintf("flow `%s` wrote %s", f.origin.Flow, diag.Plural(work.Rows.Written, "row"))
 	f.progress(event.Metrics, message, nil, event.FlowProgress{Status: event.Running, Batch: work})
 	crash.Point("after reporting a commit")
 }

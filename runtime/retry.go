@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine/spark"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/internal/wait"
 	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
@@ -72,10 +73,5 @@ func (retryPolicy) delay(attempt int) time.Duration {
 }
 
 func (p retryPolicy) wait(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(p.delay(attempt)):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return wait.For(ctx, p.delay(attempt))
 }

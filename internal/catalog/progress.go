@@ -43,6 +43,14 @@ type Hidden struct {
 // Clone returns a copy whose maps can be changed.
 func (h Hidden) Clone() Hidden { return Hidden{cloneMap(h.State), cloneMap(h.Marks)} }
 
+// Mark decodes a small value into value, which stays as it is if there is none.
+func (h Hidden) Mark(name string, value any) error {
+	if text, ok := h.Marks[name]; ok {
+		return json.Unmarshal(text, value)
+	}
+	return nil
+}
+
 // Position is a version of one table. The id tells a table from a later one of the same name.
 type Position struct {
 	Table   string `json:"table"`

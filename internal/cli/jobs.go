@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -118,7 +119,7 @@ func (a *app) printJob(job *service.JobReport) error {
 		columns = append(columns, strings.TrimSpace(column.Name+" "+column.Type+" "+column.Mode))
 	}
 	for _, flow := range job.Flows {
-		figures := append([]string{event.Plural(flow.Rows.Written, "row") + " written"}, details(&event.FlowRun{Counts: flow.Counts})...)
+		figures := append([]string{diag.Plural(flow.Rows.Written, "row") + " written"}, details(&event.FlowRun{Counts: flow.Counts})...)
 		if flow.Seconds > 0 {
 			figures = append(figures, "in "+duration(flow.Seconds))
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-data/millrace/internal/event"
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/semistruct"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -101,7 +101,7 @@ func (o *output) row(row []types.Value) error {
 func (o *output) close() error {
 	switch {
 	case o.format == "table":
-		fmt.Fprintf(o, "%s(%s)\n", o.releaseTable(), event.Plural(o.count, "row"))
+		fmt.Fprintf(o, "%s(%s)\n", o.releaseTable(), diag.Plural(o.count, "row"))
 	case o.format == "csv" && o.count == 0:
 		fmt.Fprint(o, o.csvHeader())
 	case o.format == "json" && o.count == 0:

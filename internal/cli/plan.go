@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
@@ -95,7 +94,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			}
 		})
 		if differing > 0 && err == nil {
-			err = diag.Errorf(diag.Span{}, "VIEW_DIFFERS", "the stored rows of %s differ from the query's", event.Plural(differing, "view")).
+			err = diag.Errorf(diag.Span{}, "VIEW_DIFFERS", "the stored rows of %s differ from the query's", diag.Plural(differing, "view")).
 				WithHint("`millrace run` updates a view that is due, and --full-refresh recomputes any")
 		}
 		if differing > 0 || err == nil && *format != "table" {
@@ -115,7 +114,7 @@ func (a *app) tell(verdict runtime.Verdict) {
 	case verdict.Missing+verdict.Extra == 0:
 		fmt.Fprintln(a.stderr, green.Render("✓"), name, "equals its query")
 	default:
-		text := fmt.Sprintf("lacks %s and has %d too many", event.Plural(verdict.Missing, "row"), verdict.Extra)
+		text := fmt.Sprintf("lacks %s and has %d too many", diag.Plural(verdict.Missing, "row"), verdict.Extra)
 		if verdict.Excuse != "" {
 			text += "; " + verdict.Excuse
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -99,7 +100,7 @@ func (p *progress) redraw() {
 	for _, w := range p.working[:min(len(p.working), mostLiveLines)] {
 		elapsed, rows := time.Since(w.since), ""
 		if w.run.Rows.Written > 0 {
-			rows = event.Plural(w.run.Rows.Written, "row")
+			rows = diag.Plural(w.run.Rows.Written, "row")
 		}
 		mark := yellow.Render(string(spinner[int(elapsed/redrawInterval)%len(spinner)]))
 		fmt.Fprintln(p.stderr, ansi.Truncate(p.line(mark, w.run, "running", rows, elapsed.Seconds()), p.columns-1, ""))
@@ -138,7 +139,7 @@ func duration(seconds float64) string {
 
 func (p *progress) commitLine(run *event.FlowRun, e event.Event) string {
 	work := e.Details.Flow.Batch
-	facts := append([]string{event.Plural(work.Rows.Written, "row")}, details(&event.FlowRun{Counts: work.Counts, Watermark: work.Watermark})...)
+	facts := append([]string{diag.Plural(work.Rows.Written, "row")}, details(&event.FlowRun{Counts: work.Counts, Watermark: work.Watermark})...)
 	return fmt.Sprintf("%s %s  %s", faint.Render(e.Time.Local().Format(time.TimeOnly)), p.padded(run), p.safe(strings.Join(facts, "; ")))
 }
 
@@ -150,13 +151,13 @@ func (p *progress) summary(run *event.FlowRun) string {
 	case run.Status == event.Failed:
 		first = fmt.Sprintf("%s %s  %s", red.Render("✗"), p.padded(run), red.Render("failed"))
 	case p.continuous && run.Status == event.Stopped:
-		first = p.line(green.Render("■"), run, "stopped", event.Plural(run.Rows.Written, "row"), run.Seconds)
+		first = p.line(green.Render("■"), run, "stopped", diag.Plural(run.Rows.Written, "row"), run.Seconds)
 	case run.Status != event.Completed:
 		first = faint.Render(fmt.Sprintf("- %s  %-11s  %s", p.padded(run), strings.ToLower(string(run.Status)), p.safe(run.Reason)))
 	case run.Technique == event.NoOp:
 		first = faint.Render(fmt.Sprintf("= %s  %-11s  %s", p.padded(run), run.Technique, p.safe(run.Reason)))
 	default:
-		first = p.line(green.Render("✓"), run, string(run.Technique), event.Plural(run.Rows.Written, "row"), run.Seconds)
+		first = p.line(green.Render("✓"), run, string(run.Technique), diag.Plural(run.Rows.Written, "row"), run.Seconds)
 	}
 	lines := []string{first}
 	for _, detail := range details(run) {
@@ -177,7 +178,7 @@ func details(run *event.FlowRun) []string {
 		{run.Quality.Dropped, "dropped"}, {rows.Late, "late"}, {rows.Rescued, "rescued"},
 	} {
 		if figure.count > 0 {
-			counts = append(counts, event.Plural(figure.count, "row")+" "+figure.what)
+			counts = append(counts, diag.Plural(figure.count, "row")+" "+figure.what)
 		}
 	}
 	if len(counts) > 0 {
@@ -186,7 +187,7 @@ func details(run *event.FlowRun) []string {
 	for _, rule := range run.Quality.Expectations {
 		if rule.Failed > 0 {
 			share := 100 * float64(rule.Failed) / float64(rule.Failed+rule.Passed)
-			lines = append(lines, fmt.Sprintf("%s (%s): %s failed, %.3g%%", rule.Name, rule.Action, event.Plural(rule.Failed, "row"), share))
+			lines = append(lines, fmt.Sprintf("%s (%s): %s failed, %.3g%%", rule.Name, rule.Action, diag.Plural(rule.Failed, "row"), share))
 		}
 	}
 	if mark := run.Watermark; mark != nil && mark.Time.IsZero() {
@@ -222,5 +223,5 @@ func (p *progress) finish(result *runtime.Result) {
 		}
 	}
 	headline := fmt.Sprintf("Update %d %s in %s:", result.Number, strings.ToLower(string(result.State)), duration(result.Duration.Seconds()))
-	fmt.Fprintln(p.stderr, bold.Render(headline), strings.Join(append(parts, event.Plural(total.Rows.Written, "row")+" written"), ", "))
+	fmt.Fprintln(p.stderr, bold.Render(headline), strings.Join(append(parts, diag.Plural(total.Rows.Written, "row")+" written"), ", "))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/service"
 	"github.com/millrace-data/millrace/pipelines"
@@ -85,7 +86,7 @@ func (a *app) validateCommand() *cobra.Command {
 		p := a.load()
 		err := service.Validate(command.Context(), r, p)
 		if err == nil {
-			fmt.Fprintln(a.stderr, green.Render("✓"), event.Plural(int64(len(p.Datasets)), "dataset"), "and no errors")
+			fmt.Fprintln(a.stderr, green.Render("✓"), diag.Plural(len(p.Datasets), "dataset"), "and no errors")
 		}
 		return err
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/testcase"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
@@ -102,7 +101,7 @@ func (a *app) printReport(report string) {
 }
 
 func (a *app) concludeCases(outcomes []testcase.Outcome) error {
-	failed, all := 0, event.Plural(int64(len(outcomes)), "case")
+	failed, all := 0, diag.Plural(len(outcomes), "case")
 	for _, outcome := range outcomes {
 		if outcome.Report != "" {
 			failed++

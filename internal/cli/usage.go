@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 )
 
 // addSection adds commands that the help lists together, in this order.
@@ -70,7 +69,7 @@ func explainArguments(command *cobra.Command) {
 			if !takesAny {
 				wanted = "only flags"
 			}
-			return usageFault(command, "`%s` takes %s, and was given %s", command.CommandPath(), wanted, event.Plural(int64(len(args)), "argument"))
+			return usageFault(command, "`%s` takes %s, and was given %s", command.CommandPath(), wanted, diag.Plural(len(args), "argument"))
 		}
 	}
 	for _, below := range command.Commands() {

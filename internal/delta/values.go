@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -21,12 +22,12 @@ func formatValue(value types.Value, t types.Type) (text string, ok bool) {
 	case string:
 		return v, t.Kind == types.KindString && utf8.ValidString(v)
 	case *big.Int:
-		return new(big.Rat).SetFrac(v, powerOfTen(t.Scale)).FloatString(t.Scale), t.Kind == types.KindDecimal
+		return new(big.Rat).SetFrac(v, convert.Pow10(t.Scale)).FloatString(t.Scale), t.Kind == types.KindDecimal
 	case float64:
 		if math.IsInf(v, 0) {
 			return strings.TrimPrefix(strconv.FormatFloat(v, 'g', -1, 64), "+") + "inity", t.IsFloating()
 		}
-		return strconv.FormatFloat(v, 'g', -1, floatBits(t)), t.IsFloating()
+		return strconv.FormatFloat(v, 'g', -1, convert.Bits(t)), t.IsFloating()
 	case int64:
 		switch t.Kind {
 		case types.KindDate:
@@ -60,7 +61,7 @@ func parseValue(text string, t types.Type) (value types.Value, ok bool) {
 	case t.IsIntegral():
 		value, err = strconv.ParseInt(text, 10, 64)
 	case t.IsFloating():
-		value, err = strconv.ParseFloat(text, floatBits(t))
+		value, err = strconv.ParseFloat(text, convert.Bits(t))
 	case t.Kind == types.KindDecimal:
 		return parseDecimal(text, t.Scale)
 	case t.IsDatetime():
@@ -76,7 +77,7 @@ func parseDecimal(text string, scale int) (types.Value, bool) {
 	if !ok {
 		return nil, false
 	}
-	number.Mul(number, new(big.Rat).SetInt(powerOfTen(scale)))
+	number.Mul(number, new(big.Rat).SetInt(convert.Pow10(scale)))
 	return number.Num(), number.IsInt()
 }
 
@@ -94,12 +95,3 @@ func parseTime(text string, t types.Type) (types.Value, bool) {
 	}
 	return nil, false
 }
-
-func floatBits(t types.Type) int {
-	if t.Kind == types.KindFloat {
-		return 32
-	}
-	return 64
-}
-
-func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }

@@ -119,6 +119,14 @@ func From(err error) List {
 	return List{{Message: err.Error()}}
 }
 
+// CodeOf returns the code of the first diagnostic in err, or "".
+func CodeOf(err error) Code {
+	if d, ok := errors.AsType[*Diagnostic](err); ok {
+		return d.Code
+	}
+	return ""
+}
+
 // At gives span to the diagnostics in err that have no position.
 func At(span Span, err error) error {
 	var list List

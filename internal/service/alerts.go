@@ -114,7 +114,7 @@ func (a *Alerts) outcome(result *runtime.Result, err error) (messages []message)
 		alerts, m.Summary = []settings.Alert{settings.OnUpdateSuccess}, "the update succeeded"
 		for _, run := range result.Runs {
 			if run.Rows.Written > 0 || run.Quality.Dropped > 0 {
-				m.Details = append(m.Details, fmt.Sprintf("`%s`: %s written, %d dropped", run.Dataset, event.Plural(run.Rows.Written, "row"), run.Quality.Dropped))
+				m.Details = append(m.Details, fmt.Sprintf("`%s`: %s written, %d dropped", run.Dataset, diag.Plural(run.Rows.Written, "row"), run.Quality.Dropped))
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func (a *Alerts) look() (messages []message) {
 			}
 		}
 		if slices.Contains(to.Alerts, settings.OnFlowFailure) {
-			add(settings.OnFlowFailure, event.Plural(int64(len(a.failed)), "flow")+" failed", a.failed)
+			add(settings.OnFlowFailure, diag.Plural(len(a.failed), "flow")+" failed", a.failed)
 		}
 		add(onDroppedRows, "too many rows were dropped", a.exceeded(i, "dropped", to.Thresholds.Dropped, func(c event.Counts) int64 { return c.Quality.Dropped }))
 		add(onRescuedRows, "too many rows were rescued", a.exceeded(i, "rescued", to.Thresholds.Rescued, func(c event.Counts) int64 { return c.Rows.Rescued }))
@@ -181,7 +181,7 @@ func (a *Alerts) exceeded(notification int, what string, limit *float64, count f
 		key, share := fmt.Sprint(notification, what, dataset.Name), float64(count(counts))/float64(seen)
 		if share > *limit && !a.raised[key] {
 			lines = append(lines, fmt.Sprintf("`%s`: %d of %s %s (%.3g%%), and the limit is %.3g%%",
-				dataset.Name, count(counts), event.Plural(seen, "row"), what, 100*share, 100**limit))
+				dataset.Name, count(counts), diag.Plural(seen, "row"), what, 100*share, 100**limit))
 		}
 		a.raised[key] = share > *limit
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
 )
@@ -76,10 +75,10 @@ func windowStep(call *plan.Call) string {
 			micros int64
 		}{{"day", 86400e6}, {"hour", 3600e6}, {"minute", 60e6}, {"second", 1e6}} {
 			if micros%unit.micros == 0 {
-				return event.Plural(micros/unit.micros, unit.name)
+				return diag.Plural(micros/unit.micros, unit.name)
 			}
 		}
-		return event.Plural(micros/1000, "millisecond")
+		return diag.Plural(micros/1000, "millisecond")
 	}
 	switch call.Name {
 	case plan.TumbleCall:

@@ -25,6 +25,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/internal/wait"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
@@ -132,12 +133,7 @@ func (j *Jobs) pause(ctx context.Context) error {
 	if store.IsRemote(j.settings.Storage()) {
 		interval *= 10
 	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(interval):
-		return nil
-	}
+	return wait.For(ctx, interval)
 }
 
 // Find returns a job as it stands, or nil if there is none of that name.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/wait"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
 )
@@ -184,16 +185,8 @@ func (s *Served) serveSchedule(ctx context.Context, now *Snapshot) (time.Time, e
 }
 
 func isBusy(err error) bool {
-	fault, ok := errors.AsType[*diag.Diagnostic](err)
-	return ok && fault.Code == catalog.Busy
+	return diag.CodeOf(err) == catalog.Busy
 }
 
 // pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
+func pause(ctx context.Context, length time.Duration) bool { return wait.For(ctx, length) == nil }

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/store/bucket"
+	"github.com/millrace-data/millrace/internal/wait"
 )
 
 // ErrLeaseLost means that another process may have the lock by now.
@@ -133,10 +134,8 @@ func (l *lease) acquire(ctx context.Context) error {
 				slog.WarnContext(ctx, "waiting for the lock of a process that seems to have ended", "holder", record.Holder, "limit", record.Term)
 			})
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(l.record.Term / renewalsPerTerm / 3):
+		if err := wait.For(ctx, l.record.Term/renewalsPerTerm/3); err != nil {
+			return err
 		}
 	}
 }
@@ -172,12 +171,7 @@ func (l *lease) left() time.Duration {
 
 // keep renews the lease until it ends. A renewal that fails is tried again while there is time.
 func (l *lease) keep() {
-	for {
-		select {
-		case <-l.held.Done():
-			return
-		case <-time.After(min(l.record.Term/renewalsPerTerm, l.left())):
-		}
+	for wait.For(l.held, min(l.record.Term/renewalsPerTerm, l.left())) == nil {
 		sent := time.Now()
 		ctx, cancel := context.WithTimeout(l.held, min(l.record.Term/4, l.left()))
 		err := l.rewrite(ctx, l.record)

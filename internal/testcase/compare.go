@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/semistruct"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -65,7 +64,7 @@ func compare(ctx context.Context, query *runtime.Query, want *rows) (difference 
 // describe sorts missing and unexpected rows together, so that those which differ in a later column stand side by side.
 func describe(name word, surplus map[string]int, expected, found int) *diag.Diagnostic {
 	fault := diag.Errorf(name.span, Unmet, "`%s` has other rows than expected", name.text).
-		WithNote("%s expected and %d found; - is missing, + is unexpected", event.Plural(int64(expected), "row"), found)
+		WithNote("%s expected and %d found; - is missing, + is unexpected", diag.Plural(int64(expected), "row"), found)
 	for _, row := range slices.Sorted(maps.Keys(surplus))[:min(len(surplus), mostDifferences)] {
 		sign, times := "+", surplus[row]
 		if times < 0 {

@@ -284,7 +284,7 @@ func (t *trial) checkViolation(p *pipelines.Pipeline, want violation, runs []*ev
 		}
 	}
 	if count != want.count {
-		t.unmet = append(t.unmet, diag.Errorf(want.rule.span, Unmet, "%s broke `%s`, not %d", event.Plural(count, "row"), want.rule.text, want.count))
+		t.unmet = append(t.unmet, diag.Errorf(want.rule.span, Unmet, "%s broke `%s`, not %d", diag.Plural(count, "row"), want.rule.text, want.count))
 	}
 	return nil
 }

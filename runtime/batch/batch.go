@@ -3,7 +3,6 @@ package batch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -114,11 +113,7 @@ func (b *Batch) Stage(ctx context.Context, rows plan.Node) (Staged, error) {
 	if err != nil {
 		return Staged{}, err
 	}
-	// Names may repeat in a plan, but not in a file.
-	numbered := plan.Fresh(rows.Columns())
-	for i, column := range numbered {
-		column.Name = fmt.Sprint("c", i)
-	}
+	numbered := plan.Numbered(rows.Columns())
 	dir, prefix := filepath.Split(path)
 	written, err := b.env.Runner.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), engine.Output{Dir: dir, Prefix: prefix})
 	read := &plan.ReadParquet{Stored: plan.SchemaOf(numbered), Cols: rows.Columns()}

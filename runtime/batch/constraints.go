@@ -85,7 +85,7 @@ func (b *Batch) CheckUnique(ctx context.Context, last bool) error {
 		failed, _ := counted[0][0].(int64)
 		if failed > 0 && rule.Action == expectations.Fail {
 			return b.WithRows(ctx, diag.Errorf(rule.Span, ExpectationViolated, "%s of `%s` broke the expectation `%s`: their (%s) is not unique",
-				event.Plural(failed, "row"), b.Table.Name.Table, rule.Name, strings.Join(rule.Columns, ", ")), duplicates)
+				diag.Plural(failed, "row"), b.Table.Name.Table, rule.Name, strings.Join(rule.Columns, ", ")), duplicates)
 		}
 		if last {
 			b.Counts.Quality.Expectations = append(b.Counts.Quality.Expectations, event.Expectation{

@@ -89,7 +89,7 @@ func (b *Batch) judge(ctx context.Context, rows plan.Node, rules expectations.Se
 	var faults diag.List
 	for _, violation := range tally.Fatal {
 		fault := diag.Errorf(violation.Rule.Span, ExpectationViolated, "%s of `%s` broke the expectation `%s`",
-			event.Plural(violation.Rows, "row"), rules.Dataset, violation.Rule.Name).WithHint("correct the data, or change the rule to ON VIOLATION DROP ROW")
+			diag.Plural(violation.Rows, "row"), rules.Dataset, violation.Rule.Name).WithHint("correct the data, or change the rule to ON VIOLATION DROP ROW")
 		faults.Add(diag.Span{}, b.WithRows(ctx, fault, plan.Select(rules.Offenders(rows, violation.Rule), shown...)))
 	}
 	if len(faults) > 0 {

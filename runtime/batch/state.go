@@ -81,13 +81,8 @@ func (h Hidden) ClearAll(prefix string) {
 	}
 }
 
-// Mark decodes a small value into value, which stays as it is if there is none.
-func (h Hidden) Mark(name string, value any) error {
-	if text, ok := h.stored.Marks[name]; ok {
-		return json.Unmarshal(text, value)
-	}
-	return nil
-}
+// Mark is that of catalog.Hidden.
+func (h Hidden) Mark(name string, value any) error { return h.stored.Mark(name, value) }
 
 // SetMark stores a small value as JSON.
 func (h Hidden) SetMark(name string, value any) (err error) {

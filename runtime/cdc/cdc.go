@@ -171,7 +171,7 @@ func (t *target) survey(ctx context.Context, added plan.Node) (findings, error) 
 		return found, nil
 	}
 	sequences := plan.UnionAll(plan.Fresh([]*plan.Column{e.sequence}), t.readTruncated(), plan.Select(&plan.Filter{Input: added, Predicate: e.is(truncation)}, e.sequence))
-	newest := &plan.Sort{Input: sequences, Keys: []plan.SortKey{{Expr: sequences.Columns()[0], Descending: true}}}
+	newest := &plan.Sort{Input: sequences, Keys: plan.Descending(sequences.Columns()[0])}
 	_, err = t.Shared.Replace(ctx, truncatedState, &plan.Limit{Input: newest, Count: plan.BigInt(1)})
 	return findings{keys: everyKey, truncates: true}, err
 }

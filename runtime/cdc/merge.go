@@ -96,8 +96,8 @@ func (t *target) differences(ctx context.Context, stored, wanted plan.Node) (rem
 		return removed, inserted, err
 	}
 	stored, wanted, names := removed.Plan, inserted.Plan, t.Table.Metadata.Schema.Names()
-	unchanged, err := t.Rows(ctx, &plan.Limit{Input: plan.Select(matching(plan.SemiJoin, wanted, stored, names), wanted.Columns()[0]), Count: plan.BigInt(1)})
-	if err != nil || len(unchanged) == 0 {
+	unchanged, err := t.hasRows(ctx, matching(plan.SemiJoin, wanted, stored, names))
+	if err != nil || !unchanged {
 		return removed, inserted, err
 	}
 	if removed, err = t.Stage(ctx, matching(plan.AntiJoin, stored, wanted, names)); err != nil {
@@ -144,11 +144,11 @@ func (t *target) feed(removed, inserted plan.Node) plan.Node {
 		identity = append(slices.Clip(identity), pipelines.StartColumn)
 	}
 	label := func(kind plan.JoinKind, rows, others plan.Node, name string) plan.Node {
-		return plan.Extend(matching(kind, rows, others, identity), plan.As(plan.String(name), pipelines.ChangeTypeColumn))
+		return pipelines.AsChanges(matching(kind, rows, others, identity), name)
 	}
-	inserts := label(plan.AntiJoin, inserted, removed, "insert")
+	inserts := label(plan.AntiJoin, inserted, removed, pipelines.Inserted)
 	return plan.UnionAll(plan.Fresh(inserts.Columns()), inserts,
-		label(plan.SemiJoin, inserted, removed, "update_postimage"),
-		label(plan.SemiJoin, removed, inserted, "update_preimage"),
-		label(plan.AntiJoin, removed, inserted, "delete"))
+		label(plan.SemiJoin, inserted, removed, pipelines.AfterUpdate),
+		label(plan.SemiJoin, removed, inserted, pipelines.BeforeUpdate),
+		label(plan.AntiJoin, removed, inserted, pipelines.Deleted))
 }

@@ -51,13 +51,6 @@ func firstOf(input plan.Node, partition []*plan.Column, order []plan.SortKey) pl
 	return plan.Select(&plan.Filter{Input: w.on(input), Predicate: first}, input.Columns()...)
 }
 
-func descending(exprs ...plan.Expr) (order []plan.SortKey) {
-	for _, e := range exprs {
-		order = append(order, plan.SortKey{Expr: e, Descending: true})
-	}
-	return order
-}
-
 // content is all that tells one event from another of its key and sequence.
 func (e events) content() []plan.Expr {
 	content := []plan.Expr{e.kind}
@@ -71,18 +64,19 @@ func (e events) content() []plan.Expr {
 }
 
 func (e events) precedence() []plan.SortKey {
-	return descending(append([]plan.Expr{e.batch}, e.content()...)...)
+	return plan.Descending(append([]plan.Expr{e.batch}, e.content()...)...)
 }
 
 func (e events) moment() []*plan.Column { return append(slices.Clip(e.keys), e.sequence) }
 
 // hasRepeats reports whether two events have one key and sequence. Usually none do, and the sort that parts them is spared.
 func (t *target) hasRepeats(ctx context.Context, all plan.Node) (bool, error) {
-	count := library.CountWhere(nil)
-	moments := &plan.Aggregate{Input: all, Keys: plan.Keep(t.events(all).moment()...), Aggregates: []plan.Item{count}}
-	repeated := &plan.Filter{Input: moments, Predicate: library.Must(">", count.Column, plan.BigInt(1))}
-	rows, err := t.Rows(ctx, &plan.Limit{Input: plan.Select(repeated, count.Column), Count: plan.BigInt(1)})
-	return len(rows) > 0, err
+	return t.hasRows(ctx, library.Repeated(all, t.events(all).moment()))
+}
+
+func (t *target) hasRows(ctx context.Context, rows plan.Node) (bool, error) {
+	first, err := t.Rows(ctx, &plan.Limit{Input: plan.Select(rows, rows.Columns()[0]), Count: plan.BigInt(1)})
+	return len(first) > 0, err
 }
 
 // countTies counts the events, new in this batch, that differ from another of their key and sequence. A mere repetition is no tie.
@@ -126,7 +120,7 @@ func (t *target) resolve(all plan.Node, repeats bool) plan.Node {
 
 func (t *target) newest(all plan.Node, repeats bool) plan.Node {
 	e := t.events(all)
-	order := descending(e.sequence)
+	order := plan.Descending(e.sequence)
 	if repeats {
 		order = append(order, e.precedence()...)
 	}

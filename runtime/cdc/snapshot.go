@@ -94,12 +94,9 @@ func (t *target) nextVersion(ctx context.Context) (plan.Expr, error) {
 }
 
 func (t *target) checkKeys(ctx context.Context, snapshot plan.Node) error {
-	count := library.CountWhere(nil)
-	count.Column.Name = "rows"
-	groups := &plan.Aggregate{Input: snapshot, Keys: plan.Keep(t.events(snapshot).keys...), Aggregates: []plan.Item{count}}
 	fault := diag.Errorf(t.Flow.CDC.Span, "DUPLICATE_KEY_VIOLATION", "the snapshot of `%s` has several rows with the same (%s)", t.Table.Name.Table, strings.Join(t.keyNames, ", ")).
 		WithHint("add columns to KEYS, or keep one row for each with QUALIFY")
-	return t.WithRows(ctx, fault, &plan.Filter{Input: groups, Predicate: library.Must(">", count.Column, plan.BigInt(1))})
+	return t.WithRows(ctx, fault, library.Repeated(snapshot, t.events(snapshot).keys))
 }
 
 // changesTo returns an upsert for each row of the snapshot that the table does not have now, and a delete for each key that it lacks.

@@ -21,10 +21,8 @@ func aggregateState(n *plan.Aggregate) *state {
 	widened := *n
 	widened.Aggregates = slices.Clone(n.Aggregates)
 	s := &state{input: n.Input, result: selecting(n)}
-	for i, key := range n.Keys {
-		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, i) }) {
-			s.inputKey, s.key = append(s.inputKey, key.Expr), append(s.key, key.Column)
-		}
+	for _, key := range n.CommonKeys() {
+		s.inputKey, s.key = append(s.inputKey, key.Expr), append(s.key, key.Column)
 	}
 	if Merges(n) && !repeatsSet(n.Sets) {
 		s.merge = newPartials(&widened).merge

@@ -34,12 +34,6 @@ func normalize(root plan.Node) plan.Node {
 
 func hasSubquery(exprs ...plan.Expr) bool { return len(plan.SubqueryPlans(exprs...)) > 0 }
 
-// isOver reports whether e uses some of the given columns, and no others.
-func isOver(e plan.Expr, columns []*plan.Column) bool {
-	used := plan.References(e)
-	return len(used) > 0 && len(plan.Without(used, columns...)) == 0
-}
-
 func filter(rows plan.Node, terms []plan.Expr) plan.Node {
 	if len(terms) == 0 {
 		return rows
@@ -83,11 +77,11 @@ func pushDown(rows plan.Node, terms []plan.Expr) plan.Node {
 		switch {
 		case plan.MayFail(term) || hasSubquery(term):
 			above = append(above, term)
-		case isOver(term, join.Left.Columns()):
+		case plan.IsOver(term, join.Left.Columns()):
 			left = append(left, term)
-		case inner && isOver(term, join.Right.Columns()):
+		case inner && plan.IsOver(term, join.Right.Columns()):
 			right = append(right, term)
-		case inner && isOver(term, join.Columns()):
+		case inner && plan.IsOver(term, join.Columns()):
 			on = append(on, term)
 		default:
 			above = append(above, term)
@@ -124,7 +118,7 @@ func splitWindow(n *plan.Window) plan.Node {
 		keyed := *call
 		keyed.PartitionBy = slices.Clone(call.PartitionBy)
 		for j, key := range call.PartitionBy {
-			if _, ok := key.(*plan.Column); !ok || !isOver(key, n.Input.Columns()) {
+			if _, ok := key.(*plan.Column); !ok || !plan.IsOver(key, n.Input.Columns()) {
 				computed = append(computed, plan.As(key, "key"))
 				keyed.PartitionBy[j] = computed[len(computed)-1].Column
 			}

@@ -143,7 +143,7 @@ type part struct{ node, reader plan.Node }
 
 // parts returns what an operator is computed from: its inputs and subqueries or, of those that are correlated, their own parts.
 func (p *Program) parts(n plan.Node) (parts []part) {
-	for _, below := range append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...) {
+	for _, below := range plan.Below(n) {
 		if p.isCorrelated(below) {
 			parts = append(parts, p.parts(below)...)
 		} else {

@@ -112,10 +112,10 @@ func equalities(condition plan.Expr, one, other []*plan.Column) (ofOne, ofOther 
 			continue
 		}
 		a, b := call.Args[0], call.Args[1]
-		if !isOver(a, one) {
+		if !plan.IsOver(a, one) {
 			a, b = b, a
 		}
-		if isOver(a, one) && isOver(b, other) && a.Type().Equal(b.Type()) {
+		if plan.IsOver(a, one) && plan.IsOver(b, other) && a.Type().Equal(b.Type()) {
 			ofOne, ofOther = append(ofOne, a), append(ofOther, b)
 		}
 	}

@@ -104,7 +104,7 @@ func (s survey) check(n plan.Node) {
 			s.object(callsOf(n)[0].Func.Span, "a window with no PARTITION BY depends on every row")
 		}
 	}
-	for _, below := range append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...) {
+	for _, below := range plan.Below(n) {
 		s.checkCorrelated(below)
 	}
 }

@@ -39,8 +39,8 @@ func (t *Table) ReadChanges(ctx context.Context, changes []delta.Change, columns
 		files func(delta.Change) []delta.File
 	}{
 		{"", func(c delta.Change) []delta.File { return c.ChangeFiles }},
-		{"insert", func(c delta.Change) []delta.File { return unrecorded(c, c.Added) }},
-		{"delete", func(c delta.Change) []delta.File { return unrecorded(c, c.Removed) }},
+		{pipelines.Inserted, func(c delta.Change) []delta.File { return unrecorded(c, c.Added) }},
+		{pipelines.Deleted, func(c delta.Change) []delta.File { return unrecorded(c, c.Removed) }},
 	} {
 		var files []delta.File
 		var commits []delta.Change

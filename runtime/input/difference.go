@@ -176,7 +176,7 @@ func (t *Table) between(added, removed, feed []delta.File) Difference {
 			}
 			return t.ReadFiles(ctx, old.Files, columns)
 		},
-		Added: t.side(added, feed, "insert", "update_postimage"), Removed: t.side(removed, feed, "delete", "update_preimage"),
+		Added: t.side(added, feed, pipelines.Inserted, pipelines.AfterUpdate), Removed: t.side(removed, feed, pipelines.Deleted, pipelines.BeforeUpdate),
 		Gained: rowsIn(added) + rowsIn(feed)/2, Lost: rowsIn(removed) + (rowsIn(feed)+1)/2,
 	}
 }

@@ -42,10 +42,8 @@ func (s *Set) openFeed(ctx context.Context, source *pipelines.FeedSource, stream
 	f := &feed{source: source, stream: stream}
 	// A cursor is kept as bytes, since JSON would change a string that is not UTF-8.
 	var since []byte
-	if mark := s.reader.Progress.Marks[f.mark()]; mark != nil {
-		if err := json.Unmarshal(mark, &since); err != nil {
-			return nil, fmt.Errorf("read the position in `%s`: %w", source.Name, err)
-		}
+	if err := s.reader.Progress.Mark(f.mark(), &since); err != nil {
+		return nil, fmt.Errorf("read the position in `%s`: %w", source.Name, err)
 	}
 	cursor := ""
 	if f.since = string(since); stream {

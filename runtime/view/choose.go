@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/millrace-data/millrace/expectations"
@@ -96,10 +95,8 @@ func Choose(ctx context.Context, flow *pipelines.BoundFlow, progress *catalog.Pr
 	if due == event.Full {
 		return c, nil
 	}
-	if text, ok := progress.Marks[memoryMark]; ok {
-		if err := json.Unmarshal(text, &c.memory); err != nil {
-			return nil, err
-		}
+	if err := progress.Mark(memoryMark, &c.memory); err != nil {
+		return nil, err
 	}
 	switch {
 	case !c.memory.suits(program):

@@ -65,11 +65,8 @@ func (r *refresh) compare() error {
 }
 
 func (r *refresh) feed(inserted, deleted plan.Node) error {
-	label := func(rows plan.Node, kind string) plan.Node {
-		return plan.Extend(rows, plan.As(plan.String(kind), pipelines.ChangeTypeColumn))
-	}
-	inserts := label(inserted, "insert")
-	return r.WriteChanges(r.ctx, plan.UnionAll(plan.Fresh(inserts.Columns()), inserts, label(deleted, "delete")))
+	inserts := pipelines.AsChanges(inserted, pipelines.Inserted)
+	return r.WriteChanges(r.ctx, plan.UnionAll(plan.Fresh(inserts.Columns()), inserts, pipelines.AsChanges(deleted, pipelines.Deleted)))
 }
 
 // patch adds and removes rows of the query's result, either of which may be nil. Other rows keep their identities.

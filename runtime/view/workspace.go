@@ -3,8 +3,6 @@ package view
 // A refresh is the workspace of its program.
 
 import (
-	"fmt"
-
 	"github.com/millrace-data/millrace/expectations"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -34,23 +32,15 @@ func (r *refresh) Stage(rows plan.Node) (_ plan.Node, count int64) {
 	return staged, count
 }
 
-func numbered(columns []*plan.Column) []*plan.Column {
-	columns = plan.Fresh(columns)
-	for i, column := range columns {
-		column.Name = fmt.Sprint("c", i)
-	}
-	return columns
-}
-
 func (r *refresh) Keep(name string, rows plan.Node) plan.Node {
 	return r.attempt(rows.Columns(), func() (plan.Node, error) {
-		_, err := r.Own.Replace(r.ctx, statePrefix+name, plan.Rename(rows, numbered(rows.Columns())))
+		_, err := r.Own.Replace(r.ctx, statePrefix+name, plan.Rename(rows, plan.Numbered(rows.Columns())))
 		return r.Kept(name, rows.Columns()), err
 	})
 }
 
 func (r *refresh) Kept(name string, columns []*plan.Column) plan.Node {
-	return plan.Rename(r.Own.Read(statePrefix+name, numbered(columns)), columns)
+	return plan.Rename(r.Own.Read(statePrefix+name, plan.Numbered(columns)), columns)
 }
 
 func (r *refresh) Result(columns []*plan.Column) plan.Node { return r.Read(r.Files(), columns) }

@@ -18,6 +18,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/internal/wait"
 )
 
 // NotEmpty is the code of a table that has rows, and was to have none.
@@ -156,10 +157,8 @@ func (d *Destination) Await(ctx context.Context, id string) (*Outcome, error) {
 		case job.Status != nil && job.Status.State == "DONE":
 			return d.outcome(job), nil
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(gap):
+		if err := wait.For(ctx, gap); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (t *table) open() error {
 		return err
 	}
 	if title := t.layout.Title; len(title) > 0 {
-		t.note("skipped %s above the header as a title: %q", plural(len(title), "line"), shorten(strings.Join(title, " / ")))
+		t.note("skipped %s above the header as a title: %q", diag.Plural(len(title), "line"), shorten(strings.Join(title, " / ")))
 	}
 	if t.header && !t.options.trimLeft && t.named > 1 &&
 		!slices.ContainsFunc(t.layout.First[1:t.named], func(name string) bool { return !strings.HasPrefix(name, " ") }) {
@@ -170,15 +170,15 @@ func (t *table) matchSchema(expected []*record.Target) error {
 	switch {
 	case len(strange) == 0 || len(absent) == 0:
 	case len(strange) == t.named && !inPlace:
-		return diag.Errorf(t.spec.Span, Malformed, "the header of %s names none of the schema's columns: it has %s", t.name(), listed(strange)).
+		return diag.Errorf(t.spec.Span, Malformed, "the header of %s names none of the schema's columns: it has %s", t.name(), diag.Listed(strange)).
 			WithHint("use the file's names in `schema`, or check `header`, `sep` and `skipRows`")
 	case inPlace && (len(strange) == t.named || !t.options.keepsUnknown()):
-		t.note("read the header's %s by position, as %s", listed(strange), listed(absent))
+		t.note("read the header's %s by position, as %s", diag.Listed(strange), diag.Listed(absent))
 		for i, column := range expected {
 			t.names[i] = column.Name
 		}
 	default:
-		t.note("the header lacks %s, and has %s, which the schema lacks", listed(absent), listed(strange))
+		t.note("the header lacks %s, and has %s, which the schema lacks", diag.Listed(absent), diag.Listed(strange))
 	}
 	return nil
 }
@@ -227,7 +227,7 @@ func (t *table) next() (row *csv.Record, fault string, err error) {
 	if row.Cells == nil {
 		fault = "a quote is not closed"
 	} else if filled < t.named || filled > len(t.names) {
-		fault = fmt.Sprintf("the row has %s and should have %d", plural(filled, "cell"), t.named)
+		fault = fmt.Sprintf("the row has %s and should have %d", diag.Plural(filled, "cell"), t.named)
 	}
 	return row, fault, nil
 }

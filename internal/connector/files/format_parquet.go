@@ -17,7 +17,7 @@ func (in *input) parquetType() (types.Type, error) {
 		return types.Type{}, err
 	}
 	if len(footer.Nanoseconds) > 0 {
-		in.note("the nanoseconds of %s are cut to microseconds", listed(footer.Nanoseconds))
+		in.note("the nanoseconds of %s are cut to microseconds", diag.Listed(footer.Nanoseconds))
 	}
 	return footer.Type, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/connector/files/record"
 	"github.com/millrace-data/millrace/internal/connector/files/scalar"
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -72,7 +73,7 @@ func (r *Report) addNotes(inputs []*input) {
 		}
 	}
 	if unheard > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("notes on %s are not shown", plural(unheard, "more file")))
+		r.Notes = append(r.Notes, fmt.Sprintf("notes on %s are not shown", diag.Plural(unheard, "more file")))
 	}
 }
 
@@ -98,13 +99,6 @@ func (o *options) advise(left record.Leftover) string {
 	return fmt.Sprintf("`%s` has dates that cannot be read without guessing: state `%s`, such as '%s'", left.Path, option, example)
 }
 
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
-}
-
 // shorten cuts a user's text to the length of a message.
 func shorten(text string) string {
 	const longest = 200
@@ -113,5 +107,3 @@ func shorten(text string) string {
 	}
 	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
-
-func listed(names []string) string { return shorten("`" + strings.Join(names, "`, `") + "`") }

@@ -110,7 +110,7 @@ func (in *input) observe(format *format, seen *sighting) error {
 	if len(added) == 0 {
 		return nil
 	}
-	return diag.Errorf(in.spec.Span, NewColumns, "%s has columns or fields that the schema lacks, in %s", in.name(), listed(added)).
+	return diag.Errorf(in.spec.Span, NewColumns, "%s has columns or fields that the schema lacks, in %s", in.name(), diag.Listed(added)).
 		WithHint("schemaEvolutionMode is failOnNewColumns: add them to `schemaHints` or `schema`, or remove the file")
 }
 

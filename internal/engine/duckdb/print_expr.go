@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/millrace-data/millrace/internal/engine/sqltext"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -48,7 +48,7 @@ var placeholders = sync.OnceValue(func() *regexp.Regexp {
 
 func (p *printer) call(call *plan.Call) string {
 	p.callbacks = append(p.callbacks, call.Callbacks...)
-	args := sqltext.Each(call.Args, p.expr)
+	args := slice.Map(call.Args, p.expr)
 	var variables, values []string
 	for _, i := range argumentsToBind(call, args) {
 		values = append(values, args[i])

@@ -102,6 +102,5 @@ func firstLine(text string) string {
 
 // IsBeyond reports whether an error says only that Spark cannot run a plan.
 func IsBeyond(err error) bool {
-	fault, ok := errors.AsType[*diag.Diagnostic](err)
-	return ok && fault.Code == engine.CannotRun
+	return diag.CodeOf(err) == engine.CannotRun
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/engine/sqltext"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -22,7 +23,7 @@ var (
 )
 
 func (p *printer) aggregateCall(call *plan.AggregateCall, windowed bool) string {
-	args, filter := sqltext.Each(call.Args, p.expr), ""
+	args, filter := slice.Map(call.Args, p.expr), ""
 	if call.Name == "count" && len(args) == 0 {
 		args = []string{"1"}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/millrace-data/millrace/internal/engine/sqltext"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -81,7 +81,7 @@ func isInOrUnknown(call *plan.Call) bool {
 var placeholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`]*`|'[^']*'|\\$(?:\\d+|\\*|now)") })
 
 func (p *printer) fill(template string, arguments []plan.Expr) string {
-	args := sqltext.Each(arguments, p.expr)
+	args := slice.Map(arguments, p.expr)
 	return placeholders().ReplaceAllStringFunc(template, func(token string) string {
 		switch {
 		case token[0] != '$':
@@ -109,7 +109,7 @@ var (
 
 // written prints a call as its user wrote it.
 func (p *printer) written(call *plan.Call, operands []plan.Expr) string {
-	name, args := call.Spark.Function, sqltext.Each(operands, p.expr)
+	name, args := call.Spark.Function, slice.Map(operands, p.expr)
 	switch {
 	case slices.Contains(infix, name):
 		return "(" + strings.Join(args, " "+name+" ") + ")"

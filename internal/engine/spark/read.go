@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/millrace-data/millrace/internal/engine/sqltext"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -99,7 +100,7 @@ func (p *printer) viewOf(r fileRead) fileView {
 	// Left to itself Spark takes the name of a folder for a column.
 	options := map[string]string{"recursiveFileLookup": "true"}
 	maps.Copy(options, r.options)
-	paths := sqltext.Each(r.files, func(file plan.ParquetFile) string {
+	paths := slice.Map(r.files, func(file plan.ParquetFile) string {
 		name := filepath.Base(file.Path)
 		switch {
 		case store.IsRemote(file.Path):
@@ -127,7 +128,7 @@ func (p *printer) withConstants(view, key string, files []plan.ParquetFile, cons
 		}
 		return "(" + strings.Join(cells, ", ") + ")"
 	})
-	names := strings.Join(append([]string{listed}, sqltext.Each(constants, p.Name)...), ", ")
+	names := strings.Join(append([]string{listed}, slice.Map(constants, p.Name)...), ", ")
 	return fmt.Sprintf("(SELECT /*+ BROADCAST(%[1]s) */ * FROM %[2]s LEFT JOIN VALUES %[3]s AS %[1]s(%[4]s) ON %[5]s = %[6]s WHERE CASE WHEN %[6]s IS NULL THEN %[7]s ELSE true END)",
 		table, view, rows, names, key, listed, sparksql.Raise(sparksql.Beyond, "Spark knows a file by another path"))
 }
@@ -159,7 +160,7 @@ func (p *printer) readText(n *plan.ReadText) string {
 	read := fileRead{format: "json", options: map[string]string{"mode": "FAILFAST", "timeZone": "UTC"}, files: n.Files, columns: n.Cols}
 	if n.CSV == nil {
 		read.schema = n.Stored
-		read.values = sqltext.Each(n.Stored, func(field types.Field) string { return sparksql.Name(field.Name) })
+		read.values = slice.Map(n.Stored, func(field types.Field) string { return sparksql.Name(field.Name) })
 		return p.read(read, n.Cols)
 	}
 	read.format = "csv"

@@ -22,7 +22,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
-	"github.com/millrace-data/millrace/internal/engine/sqltext"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
@@ -73,7 +73,7 @@ func discard(folder string) { _ = os.RemoveAll(folder) }
 
 // stored prints rows as files hold them. Spark leaves partition columns out of its files, so it is given copies, as keys.
 func (p *printer) stored(root plan.Node, partitionBy, keys []string) string {
-	items := sqltext.Each(root.Columns(), func(c *plan.Column) string {
+	items := slice.Map(root.Columns(), func(c *plan.Column) string {
 		p.requireStorable(c.T)
 		t := c.T
 		if t.Kind == types.KindNull {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -69,7 +70,7 @@ func (s *Statement) SetOp(n *plan.SetOp) string {
 	if n.All {
 		word += "ALL "
 	}
-	return Select(s.Columns(n.Cols)) + " FROM (" + strings.Join(Each(n.Inputs, s.enclosed), word) + ")" + s.Alias(n.Cols)
+	return Select(s.Columns(n.Cols)) + " FROM (" + strings.Join(slice.Map(n.Inputs, s.enclosed), word) + ")" + s.Alias(n.Cols)
 }
 
 // Range prints a query of a series of numbers.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
 
@@ -45,7 +46,7 @@ func New(root plan.Node, dialect Dialect) *Statement {
 }
 
 func below(n plan.Node) []plan.Node {
-	return append(plan.Inputs(n), plan.SubqueryPlans(plan.NodeExprs(n)...)...)
+	return plan.Below(n)
 }
 
 // Finish puts the common table expressions ahead of the outermost query.
@@ -127,14 +128,5 @@ func Select(items string) string { return "SELECT " + cmp.Or(items, "true AS uni
 
 // List spells elements, with commas between.
 func List[T any](elements []T, spell func(T) string) string {
-	return strings.Join(Each(elements, spell), ", ")
-}
-
-// Each spells each element.
-func Each[T any](elements []T, spell func(T) string) []string {
-	spelt := make([]string, len(elements))
-	for i, element := range elements {
-		spelt[i] = spell(element)
-	}
-	return spelt
+	return strings.Join(slice.Map(elements, spell), ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -99,7 +100,7 @@ func (k *block) aggregate(at ast.Node) {
 	k.addSessions()
 	node := &plan.Aggregate{Input: k.node, Keys: g.keys, Aggregates: k.aggregates, Sets: g.sets, Span: at.Pos()}
 	k.defineGroupingCalls(node)
-	ungrouped := columnSet(plan.Without(k.node.Columns(), plan.ItemColumns(g.keys)...))
+	ungrouped := slice.Set(plan.Without(k.node.Columns(), plan.ItemColumns(g.keys)...))
 	for _, t := range k.terms {
 		t.expr = k.overKeys(t.expr)
 		for _, column := range k.columnsOf(t.expr) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
@@ -159,5 +160,5 @@ func (k *block) project(extra ...plan.Expr) {
 }
 
 func columnsOfFields(fields []field) []*plan.Column {
-	return mapped(fields, func(f field) *plan.Column { return f.column })
+	return slice.Map(fields, func(f field) *plan.Column { return f.column })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -176,7 +177,7 @@ func (s site) starArguments(e *ast.Call, star *ast.Star) []item {
 	if !complete {
 		return []item{{expr: invalid}}
 	}
-	s.shown[star] = strings.Join(mapped(items, func(i item) string { return i.name }), ", ")
+	s.shown[star] = strings.Join(slice.Map(items, func(i item) string { return i.name }), ", ")
 	return items
 }
 
@@ -218,12 +219,12 @@ func (s site) pendingLambda(e *ast.Lambda) function.PendingLambda {
 }
 
 func (s site) sortKeys(orders []ast.Order) []plan.SortKey {
-	return mapped(orders, func(order ast.Order) plan.SortKey { return s.sortKey(order, s.expr(order.Expr)) })
+	return slice.Map(orders, func(order ast.Order) plan.SortKey { return s.sortKey(order, s.expr(order.Expr)) })
 }
 
 func (b *binder) sortKey(order ast.Order, e plan.Expr) plan.SortKey {
 	if !function.Orderable(e.Type()) {
-		e = b.failf(order.Expr, function.TypeMismatch, "values of type %s have no order", typeName(e.Type()))
+		e = b.failf(order.Expr, function.TypeMismatch, "values of type %s have no order", e.Type().Capitals())
 	}
 	return plan.SortKey{Expr: e, Descending: order.Descending, NullsFirst: order.NullsFirst}
 }

@@ -2,11 +2,11 @@ package bind
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -125,7 +125,7 @@ func (s site) unresolved(name ast.Name) plan.Expr {
 		return s.reject(fault.WithHint("%s cannot see the aliases of the select list: repeat the expression, or use a subquery", s.clause.name))
 	}
 	if len(fields) > 0 {
-		fault.WithHint("the columns are %s", listed(mapped(fields, func(f field) string { return f.name })))
+		fault.WithHint("the columns are %s", diag.Listed(slice.Map(fields, func(f field) string { return f.name })))
 	}
 	if len(name) > 1 {
 		for _, f := range fields {
@@ -133,9 +133,9 @@ func (s site) unresolved(name ast.Name) plan.Expr {
 				fault.WithHint("did you mean `%s`?", f)
 			}
 		}
-		return s.reject(fault.Suggest(name.String(), mapped(fields, field.String)))
+		return s.reject(fault.Suggest(name.String(), slice.Map(fields, field.String)))
 	}
-	return s.reject(fault.Suggest(name.String(), mapped(fields, func(f field) string { return f.name })))
+	return s.reject(fault.Suggest(name.String(), slice.Map(fields, func(f field) string { return f.name })))
 }
 
 func hasAlias(item ast.Expr, name string) bool {
@@ -157,16 +157,6 @@ func (s site) fieldsInSight() []field {
 	return fields
 }
 
-// listed spells the first few of some names.
-func listed(names []string) string {
-	const most = 12
-	text := "`" + strings.Join(names[:min(len(names), most)], "`, `") + "`"
-	if len(names) > most {
-		text += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return text
-}
-
 // member binds base.name: a field of a struct or of each struct in an array, or a map's value.
 func (b *binder) member(base plan.Expr, name ast.Ident) plan.Expr {
 	t := base.Type()
@@ -176,7 +166,7 @@ func (b *binder) member(base plan.Expr, name ast.Ident) plan.Expr {
 	case t.Kind == types.KindMap:
 		return b.apply(name, "[]", base, plan.String(name.Text))
 	case !hasFields(t):
-		fault := diag.Errorf(name.Span, "INVALID_EXTRACT_BASE_FIELD_TYPE", "a value of type %s has no field `%s`", typeName(t), name.Text)
+		fault := diag.Errorf(name.Span, "INVALID_EXTRACT_BASE_FIELD_TYPE", "a value of type %s has no field `%s`", t.Capitals(), name.Text)
 		if t.Kind == types.KindString || t.Kind == types.KindVariant {
 			fault.WithHint("a colon reads JSON, as in column:%s", name.Text)
 		}
@@ -201,7 +191,7 @@ func (b *binder) fieldIndex(t types.Type, name ast.Ident) int {
 	switch {
 	case index < 0 && !b.full():
 		b.reject(diag.Errorf(name.Span, fieldNotFound, "the struct has no field `%s`", name.Text).
-			WithHint("its fields are %s", listed(t.Fields.Names())).Suggest(name.Text, t.Fields.Names()))
+			WithHint("its fields are %s", diag.Listed(t.Fields.Names())).Suggest(name.Text, t.Fields.Names()))
 	case index >= 0 && t.Fields[index+1:].Index(name.Text) >= 0:
 		b.failf(name, "AMBIGUOUS_REFERENCE_TO_FIELDS", "the struct has more than one field `%s`", name.Text)
 		return -1

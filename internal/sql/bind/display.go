@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/library"
@@ -43,7 +44,7 @@ func (b *binder) resultName(e ast.Expr) string {
 }
 
 func (b *binder) displayAll(exprs []ast.Expr) string {
-	return strings.Join(mapped(exprs, b.display), ", ")
+	return strings.Join(slice.Map(exprs, b.display), ", ")
 }
 
 func (b *binder) display(e ast.Expr) string {
@@ -86,9 +87,9 @@ func (b *binder) displayCast(e *ast.Cast) string {
 	case e.Type.IsNested():
 		return operand
 	case e.Try:
-		return "TRY_CAST(" + operand + " AS " + typeName(e.Type) + ")"
+		return "TRY_CAST(" + operand + " AS " + e.Type.Capitals() + ")"
 	default:
-		return "CAST(" + operand + " AS " + typeName(e.Type) + ")"
+		return "CAST(" + operand + " AS " + e.Type.Capitals() + ")"
 	}
 }
 
@@ -136,7 +137,7 @@ func (b *binder) showWholeBound(e *ast.Binary, left, right types.Type) {
 }
 
 func (b *binder) displayAs(name string, args ...ast.Expr) string {
-	return b.displayApplied(name, mapped(args, b.display))
+	return b.displayApplied(name, slice.Map(args, b.display))
 }
 
 // displayApplied asks the library, whose entries expect arguments that they have accepted.
@@ -193,7 +194,7 @@ func (b *binder) displayLiteral(literal *plan.Literal) string {
 	case t.Kind == types.KindBinary:
 		return fmt.Sprintf("X'%X'", literal.Value)
 	case t.IsDatetime() || t.Kind == types.KindCalendarInterval:
-		return typeName(t) + " '" + b.valueText(literal) + "'"
+		return t.Capitals() + " '" + b.valueText(literal) + "'"
 	default:
 		return b.valueText(literal)
 	}

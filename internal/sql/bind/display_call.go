@@ -5,14 +5,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/library"
 )
 
 func (b *binder) displayCall(e *ast.Call) string {
-	name, args := functionName(e.Name), mapped(e.Args, b.display)
-	args = append(args, mapped(b.implied[e], b.displayLiteral)...)
+	name, args := functionName(e.Name), slice.Map(e.Args, b.display)
+	args = append(args, slice.Map(b.implied[e], b.displayLiteral)...)
 	if e.Distinct && len(args) > 0 {
 		args[0] = "DISTINCT " + args[0]
 	}
@@ -61,7 +62,7 @@ func (b *binder) displayWithinGroup(name string, orders []ast.Order) string {
 }
 
 func (b *binder) displayOrders(orders []ast.Order) string {
-	return strings.Join(mapped(orders, func(order ast.Order) string {
+	return strings.Join(slice.Map(orders, func(order ast.Order) string {
 		direction, nulls := " ASC", " NULLS LAST"
 		if order.Descending {
 			direction = " DESC"

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -79,7 +80,7 @@ func (s site) value(e ast.Expr) plan.Expr {
 	}
 }
 
-func (s site) exprs(exprs []ast.Expr) []plan.Expr { return mapped(exprs, s.expr) }
+func (s site) exprs(exprs []ast.Expr) []plan.Expr { return slice.Map(exprs, s.expr) }
 
 func (s site) misplaced(e ast.Expr) plan.Expr {
 	switch e := e.(type) {
@@ -103,7 +104,7 @@ func (s site) condition(e ast.Expr) plan.Expr {
 
 func (b *binder) boolean(at ast.Node, e plan.Expr) plan.Expr {
 	if kind := e.Type().Kind; kind != types.KindBoolean && kind != types.KindNull {
-		return b.reject(diag.Errorf(at.Pos(), function.TypeMismatch, "a condition must be a BOOLEAN, but this is of type %s", typeName(e.Type())).
+		return b.reject(diag.Errorf(at.Pos(), function.TypeMismatch, "a condition must be a BOOLEAN, but this is of type %s", e.Type().Capitals()).
 			WithHint("compare it with a value"))
 	}
 	return b.convert(at, e, types.Boolean)
@@ -148,7 +149,7 @@ func unaryName(op ast.Operator) string {
 func (s site) datetime(e *ast.DatetimeLiteral) plan.Expr {
 	value, err := s.session.CastIn(convert.Strict, plan.String(e.Text), e.Type, e.Span)
 	if call, ok := value.(*plan.Call); err != nil || ok && call.Volatility != plan.Clock {
-		return s.failf(e, "INVALID_TYPED_LITERAL", "'%s' is not a valid %s", e.Text, typeName(e.Type))
+		return s.failf(e, "INVALID_TYPED_LITERAL", "'%s' is not a valid %s", e.Text, e.Type.Capitals())
 	}
 	return value
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -39,7 +40,7 @@ func (b *binder) constantOf(e ast.Expr, t types.Type) types.Value {
 	if literal, ok := converted.(*plan.Literal); ok && literal.Value != nil {
 		return literal.Value
 	}
-	b.failf(e, function.TypeMismatch, "a value of type %s is needed here", typeName(t))
+	b.failf(e, function.TypeMismatch, "a value of type %s is needed here", t.Capitals())
 	return nil
 }
 
@@ -109,7 +110,7 @@ func (b *binder) foldConcat(args []*plan.Literal, t types.Type) types.Value {
 	if t.Kind != types.KindString || !ok || slices.Contains(parts, nil) {
 		return nil
 	}
-	return strings.Join(mapped(parts, func(part types.Value) string { return part.(string) }), "")
+	return strings.Join(slice.Map(parts, func(part types.Value) string { return part.(string) }), "")
 }
 
 // foldInteger leaves an overflow to the engine.
@@ -164,7 +165,7 @@ func (b *binder) recastAll(literals []*plan.Literal, typeAt func(int) types.Type
 // recast casts a literal now, if the cast is sure to succeed.
 func (b *binder) recast(literal *plan.Literal, to types.Type) (types.Value, bool) {
 	if elements, ok := literal.Value.([]types.Value); ok && literal.T.Kind == types.KindArray && to.Kind == types.KindArray {
-		literals := mapped(elements, func(v types.Value) *plan.Literal { return &plan.Literal{T: *literal.T.Elem, Value: v} })
+		literals := slice.Map(elements, func(v types.Value) *plan.Literal { return &plan.Literal{T: *literal.T.Elem, Value: v} })
 		return b.recastAll(literals, func(int) types.Type { return *to.Elem })
 	}
 	converted, err := b.session.CastIn(convert.Strict, literal, to, diag.Span{})

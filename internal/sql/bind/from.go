@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/timewindow"
@@ -85,7 +86,7 @@ func (b *binder) resolved(name ast.Name, found Relation, err error) relation {
 	if b.google {
 		found = b.widened(name, found)
 	}
-	rows, isHidden := relationOf(found.Node), columnSet(found.Hidden)
+	rows, isHidden := relationOf(found.Node), slice.Set(found.Hidden)
 	for i, f := range rows.fields {
 		if isHidden[f.column] {
 			rows.fields[i].visibility = hidden
@@ -173,7 +174,7 @@ func (f frame) watermark(e *ast.Watermark) relation {
 	switch t := time.Type(); {
 	case time == invalid:
 	case t.Kind != types.KindTimestamp && t.Kind != types.KindTimestampNTZ && !timewindow.IsWindow(t):
-		f.reject(diag.Errorf(e.Time.Pos(), "EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE", "a watermark needs a TIMESTAMP, but this is of type %s", typeName(t)).
+		f.reject(diag.Errorf(e.Time.Pos(), "EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE", "a watermark needs a TIMESTAMP, but this is of type %s", t.Capitals()).
 			WithHint("write WATERMARK CAST(… AS TIMESTAMP) AS name DELAY OF …"))
 	case !isColumn:
 		f.reject(diag.Errorf(e.Time.Pos(), "REQUIRES_EXPLICIT_NAME_IN_WATERMARK_CLAUSE", "the time of a watermark needs a name").WithHint("add AS name"))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/library"
@@ -67,7 +68,7 @@ func (s site) generator(e *ast.Call, entry *function.Entry) (*plan.Generate, []i
 
 func (b *binder) fitsGenerator(e *ast.Call, names []ast.Ident, columns int) bool {
 	if len(names) > 0 && len(names) != columns {
-		b.failf(ast.Name(names), "UDTF_ALIAS_NUMBER_MISMATCH", "`%s` makes %d column(s) here, but there are %d name(s)", e.Name, columns, len(names))
+		b.failf(ast.Name(names), "UDTF_ALIAS_NUMBER_MISMATCH", "`%s` makes %s here, but is given %s", e.Name, diag.Plural(columns, "column"), diag.Plural(len(names), "name"))
 		return false
 	}
 	return true

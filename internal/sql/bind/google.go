@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/googlesql"
@@ -50,9 +51,9 @@ func (f frame) googleQuery(q *ast.Query) relation {
 // widened gives a table's columns GoogleSQL's types.
 func (b *binder) widened(at ast.Node, found Relation) Relation {
 	old := found.Node.Columns()
-	wide := mapped(old, func(column *plan.Column) types.Type { return googlesql.Widen(column.T) })
+	wide := slice.Map(old, func(column *plan.Column) types.Type { return googlesql.Widen(column.T) })
 	found.Node = b.converted(at, found.Node, wide)
-	found.Hidden = mapped(found.Hidden, func(column *plan.Column) *plan.Column { return found.Node.Columns()[slices.Index(old, column)] })
+	found.Hidden = slice.Map(found.Hidden, func(column *plan.Column) *plan.Column { return found.Node.Columns()[slices.Index(old, column)] })
 	return found
 }
 

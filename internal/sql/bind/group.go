@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -105,7 +106,7 @@ func product(left, right [][]int) [][]int {
 }
 
 func (k *block) addKeys(exprs []ast.Expr) []int {
-	return mapped(exprs, func(e ast.Expr) int {
+	return slice.Map(exprs, func(e ast.Expr) int {
 		if position, ok := ordinal(e); ok {
 			result, ok := k.resultAt(e, position, "GROUP_BY_POS_OUT_OF_RANGE").(*plan.Column)
 			if !ok {
@@ -166,7 +167,7 @@ func (b *binder) groupable(at ast.Node, e plan.Expr) plan.Expr {
 		return (&plan.Call{Name: "map_sort", Args: []plan.Expr{e}, T: t, DuckDB: "map_from_entries(list_sort(map_entries($1)))", Span: at.Pos()}).InSpark(
 			"map_from_entries(array_sort(map_entries($1)))")
 	default:
-		return b.reject(diag.Errorf(at.Pos(), "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "values of type %s cannot be grouped", typeName(t)).
+		return b.reject(diag.Errorf(at.Pos(), "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "values of type %s cannot be grouped", t.Capitals()).
 			WithHint("group by a part of it, or by its to_json"))
 	}
 }

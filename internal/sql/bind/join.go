@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
@@ -49,7 +50,7 @@ func (f frame) join(e *ast.Join) relation {
 }
 
 func fieldAmong(fields []field) func(field) bool {
-	columns := columnSet(columnsOfFields(fields))
+	columns := slice.Set(columnsOfFields(fields))
 	return func(f field) bool { return columns[f.column] }
 }
 
@@ -128,7 +129,7 @@ func (b *binder) joinKey(side relation, name ast.Ident, which string) (field, bo
 	}
 	if !side.incomplete && !b.full() {
 		b.reject(diag.Errorf(name.Span, "UNRESOLVED_USING_COLUMN_FOR_JOIN", "the %s side of the join has no column `%s`", which, name.Text).
-			Suggest(name.Text, mapped(side.fields, func(f field) string { return f.name })))
+			Suggest(name.Text, slice.Map(side.fields, func(f field) string { return f.name })))
 	}
 	return field{}, false
 }

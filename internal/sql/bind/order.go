@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -26,7 +27,7 @@ func (k *block) orderBy(q *ast.Query) []orderKey {
 		var values []plan.Expr
 		switch position, isOrdinal := ordinal(order.Expr); {
 		case len(q.OrderBy) == 1 && k.meansAll(order.Expr) && len(k.results.named("all")) == 0:
-			values = mapped(columnsOfFields(k.results.fields), k.read)
+			values = slice.Map(columnsOfFields(k.results.fields), k.read)
 		case isOrdinal:
 			values = []plan.Expr{k.resultAt(order.Expr, position, "ORDER_BY_POS_OUT_OF_RANGE")}
 		default:
@@ -62,7 +63,7 @@ func (k *block) resultAt(at ast.Node, position int64, outOfRange diag.Code) plan
 
 func (k *block) sort(order []orderKey) {
 	if len(order) > 0 {
-		keys := mapped(order, func(key orderKey) plan.SortKey {
+		keys := slice.Map(order, func(key orderKey) plan.SortKey {
 			return plan.SortKey{Expr: key.expr, Descending: key.order.Descending, NullsFirst: key.order.NullsFirst}
 		})
 		if k.google {

@@ -117,7 +117,7 @@ func (b *binder) rangeOffset(e ast.Expr, key types.Type) (plan.Expr, float64) {
 	default:
 		return calendarOffset(types.Calendar{Micros: max(amount, -amount)}), float64(amount)
 	}
-	return b.failf(e, function.TypeMismatch, "a RANGE over values of type %s cannot take an offset of type %s", typeName(key), typeName(literal.T)), 0
+	return b.failf(e, function.TypeMismatch, "a RANGE over values of type %s cannot take an offset of type %s", key.Capitals(), literal.T.Capitals()), 0
 }
 
 func (b *binder) hasFixedZone() bool {
@@ -133,7 +133,7 @@ func calendarOffset(value types.Calendar) plan.Expr {
 func (b *binder) numericOffset(at ast.Node, literal *plan.Literal, key types.Type) (plan.Expr, float64) {
 	value, ok := b.recast(literal, key)
 	if !ok {
-		return b.failf(at, function.TypeMismatch, "the offset does not fit the sort key's type, %s", typeName(key)), 0
+		return b.failf(at, function.TypeMismatch, "the offset does not fit the sort key's type, %s", key.Capitals()), 0
 	}
 	switch v := value.(type) {
 	case int64:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -28,7 +29,7 @@ func (f frame) pivot(e *ast.Pivot) relation {
 	}
 	k := f.newBlock(input)
 	k.grouping = grouping{active: true, positions: map[int]int{}}
-	used := columnSet(f.columnsOf(slices.Concat(columns, mapped(trial.aggregates, func(i plan.Item) plan.Expr { return i.Expr }))...))
+	used := slice.Set(f.columnsOf(slices.Concat(columns, slice.Map(trial.aggregates, func(i plan.Item) plan.Expr { return i.Expr }))...))
 	for _, key := range input.with(visible) {
 		if !used[key.column] {
 			k.addKey(e, f.read(key.column))
@@ -47,7 +48,7 @@ func (f frame) pivot(e *ast.Pivot) relation {
 
 func (f frame) columnsNamed(input relation, names []ast.Name) []plan.Expr {
 	s := f.over(input, rowClause)
-	return mapped(names, func(name ast.Name) plan.Expr { return s.column(&ast.Column{Origin: ast.At(name.Pos()), Name: name}) })
+	return slice.Map(names, func(name ast.Name) plan.Expr { return s.column(&ast.Column{Origin: ast.At(name.Pos()), Name: name}) })
 }
 
 func (k *block) pivotValue(e *ast.Pivot, value ast.Expr, columns []plan.Expr, nullIfEmpty bool) {
@@ -112,10 +113,10 @@ func (f frame) unpivot(e *ast.Unpivot) relation {
 	if groups == nil {
 		return unknownRelation()
 	}
-	used := columnSet(f.columnsOf(slices.Concat(groups...)...))
+	used := slice.Set(f.columnsOf(slices.Concat(groups...)...))
 	rows := make([]plan.Expr, len(groups))
 	for g, group := range e.Groups {
-		label := cmp.Or(group.Label.Text, strings.Join(mapped(group.Columns, func(n ast.Name) string { return n.Last().Text }), "_"))
+		label := cmp.Or(group.Label.Text, strings.Join(slice.Map(group.Columns, func(n ast.Name) string { return n.Last().Text }), "_"))
 		items := []item{{name: e.Name.Text, expr: plan.String(label)}}
 		for v, name := range e.Values {
 			items = append(items, item{name: name.Text, expr: groups[g][v]})
@@ -148,14 +149,14 @@ func (f frame) unpivotGroups(e *ast.Unpivot, input relation) [][]plan.Expr {
 			return nil
 		}
 		if len(group.Columns) != len(e.Values) {
-			f.failf(group.Columns[0], "UNPIVOT_VALUE_SIZE_MISMATCH", "this group has %d column(s), but UNPIVOT names %d", len(group.Columns), len(e.Values))
+			f.failf(group.Columns[0], "UNPIVOT_VALUE_SIZE_MISMATCH", "this group has %s, but UNPIVOT names %d", diag.Plural(len(group.Columns), "column"), len(e.Values))
 			return nil
 		}
 		for v, value := range groups[g] {
 			wider, ok := f.session.CommonTypeWithoutText(common[v], value.Type())
 			if !ok {
 				f.reject(diag.Errorf(group.Columns[v].Pos(), "UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "`%s` is of type %s, but the columns before it are of type %s",
-					group.Columns[v], typeName(value.Type()), typeName(common[v])).WithHint("cast them to one type in a subquery"))
+					group.Columns[v], value.Type().Capitals(), common[v].Capitals()).WithHint("cast them to one type in a subquery"))
 				return nil
 			}
 			common[v] = wider

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/syntax"
@@ -57,7 +58,7 @@ func (f frame) body(body ast.Body) relation {
 	case *ast.Select:
 		return f.selectBlock(body, &ast.Query{})
 	case *ast.SetOperation:
-		return f.combine(body, mapped(body.Inputs, f.body))
+		return f.combine(body, slice.Map(body.Inputs, f.body))
 	case *ast.Values:
 		return f.values(body)
 	default:
@@ -107,10 +108,10 @@ func (f frame) commonTable(cte *ast.CTE, mayRecurse bool) func(*ast.Table) relat
 
 func (f frame) values(e *ast.Values) relation {
 	s := f.nowhere(valuesClause)
-	node := &plan.Values{Rows: mapped(e.Rows, s.exprs)}
+	node := &plan.Values{Rows: slice.Map(e.Rows, s.exprs)}
 	for i, row := range e.Rows {
 		if len(row) != len(e.Rows[0]) {
-			f.failf(row[0], "INVALID_INLINE_TABLE", "row %d has %d value(s), but the first has %d", i+1, len(row), len(e.Rows[0]))
+			f.failf(row[0], "INVALID_INLINE_TABLE", "row %d has %s, but the first has %d", i+1, diag.Plural(len(row), "value"), len(e.Rows[0]))
 			return unknownRelation()
 		}
 	}
@@ -135,7 +136,7 @@ func (b *binder) unifyColumn(e *ast.Values, node *plan.Values, c int) bool {
 		}
 		common, ok := b.session.CommonTypeWithoutText(column.T, row[c].Type())
 		if !ok {
-			b.failf(e.Rows[r][c], "INVALID_INLINE_TABLE", "this is of type %s, but the values above it are of type %s", typeName(row[c].Type()), typeName(column.T))
+			b.failf(e.Rows[r][c], "INVALID_INLINE_TABLE", "this is of type %s, but the values above it are of type %s", row[c].Type().Capitals(), column.T.Capitals())
 			return false
 		}
 		column.T = common

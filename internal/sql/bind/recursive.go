@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
@@ -31,7 +32,7 @@ func (f frame) recursive(cte *ast.CTE) relation {
 	}
 	f = f.withClause(q)
 	last := len(union.Inputs) - 1
-	anchor := f.combine(union, mapped(union.Inputs[:last], f.body))
+	anchor := f.combine(union, slice.Map(union.Inputs[:last], f.body))
 	previous := &plan.Previous{Loop: &plan.Loop{Name: cte.Name.Text}, Cols: plan.Fresh(anchor.node.Columns())}
 	var references []*ast.Table
 	self[name] = func(reference *ast.Table) relation {
@@ -69,7 +70,7 @@ func (b *binder) checkRecursion(union *ast.SetOperation, references []*ast.Table
 	for i, column := range both.Cols {
 		if first := previous.Cols[i].T; !column.T.Equal(first) {
 			b.reject(diag.Errorf(union.Inputs[1].Pos(), "CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE", "column %d of `%s` starts as %s, but the recursion makes it %s",
-				i+1, name, typeName(first), typeName(column.T)).WithHint("cast it to %s in the first query", typeName(column.T)))
+				i+1, name, first.Capitals(), column.T.Capitals()).WithHint("cast it to %s in the first query", column.T.Capitals()))
 		}
 	}
 }

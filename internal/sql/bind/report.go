@@ -3,7 +3,6 @@ package bind
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
@@ -83,5 +82,3 @@ func (r *report) err() error {
 	}
 	return r.faults.Err()
 }
-
-func typeName(t types.Type) string { return strings.ToUpper(t.String()) }

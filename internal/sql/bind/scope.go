@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
@@ -114,7 +115,7 @@ type relation struct {
 }
 
 func relationOf(node plan.Node) relation {
-	return relation{node, &scope{fields: mapped(node.Columns(), fieldOf)}}
+	return relation{node, &scope{fields: slice.Map(node.Columns(), fieldOf)}}
 }
 
 // unknownRelation stands for one whose fault has been reported.
@@ -173,12 +174,4 @@ func (b *binder) renamed(r relation, names []ast.Ident) relation {
 		}
 	}
 	return renamed
-}
-
-func mapped[From, To any](from []From, convert func(From) To) []To {
-	var to []To
-	for _, element := range from {
-		to = append(to, convert(element))
-	}
-	return to
 }

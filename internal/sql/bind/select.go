@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -45,7 +46,7 @@ func (k *block) bind(s *ast.Select, q *ast.Query) relation {
 	if s.Distinct {
 		k.distinct(s, order)
 	} else {
-		k.project(mapped(order, func(key orderKey) plan.Expr { return key.expr })...)
+		k.project(slice.Map(order, func(key orderKey) plan.Expr { return key.expr })...)
 	}
 	k.sort(order)
 	k.node = plan.Select(k.limit(k.node, q), columnsOfFields(k.results.fields)...)
@@ -121,7 +122,7 @@ func (k *block) distinct(s *ast.Select, order []orderKey) {
 			results[t.expr] = result.column
 		}
 	}
-	available := columnSet(k.node.Columns())
+	available := slice.Set(k.node.Columns())
 	for _, key := range order {
 		key.expr = replace(key.expr, func(e plan.Expr) plan.Expr {
 			if _, ok := e.(*plan.Column); ok {
@@ -144,16 +145,8 @@ func (k *block) distinct(s *ast.Select, order []orderKey) {
 func (b *binder) checkComparable(at ast.Node, operation string, columns []*plan.Column) {
 	for _, column := range columns {
 		if column.T.Contains(types.KindMap, types.KindVariant) {
-			b.reject(diag.Errorf(at.Pos(), diag.Unsupported, "%s cannot compare `%s`, which is of type %s", operation, column.Name, typeName(column.T)).
+			b.reject(diag.Errorf(at.Pos(), diag.Unsupported, "%s cannot compare `%s`, which is of type %s", operation, column.Name, column.T.Capitals()).
 				WithHint("leave the column out, or turn it into text with to_json"))
 		}
 	}
-}
-
-func columnSet(columns []*plan.Column) map[*plan.Column]bool {
-	set := make(map[*plan.Column]bool, len(columns))
-	for _, column := range columns {
-		set[column] = true
-	}
-	return set
 }

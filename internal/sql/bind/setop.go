@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -47,12 +48,12 @@ func (b *binder) combine(e *ast.SetOperation, inputs []relation) relation {
 	return relationOf(node)
 }
 
-func typesOf(node plan.Node) []types.Type { return mapped(node.Columns(), (*plan.Column).Type) }
+func typesOf(node plan.Node) []types.Type { return slice.Map(node.Columns(), (*plan.Column).Type) }
 
 // widen returns the types that hold one more input too, or nil after a fault.
 func (b *binder) widen(e *ast.SetOperation, at ast.Node, common []types.Type, columns []*plan.Column) []types.Type {
 	if len(columns) != len(common) {
-		b.failf(at, "NUM_COLUMNS_MISMATCH", "this side of %s has %d column(s), but the first has %d", e.Op, len(columns), len(common))
+		b.failf(at, "NUM_COLUMNS_MISMATCH", "this side of %s has %s, but the first has %d", e.Op, diag.Plural(len(columns), "column"), len(common))
 		return nil
 	}
 	wider := make([]types.Type, len(common))
@@ -61,7 +62,7 @@ func (b *binder) widen(e *ast.SetOperation, at ast.Node, common []types.Type, co
 		if wider[i], ok = b.dialect.commonType(common[i], column.T); !ok {
 			if wider[i], ok = common[i], sameButForNames(common[i], column.T); !ok {
 				b.reject(diag.Errorf(at.Pos(), "INCOMPATIBLE_COLUMN_TYPE", "column %d, `%s`, is of type %s here, but %s on the other side of %s",
-					i+1, column.Name, typeName(column.T), typeName(common[i]), e.Op).WithHint("columns are matched by position, not by name"))
+					i+1, column.Name, column.T.Capitals(), common[i].Capitals(), e.Op).WithHint("columns are matched by position, not by name"))
 				return nil
 			}
 		}
@@ -83,6 +84,6 @@ func (b *binder) setOp(e *ast.SetOperation, inputs []plan.Node, common []types.T
 	for i, column := range inputs[0].Columns() {
 		node.Cols = append(node.Cols, plan.NewColumn(column.Name, common[i]))
 	}
-	node.Inputs = mapped(inputs, func(input plan.Node) plan.Node { return b.converted(e, input, common) })
+	node.Inputs = slice.Map(inputs, func(input plan.Node) plan.Node { return b.converted(e, input, common) })
 	return node
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 )
@@ -48,7 +49,7 @@ func (s shapes) describe(e plan.Expr) string {
 	case *plan.Literal:
 		return fmt.Sprintln("literal", e.T, ducksql.Literal(e.T, e.Value))
 	case *plan.Call:
-		args := mapped(e.Args, s.of)
+		args := slice.Map(e.Args, s.of)
 		if len(args) == 2 && slices.Contains(commutative, e.Name) && e.Args[0].Type().Equal(e.Args[1].Type()) {
 			slices.Sort(args)
 		}
@@ -58,9 +59,9 @@ func (s shapes) describe(e plan.Expr) string {
 	case *plan.Lambda:
 		return fmt.Sprintln("lambda", len(e.Params), s.of(e.Body))
 	case *plan.AggregateCall:
-		return fmt.Sprintln("aggregate", mapped(e.Args, s.of), s.of(e.Filter), s.ordering(e.OrderBy), e.Distinct, e.IgnoreNulls, e.Name, e.T, e.DuckDB)
+		return fmt.Sprintln("aggregate", slice.Map(e.Args, s.of), s.of(e.Filter), s.ordering(e.OrderBy), e.Distinct, e.IgnoreNulls, e.Name, e.T, e.DuckDB)
 	case *plan.WindowCall:
-		text := fmt.Sprintln("window", s.of(e.Func), mapped(e.PartitionBy, s.of), s.ordering(e.OrderBy))
+		text := fmt.Sprintln("window", s.of(e.Func), slice.Map(e.PartitionBy, s.of), s.ordering(e.OrderBy))
 		if f := e.Frame; f != nil {
 			text += fmt.Sprintln(f.Range, f.Start.Kind, s.of(f.Start.Offset), f.End.Kind, s.of(f.End.Offset))
 		}
@@ -70,7 +71,7 @@ func (s shapes) describe(e plan.Expr) string {
 }
 
 func (s shapes) ordering(keys []plan.SortKey) []string {
-	return mapped(keys, func(key plan.SortKey) string { return fmt.Sprint(s.of(key.Expr), key.Descending, key.NullsFirst) })
+	return slice.Map(keys, func(key plan.SortKey) string { return fmt.Sprint(s.of(key.Expr), key.Descending, key.NullsFirst) })
 }
 
 // columnsOf returns the columns that exprs use, lambdas' parameters among them,
@@ -96,7 +97,7 @@ func replace(e plan.Expr, replacement func(plan.Expr) plan.Expr) plan.Expr {
 		}
 		if subquery, ok := e.(*plan.Subquery); ok {
 			kept := *subquery
-			kept.Args = mapped(subquery.Args, func(arg plan.Expr) plan.Expr { return replace(arg, replacement) })
+			kept.Args = slice.Map(subquery.Args, func(arg plan.Expr) plan.Expr { return replace(arg, replacement) })
 			return &kept
 		}
 		return nil

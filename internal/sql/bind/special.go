@@ -38,7 +38,7 @@ func (s site) special(name string) func(*ast.Call) plan.Expr {
 // takes checks the number of a call's arguments.
 func (b *binder) takes(e *ast.Call, least, most int, usage string) bool {
 	if len(e.Args) < least || len(e.Args) > most {
-		b.reject(diag.Errorf(e.Span, function.WrongArgumentCount, "`%s` cannot take %d argument(s)", e.Name, len(e.Args)).
+		b.reject(diag.Errorf(e.Span, function.WrongArgumentCount, "`%s` cannot take %s", e.Name, diag.Plural(len(e.Args), "argument")).
 			WithHint("write %s(%s)", functionName(e.Name), usage))
 		return false
 	}

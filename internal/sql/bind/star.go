@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -18,7 +19,7 @@ func (s site) star(e *ast.Star) ([]item, bool) {
 		fields = s.outer.site.starFields(e.Qualifier)
 		s.outer.captured = append(s.outer.captured, columnsOfFields(fields)...)
 	}
-	items := mapped(fields, func(f field) item { return item{f.name, s.read(f.column), &f} })
+	items := slice.Map(fields, func(f field) item { return item{f.name, s.read(f.column), &f} })
 	switch {
 	case s.input.incomplete:
 		return items, false
@@ -53,7 +54,7 @@ func (s site) structItems(e *ast.Star) []item {
 	}
 	value := s.column(name)
 	if value != invalid && value.Type().Kind != types.KindStruct {
-		s.failf(e, invalidStar, "`%s` is of type %s, and only a struct or a table has `.*`", e.Qualifier, typeName(value.Type()))
+		s.failf(e, invalidStar, "`%s` is of type %s, and only a struct or a table has `.*`", e.Qualifier, value.Type().Capitals())
 	}
 	return fieldItems(value)
 }
@@ -129,7 +130,7 @@ func (b *binder) structWithout(whole item, except []ast.Name) plan.Expr {
 		return invalid
 	}
 	if t := whole.expr.Type(); t.Kind != types.KindStruct {
-		return b.failf(at, "EXCEPT_NESTED_COLUMN_INVALID_TYPE", "`%s` is of type %s, so it has no fields to leave out", whole.name, typeName(t))
+		return b.failf(at, "EXCEPT_NESTED_COLUMN_INVALID_TYPE", "`%s` is of type %s, so it has no fields to leave out", whole.name, t.Capitals())
 	}
 	kept := b.without(fieldItems(whole.expr), except)
 	if len(kept) == 0 {

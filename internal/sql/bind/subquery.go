@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -74,13 +75,13 @@ func (s site) standardIn(e *ast.In) plan.Expr {
 	}
 	columns := node.Columns()
 	if len(columns) != len(args) {
-		return s.failf(e, function.TypeMismatch, "IN has %d value(s) on its left, but its subquery has %d column(s)", len(args), len(columns))
+		return s.failf(e, function.TypeMismatch, "IN has %s on its left, but its subquery has %s", diag.Plural(len(args), "value"), diag.Plural(len(columns), "column"))
 	}
 	common := make([]types.Type, len(args))
 	for i, arg := range args {
 		var ok bool
 		if common[i], ok = s.dialect.commonType(arg.Type(), columns[i].T); !ok || !function.Orderable(common[i]) {
-			return s.failf(operands[i], function.TypeMismatch, "IN cannot compare %s with the subquery's %s", typeName(arg.Type()), typeName(columns[i].T))
+			return s.failf(operands[i], function.TypeMismatch, "IN cannot compare %s with the subquery's %s", arg.Type().Capitals(), columns[i].T.Capitals())
 		}
 		args[i] = s.convert(operands[i], arg, common[i])
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -75,7 +76,7 @@ func (k *block) findTimeWindow(s *ast.Select) {
 }
 
 func (k *block) windowArguments(call *ast.Call) []int {
-	return mapped(k.over(k.timeWindow.input, fromClause).exprs(call.Args), k.shapes.of)
+	return slice.Map(k.over(k.timeWindow.input, fromClause).exprs(call.Args), k.shapes.of)
 }
 
 func (s site) timeWindowCall(e *ast.Call) plan.Expr {
@@ -102,7 +103,7 @@ func (k *block) eventTime(e ast.Expr) plan.Expr {
 	if converted, ok := k.session.Implicit(time, types.Timestamp); ok {
 		return converted
 	}
-	return k.failf(e, function.TypeMismatch, "a window needs a TIMESTAMP, but this is of type %s", typeName(time.Type()))
+	return k.failf(e, function.TypeMismatch, "a window needs a TIMESTAMP, but this is of type %s", time.Type().Capitals())
 }
 
 // duration returns the microseconds of a constant such as '5 minutes'.

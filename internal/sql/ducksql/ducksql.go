@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -109,7 +110,7 @@ func Literal(t types.Type, value types.Value) string {
 	case float64:
 		return Cast(String(strconv.FormatFloat(v, 'g', -1, 64)), t)
 	case *big.Int:
-		scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Scale)), nil)
+		scale := convert.Pow10(t.Scale)
 		return Cast(String(new(big.Rat).SetFrac(v, scale).FloatString(t.Scale)), t)
 	case []byte:
 		return fmt.Sprintf("unhex('%x')", v)

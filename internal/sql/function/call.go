@@ -58,7 +58,7 @@ func (c *Call) Errorf(code diag.Code, format string, args ...any) *diag.Diagnost
 func (c *Call) Mismatch() *diag.Diagnostic {
 	given := make([]string, len(c.Args))
 	for i, arg := range c.Args {
-		given[i] = strings.ToUpper(arg.Type().String())
+		given[i] = arg.Type().Capitals()
 	}
 	return c.withUsage(c.Errorf(TypeMismatch, "cannot take (%s)", strings.Join(given, ", ")))
 }
@@ -72,7 +72,7 @@ func (c *Call) Arity(least, most int) error {
 }
 
 func (c *Call) wrongCount() error {
-	return c.withUsage(c.Errorf(WrongArgumentCount, "cannot take %d argument(s)", len(c.Args)))
+	return c.withUsage(c.Errorf(WrongArgumentCount, "cannot take %s", diag.Plural(len(c.Args), "argument")))
 }
 
 func (c *Call) withUsage(d *diag.Diagnostic) *diag.Diagnostic {

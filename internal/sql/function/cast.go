@@ -2,7 +2,6 @@ package function
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/convert"
@@ -31,8 +30,8 @@ func (s *Session) TryCast(e plan.Expr, to types.Type, span diag.Span) (plan.Expr
 // Assign converts e for a column declared with another type, by Spark's ANSI store assignment.
 func (s *Session) Assign(e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
 	if !allowed(e.Type(), to, assignable) {
-		return nil, diag.Errorf(span, "INCOMPATIBLE_DATA_FOR_TABLE", "a value of type %s cannot safely be stored as %s", typeName(e.Type()), typeName(to)).
-			WithHint("cast it, or declare the column as %s", typeName(e.Type()))
+		return nil, diag.Errorf(span, "INCOMPATIBLE_DATA_FOR_TABLE", "a value of type %s cannot safely be stored as %s", e.Type().Capitals(), to.Capitals()).
+			WithHint("cast it, or declare the column as %s", e.Type().Capitals())
 	}
 	return s.cast(&caster{mode: convert.Strict, zone: s.Zone, byName: true}, e, to, span)
 }
@@ -43,7 +42,7 @@ func (s *Session) CastIn(mode convert.Mode, e plan.Expr, to types.Type, span dia
 	if mode == convert.Lenient && allowed(from, to, lenientlyCastable) || allowed(from, to, castable) {
 		return s.cast(&caster{mode: mode, zone: s.Zone}, e, to, span)
 	}
-	refusal := diag.Errorf(span, TypeMismatch, "cannot cast %s to %s", typeName(from), typeName(to))
+	refusal := diag.Errorf(span, TypeMismatch, "cannot cast %s to %s", from.Capitals(), to.Capitals())
 	switch {
 	case from.Kind == types.KindDate && to.IsNumeric():
 		return nil, refusal.WithHint("unix_date(date) counts the days since 1970")
@@ -164,5 +163,3 @@ func assignable(from, to types.Type) bool {
 	return from.IsNumeric() && to.IsNumeric() || from.IsDatetime() && to.IsDatetime() ||
 		from.IsInterval() && from.Kind == to.Kind || to.Kind == types.KindString && !from.IsNested()
 }
-
-func typeName(t types.Type) string { return strings.ToUpper(t.String()) }

@@ -38,7 +38,7 @@ func (c *caster) toInteger(v string, from, to types.Type) string {
 		return c.checked(TryCastSQL(v, to), v, from, to)
 	case from.IsFloating():
 		return c.quickly(TryCastSQL("trunc("+v+")", to), v, from, to)
-	case WholeDigits(from) < WholeDigits(AsDecimal(to))-1:
+	case from.WholeDigits() < AsDecimal(to).WholeDigits()-1:
 		return ducksql.Cast("trunc("+v+")", to)
 	default:
 		return c.checked(TryCastSQL("trunc("+v+")", to), v, from, to)
@@ -56,7 +56,7 @@ func (c *caster) toDecimal(v string, from, to types.Type) string {
 	}
 	source := AsDecimal(from)
 	// Rounding may carry into one more digit.
-	if spare := WholeDigits(to) - WholeDigits(source); spare > 0 || spare == 0 && to.Scale >= source.Scale {
+	if spare := to.WholeDigits() - source.WholeDigits(); spare > 0 || spare == 0 && to.Scale >= source.Scale {
 		return ducksql.Cast(v, to)
 	}
 	if from.Kind == types.KindBoolean {
@@ -120,6 +120,3 @@ func AsDecimal(t types.Type) types.Type {
 		return types.Decimal(types.MaxPrecision, 18)
 	}
 }
-
-// WholeDigits returns how many digits a decimal type has before the point.
-func WholeDigits(decimal types.Type) int { return decimal.Precision - decimal.Scale }

@@ -99,7 +99,7 @@ func (c *caster) toText(v string, from types.Type) string {
 
 func (c *caster) decimalToText(v string, from types.Type) string {
 	text := ducksql.Cast(v, types.String)
-	if WholeDigits(from) == 0 {
+	if from.WholeDigits() == 0 {
 		text = "replace(" + text + ", '.', '0.')"
 	}
 	if c.mode == convert.Lenient && from.Scale > 6 {

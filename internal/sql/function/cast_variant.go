@@ -21,7 +21,7 @@ func UniqueCallbackName(name string, settings ...any) string {
 // fromVariant translates a cast of a VARIANT, which is held as JSON text.
 func (c *caster) fromVariant(v string, to types.Type) string {
 	if !semistruct.FitsVariant(to) {
-		c.refusal = fmt.Sprintf("a VARIANT cannot be cast to %s: it holds no intervals, and its keys are strings", typeName(to))
+		c.refusal = fmt.Sprintf("a VARIANT cannot be cast to %s: it holds no intervals, and its keys are strings", to.Capitals())
 		return v
 	}
 	cast := semistruct.VariantCast{Try: c.mode == convert.Try, Zone: c.zone}

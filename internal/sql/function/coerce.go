@@ -49,7 +49,7 @@ func (s *Session) Unify(span diag.Span, exprs ...plan.Expr) ([]plan.Expr, types.
 func noCommonType(span diag.Span, parts []types.Type) error {
 	var names []string
 	for _, t := range parts {
-		if name := typeName(t); t.Kind != types.KindNull && !slices.Contains(names, name) {
+		if name := t.Capitals(); t.Kind != types.KindNull && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -115,7 +115,7 @@ func (s *Session) widerNumber(a, b types.Type) types.Type {
 	case b.Kind == types.KindDecimal:
 		a = AsDecimal(a)
 		// Past the limit, digits after the point give way.
-		whole := max(WholeDigits(a), WholeDigits(b))
+		whole := max(a.WholeDigits(), b.WholeDigits())
 		scale := min(max(a.Scale, b.Scale), types.MaxPrecision-whole)
 		return types.Decimal(whole+scale, scale)
 	case b.Kind == types.KindFloat && (s.ANSI || a.Kind == types.KindDecimal):

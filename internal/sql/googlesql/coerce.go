@@ -60,7 +60,7 @@ func Widen(t types.Type) types.Type {
 			return types.BigInt
 		case t.IsFloating():
 			return types.Double
-		case t.Kind == types.KindDecimal && t.Scale <= types.Numeric.Scale && function.WholeDigits(t) <= function.WholeDigits(types.Numeric):
+		case t.Kind == types.KindDecimal && t.Scale <= types.Numeric.Scale && t.WholeDigits() <= types.Numeric.WholeDigits():
 			return types.Numeric
 		default:
 			return t

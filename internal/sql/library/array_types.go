@@ -2,7 +2,6 @@ package library
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -140,7 +139,7 @@ func nestedTypes(t types.Type) []types.Type {
 // requireOrder refuses a type whose values Spark neither orders nor compares.
 func requireOrder(c *function.Call, t types.Type) error {
 	if !function.Orderable(t) {
-		return c.Errorf(function.TypeMismatch, "cannot compare values of type %s", strings.ToUpper(t.String()))
+		return c.Errorf(function.TypeMismatch, "cannot compare values of type %s", t.Capitals())
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func bindCase(c *function.Call) (plan.Expr, error) {
 	var values []plan.Expr
 	for branch := range slices.Chunk(c.Args, 2) {
 		if t := branch[0].Type(); len(branch) == 2 && t.Kind != types.KindBoolean && t.Kind != types.KindNull {
-			return nil, c.Errorf(function.TypeMismatch, "needs a BOOLEAN condition, not %s", strings.ToUpper(t.String()))
+			return nil, c.Errorf(function.TypeMismatch, "needs a BOOLEAN condition, not %s", t.Capitals())
 		}
 		values = append(values, branch[len(branch)-1])
 	}

@@ -2,7 +2,6 @@ package library
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -32,7 +31,7 @@ func bindFromCSV(c *function.Call) (plan.Expr, error) {
 		return f.Type.IsNested() || f.Type.Contains(types.KindVariant, types.KindCalendarInterval)
 	}
 	if t.Kind != types.KindStruct || slices.ContainsFunc(t.Fields, unfit) {
-		return nil, c.Errorf(invalidSchema, "makes a struct whose fields are not nested, not %s", strings.ToUpper(t.String()))
+		return nil, c.Errorf(invalidSchema, "makes a struct whose fields are not nested, not %s", t.Capitals())
 	}
 	callback := textCallback(function.UniqueCallbackName("from_csv", function.TypeKey(t), options.String()), t, options.CSVReader(t))
 	if err := options.Err(); err != nil {

@@ -109,7 +109,7 @@ func bindExtract(c *function.Call) (plan.Expr, error) {
 	source := c.Args[1].Type()
 	field, known := datetimeFieldNamed(word)
 	if !known || source.IsInterval() && !field.isPartOf(source) {
-		return nil, c.Errorf("INVALID_EXTRACT_FIELD", "finds no field %s in a value of type %s", word, strings.ToUpper(source.String())).
+		return nil, c.Errorf("INVALID_EXTRACT_FIELD", "finds no field %s in a value of type %s", word, source.Capitals()).
 			WithHint("docs/functions.md lists the fields under date_part; unix_seconds(…) counts from the epoch")
 	}
 	result := types.Int

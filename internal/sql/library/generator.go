@@ -90,7 +90,7 @@ func stackColumns(c *function.Call, values []plan.Expr, width int) (types.Schema
 			column.Type = t
 		case t.Kind != types.KindNull && !t.Equal(column.Type):
 			return nil, c.Errorf(function.TypeMismatch, "has both %s and %s in column %s",
-				strings.ToUpper(column.Type.String()), strings.ToUpper(t.String()), column.Name).WithHint("cast them to one type")
+				column.Type.Capitals(), t.Capitals(), column.Name).WithHint("cast them to one type")
 		}
 	}
 	return columns, nil

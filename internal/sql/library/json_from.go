@@ -19,7 +19,7 @@ func bindFromJSON(c *function.Call) (plan.Expr, error) {
 	}
 	badKey := anyNestedType(t, func(t types.Type) bool { return t.Key != nil && t.Key.Kind != types.KindString })
 	if !t.IsNested() && t.Kind != types.KindVariant || badKey {
-		return nil, c.Errorf(function.TypeMismatch, "makes a struct, an array, a map with string keys or a VARIANT, not %s", strings.ToUpper(t.String()))
+		return nil, c.Errorf(function.TypeMismatch, "makes a struct, an array, a map with string keys or a VARIANT, not %s", t.Capitals())
 	}
 	callback := textCallback(function.UniqueCallbackName("from_json", function.TypeKey(t), options.String()), t, options.JSONReader(t))
 	if err := options.Err(); err != nil {

@@ -68,7 +68,7 @@ func schemaArgument(c *function.Call, position int) (types.Type, error) {
 		t = types.Struct(fields...)
 	}
 	if holdsEmptyStruct(t) || t.Contains(types.KindNull) {
-		return t, c.Errorf(diag.Unsupported, "cannot make a value of type %s, which holds VOID or a struct with no fields", strings.ToUpper(t.String()))
+		return t, c.Errorf(diag.Unsupported, "cannot make a value of type %s, which holds VOID or a struct with no fields", t.Capitals())
 	}
 	return t, nil
 }

@@ -107,7 +107,7 @@ func bindColonPath(c *function.Call) (plan.Expr, error) {
 		}
 		return emitJSONPath(c, path, semistruct.Select, args...), nil
 	default:
-		return nil, c.Errorf(function.TypeMismatch, "follows a path in JSON text or a VARIANT, not in a value of type %s", strings.ToUpper(t.String())).
+		return nil, c.Errorf(function.TypeMismatch, "follows a path in JSON text or a VARIANT, not in a value of type %s", t.Capitals()).
 			WithHint("read a struct's field with a dot, and cast BINARY to STRING first")
 	}
 }

@@ -2,7 +2,6 @@ package library
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
@@ -38,7 +37,7 @@ func lambdaArgument(c *function.Call, position int, params ...types.Type) (*plan
 		return constantLambda(c.Args[position], params), nil
 	}
 	if pending.Arity != len(params) {
-		return nil, c.Errorf(function.InvalidLambda, "needs a lambda of %d parameter(s), not %d", len(params), pending.Arity).
+		return nil, c.Errorf(function.InvalidLambda, "needs a lambda of %s, not %d", diag.Plural(len(params), "parameter"), pending.Arity).
 			WithHint("write %s(%s)", c.Name, c.Entry.Usage)
 	}
 	return pending.Bind(params...)
@@ -75,7 +74,7 @@ func conditionLambda(c *function.Call, params ...types.Type) (*plan.Lambda, erro
 }
 
 func lambdaMismatch(c *function.Call, lambda *plan.Lambda, wanted types.Type) *diag.Diagnostic {
-	return c.Errorf(function.TypeMismatch, "needs a lambda that gives %s, not %s", strings.ToUpper(wanted.String()), strings.ToUpper(lambda.Type().String()))
+	return c.Errorf(function.TypeMismatch, "needs a lambda that gives %s, not %s", wanted.Capitals(), lambda.Type().Capitals())
 }
 
 // elementwise returns the parameters of a lambda over elements, which may ask for

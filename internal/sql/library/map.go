@@ -43,7 +43,7 @@ func checkedMap(keys, values string) string {
 // newMapType returns the type of a map that the call builds.
 func newMapType(c *function.Call, key, value types.Type) (types.Type, error) {
 	if key.Contains(types.KindMap, types.KindVariant) {
-		return types.Null, c.Errorf(function.TypeMismatch, "cannot build a map with keys of type %s", strings.ToUpper(key.String()))
+		return types.Null, c.Errorf(function.TypeMismatch, "cannot build a map with keys of type %s", key.Capitals())
 	}
 	return types.Map(key, value), nil
 }

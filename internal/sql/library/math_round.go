@@ -69,7 +69,7 @@ func (r rounder) whole(x plan.Expr) (plan.Expr, error) {
 	case t.Kind == types.KindDecimal && t.Scale == 0:
 		return x, nil
 	case t.Kind == types.KindDecimal:
-		result := types.Decimal(function.WholeDigits(t)+1, 0)
+		result := types.Decimal(t.WholeDigits()+1, 0)
 		return r.Emit(result, ducksql.Cast(r.native+"($1)", result), x), nil
 	case t.IsIntegral():
 		return r.Session.Cast(x, types.BigInt, r.Span)
@@ -118,7 +118,7 @@ func (r rounder) resultType(t types.Type) types.Type {
 	if t.Kind != types.KindDecimal {
 		return t
 	}
-	whole, scale := max(function.WholeDigits(t), -r.places)+1, max(min(t.Scale, r.places), 0)
+	whole, scale := max(t.WholeDigits(), -r.places)+1, max(min(t.Scale, r.places), 0)
 	return types.Decimal(min(whole+scale, types.MaxPrecision), scale)
 }
 
@@ -135,7 +135,7 @@ func (r rounder) integerSQL(t types.Type) string {
 	if !r.Session.ANSI {
 		return function.Wrap("CAST("+rounded+" AS HUGEINT) % 18446744073709551616", t)
 	}
-	tooLarge := function.Raise("ARITHMETIC_OVERFLOW", "%s does not fit "+strings.ToUpper(t.String())+" once rounded", "$1")
+	tooLarge := function.Raise("ARITHMETIC_OVERFLOW", "%s does not fit "+t.Capitals()+" once rounded", "$1")
 	return "coalesce(" + function.TryCastSQL(rounded, t) + ", " + tooLarge + ")"
 }
 
@@ -184,7 +184,7 @@ func (r rounder) exact(from, to types.Type) *plan.Callback {
 			if unscaled, fits := rounded.As(to); fits {
 				return unscaled, nil
 			}
-			return nil, diag.Errorf(diag.Span{}, convert.OutOfRange, "%s does not fit %s once rounded", x, strings.ToUpper(to.String()))
+			return nil, diag.Errorf(diag.Span{}, convert.OutOfRange, "%s does not fit %s once rounded", x, to.Capitals())
 		},
 	}
 }

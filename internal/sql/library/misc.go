@@ -2,7 +2,6 @@ package library
 
 import (
 	"os/user"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
@@ -23,7 +22,7 @@ func conversionFamily() Family {
 		types.Decimal(10, 0), types.String, types.Binary, types.Date, types.Timestamp,
 	} {
 		family.Entries = append(family.Entries, function.Entry{
-			Names: []string{t.Kind.String()}, Usage: "x", Doc: "CAST(x AS " + strings.ToUpper(t.String()) + ").",
+			Names: []string{t.Kind.String()}, Usage: "x", Doc: "CAST(x AS " + t.Capitals() + ").",
 			Bind:    withArity(1, 1, func(c *function.Call) (plan.Expr, error) { return c.Session.Cast(c.Args[0], t, c.Span) }),
 			Display: func(_ string, args []string) string { return args[0] },
 		})

@@ -31,7 +31,7 @@ func (c calculation) decimal(args []plan.Expr) plan.Expr {
 	sql, limits := c.decimalSQL(a, b, result)
 	var tooLarge []string
 	for i, limit := range limits {
-		if t := args[i].Type(); limit < function.WholeDigits(t) {
+		if t := args[i].Type(); limit < t.WholeDigits() {
 			tooLarge = append(tooLarge, fmt.Sprintf("abs($%d) >= %s", i+1, ducksql.Literal(t, convert.Pow10(max(limit+t.Scale, 0)))))
 		}
 	}
@@ -46,7 +46,7 @@ func (c calculation) decimal(args []plan.Expr) plan.Expr {
 }
 
 func decimalResult(op string, a, b types.Type) types.Type {
-	wholeA, wholeB := function.WholeDigits(a), function.WholeDigits(b)
+	wholeA, wholeB := a.WholeDigits(), b.WholeDigits()
 	whole, scale := min(wholeA, wholeB), max(a.Scale, b.Scale)
 	switch op {
 	case "div":
@@ -77,7 +77,7 @@ func (c calculation) decimalSQL(a, b, result types.Type) (sql string, limits [2]
 	case "div":
 		// What is left without the remainder divides exactly.
 		whole := min(narrowDigits-b.Scale, room)
-		if whole < 1 || max(function.WholeDigits(a), function.WholeDigits(b)) > room {
+		if whole < 1 || max(a.WholeDigits(), b.WholeDigits()) > room {
 			return "", limits
 		}
 		dividend := ducksql.Cast("$1 - $1 % $2", types.Decimal(whole+scale, scale))
@@ -90,13 +90,13 @@ func (c calculation) decimalSQL(a, b, result types.Type) (sql string, limits [2]
 		return ducksql.Cast(c.plain(), result), [2]int{room, room}
 	}
 	sql = c.plain()
-	if max(function.WholeDigits(a), function.WholeDigits(b)) > room {
+	if max(a.WholeDigits(), b.WholeDigits()) > room {
 		// DuckDB would take a remainder of DOUBLEs.
 		common := types.Decimal(most, scale)
 		sql = strings.NewReplacer("$1", ducksql.Cast("$1", common), "$2", ducksql.Cast("$2", common)).Replace(sql)
 	}
 	if c.op == "pmod" {
-		return ducksql.Cast(sql, result), [2]int{room, min(room, function.WholeDigits(result))}
+		return ducksql.Cast(sql, result), [2]int{room, min(room, result.WholeDigits())}
 	}
 	return ducksql.Cast(sql, result), [2]int{room, room}
 }
@@ -107,7 +107,7 @@ func (c calculation) decimalProduct(a, b, result types.Type) (sql string, limits
 		left = ducksql.Cast(left, types.Decimal(narrowDigits+1, a.Scale))
 	}
 	sql = ducksql.Cast(left+" * $2", result)
-	wholeA, wholeB := function.WholeDigits(a), function.WholeDigits(b)
+	wholeA, wholeB := a.WholeDigits(), b.WholeDigits()
 	room := types.MaxPrecision - a.Scale - b.Scale
 	switch {
 	case room < 0:
@@ -153,7 +153,7 @@ func (c calculation) exactDecimal(a, b, result types.Type) *plan.Callback {
 			case mode != convert.Strict:
 				return nil, nil
 			}
-			return nil, diag.Errorf(diag.Span{}, convert.OutOfRange, "the %s of %s and %s does not fit %s", operationNames[op], x, y, strings.ToUpper(result.String()))
+			return nil, diag.Errorf(diag.Span{}, convert.OutOfRange, "the %s of %s and %s does not fit %s", operationNames[op], x, y, result.Capitals())
 		},
 	}
 }

@@ -33,6 +33,13 @@ func CountWhere(condition plan.Expr) plan.Item {
 	return plan.As(count, "count")
 }
 
+// Repeated returns each key that several rows have, followed by their number.
+func Repeated(rows plan.Node, key []*plan.Column) plan.Node {
+	count := plan.As(CountWhere(nil).Expr, "rows")
+	groups := &plan.Aggregate{Input: rows, Keys: plan.Keep(key...), Aggregates: []plan.Item{count}}
+	return &plan.Filter{Input: groups, Predicate: Must(">", count.Column, plan.BigInt(1))}
+}
+
 // Windowed is Must for the function of a plan.WindowCall. It must be one that binds to a single primitive.
 func Windowed(name string, args ...plan.Expr) *plan.AggregateCall {
 	call, err := entries()[name].Apply(&function.Call{Name: name, Args: args, Session: function.DefaultSession(), Windowed: true})

@@ -49,7 +49,7 @@ func bindFormatString(c *function.Call) (plan.Expr, error) {
 	params := append(function.Params(types.String), argumentTypes(c)[1:]...)
 	for _, t := range params {
 		if t.IsNested() || t.Kind == types.KindBinary || t.Kind == types.KindVariant {
-			return nil, c.Errorf(diag.Unsupported, "cannot format a value of type %s", strings.ToUpper(t.String())).WithHint("cast it to STRING")
+			return nil, c.Errorf(diag.Unsupported, "cannot format a value of type %s", t.Capitals()).WithHint("cast it to STRING")
 		}
 	}
 	if format, known := knownText(c, 0); known {

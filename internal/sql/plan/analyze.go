@@ -48,6 +48,12 @@ func References(exprs ...Expr) []*Column {
 	return FreeColumns{}.ofExprs(exprs)
 }
 
+// IsOver reports whether e uses some of the given columns, and no others.
+func IsOver(e Expr, columns []*Column) bool {
+	used := References(e)
+	return len(used) > 0 && len(Without(used, columns...)) == 0
+}
+
 // OuterReferences returns the columns that a plan needs from an enclosing query.
 func OuterReferences(root Node) []*Column {
 	return FreeColumns{}.Of(root)
@@ -145,8 +151,7 @@ func IsRepeatable(root Node) bool {
 			return false
 		}
 	}
-	call := MostVolatile(root)
-	return call == nil || call.Volatility != Random
+	return !isRandom(root)
 }
 
 // IsSorted reports whether a plan's rows come in an order that it asks for.
@@ -175,6 +180,10 @@ func IsPlainRead(root Node) bool {
 			return false
 		}
 	}
+	return !isRandom(root)
+}
+
+func isRandom(root Node) bool {
 	call := MostVolatile(root)
-	return call == nil || call.Volatility != Random
+	return call != nil && call.Volatility == Random
 }

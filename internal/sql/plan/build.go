@@ -2,7 +2,9 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -18,9 +20,18 @@ func NewColumns(schema types.Schema) []*Column {
 // Fresh returns new columns with the names and types of the given ones.
 func Fresh(columns []*Column) []*Column { return NewColumns(SchemaOf(columns)) }
 
+// Numbered is Fresh under the names c0, c1, …, since names may repeat in a plan but not in a file.
+func Numbered(columns []*Column) []*Column {
+	columns = Fresh(columns)
+	for i, column := range columns {
+		column.Name = "c" + strconv.Itoa(i)
+	}
+	return columns
+}
+
 // Exprs returns columns as expressions.
 func Exprs(columns []*Column) []Expr {
-	return mapSlice(columns, func(c *Column) Expr { return c })
+	return slice.Map(columns, func(c *Column) Expr { return c })
 }
 
 // As returns an item that computes expr into a new column.
@@ -28,12 +39,12 @@ func As(expr Expr, name string) Item { return Item{NewColumn(name, expr.Type()),
 
 // Keep returns items that pass columns through.
 func Keep(columns ...*Column) []Item {
-	return mapSlice(columns, func(c *Column) Item { return Item{c, c} })
+	return slice.Map(columns, func(c *Column) Item { return Item{c, c} })
 }
 
 // ItemColumns returns the columns that items compute.
 func ItemColumns(items []Item) []*Column {
-	return mapSlice(items, func(item Item) *Column { return item.Column })
+	return slice.Map(items, func(item Item) *Column { return item.Column })
 }
 
 // Select returns some of input's columns, in the given order.
@@ -68,12 +79,17 @@ func Alias(input Node) Node { return Rename(input, Fresh(input.Columns())) }
 // Named picks columns by name, in any letter case. Each must be there.
 func Named(columns []*Column, names ...string) []*Column {
 	schema := SchemaOf(columns)
-	return mapSlice(names, func(name string) *Column { return columns[schema.Index(name)] })
+	return slice.Map(names, func(name string) *Column { return columns[schema.Index(name)] })
 }
 
 // Ascending returns Spark's default order of exprs.
 func Ascending(exprs ...Expr) []SortKey {
-	return mapSlice(exprs, func(e Expr) SortKey { return SortKey{Expr: e, NullsFirst: true} })
+	return slice.Map(exprs, func(e Expr) SortKey { return SortKey{Expr: e, NullsFirst: true} })
+}
+
+// Descending is the reverse of Ascending.
+func Descending(exprs ...Expr) []SortKey {
+	return slice.Map(exprs, func(e Expr) SortKey { return SortKey{Expr: e, Descending: true} })
 }
 
 // Empty returns no rows of the given columns.
@@ -92,15 +108,4 @@ func UnionAll(columns []*Column, inputs ...Node) Node {
 	default:
 		return &SetOp{Kind: Union, All: true, Inputs: inputs, Cols: columns}
 	}
-}
-
-func mapSlice[From, To any](from []From, convert func(From) To) []To {
-	if from == nil {
-		return nil
-	}
-	to := make([]To, len(from))
-	for i, element := range from {
-		to[i] = convert(element)
-	}
-	return to
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -180,12 +181,7 @@ func (g Growths) timing(n Node) (*Timed, eventTimes) {
 }
 
 func (g Growths) timeAggregate(n *Aggregate) (*Timed, eventTimes) {
-	var keys []Expr
-	for i, key := range n.Keys {
-		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, i) }) {
-			keys = append(keys, key.Expr)
-		}
-	}
+	keys := slice.Map(n.CommonKeys(), func(key Item) Expr { return key.Expr })
 	input := g.facts(n.Input).times
 	key, time := input.first(keys)
 	if key == nil {

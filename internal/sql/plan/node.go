@@ -85,6 +85,16 @@ type Aggregate struct {
 	Span       diag.Span
 }
 
+// CommonKeys returns the keys that every grouping set has.
+func (n *Aggregate) CommonKeys() (keys []Item) {
+	for i, key := range n.Keys {
+		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, i) }) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // Window outputs its input's columns, then its items, which each hold one *WindowCall.
 type Window struct {
 	Input Node

@@ -1,11 +1,15 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/slice"
+)
 
 // Prune returns a plan with the same output that computes and reads no column
 // it does not use. The scans of the result tell what a query really needs.
 func Prune(root Node) Node {
-	p := pruner{needed: map[Node]columnSet{root: setOf(root.Columns())}, free: FreeColumns{}, clauses: Growths{}.Watermarks(root)}
+	p := pruner{needed: map[Node]columnSet{root: slice.Set(root.Columns())}, free: FreeColumns{}, clauses: Growths{}.Watermarks(root)}
 	// Parents come first, so a shared node knows what all its readers need.
 	for _, n := range slices.Backward(postorder(root)) {
 		p.propagate(n)
@@ -31,14 +35,6 @@ func Prune(root Node) Node {
 
 type columnSet map[*Column]bool
 
-func setOf(columns []*Column) columnSet {
-	set := make(columnSet, len(columns))
-	for _, column := range columns {
-		set[column] = true
-	}
-	return set
-}
-
 func postorder(root Node) []Node {
 	var order []Node
 	seen := map[Node]bool{}
@@ -48,7 +44,7 @@ func postorder(root Node) []Node {
 			return
 		}
 		seen[n] = true
-		for _, below := range append(Inputs(n), SubqueryPlans(NodeExprs(n)...)...) {
+		for _, below := range Below(n) {
 			visit(below)
 		}
 		order = append(order, n)

@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/millrace-data/millrace/internal/slice"
+
 // rebuilder maps the direct children of one node or expression. Each type
 // lists its children once, here; every walk and rewrite derives from that.
 type rebuilder struct {
@@ -14,20 +16,20 @@ func (r rebuilder) expr(e Expr) Expr {
 	return r.mapped(e)
 }
 
-func (r rebuilder) exprs(exprs []Expr) []Expr { return mapSlice(exprs, r.expr) }
+func (r rebuilder) exprs(exprs []Expr) []Expr { return slice.Map(exprs, r.expr) }
 
 func (r rebuilder) items(items []Item) []Item {
-	return mapSlice(items, func(item Item) Item { return Item{item.Column, r.expr(item.Expr)} })
+	return slice.Map(items, func(item Item) Item { return Item{item.Column, r.expr(item.Expr)} })
 }
 
 func (r rebuilder) keys(keys []SortKey) []SortKey {
-	return mapSlice(keys, func(key SortKey) SortKey { return SortKey{r.expr(key.Expr), key.Descending, key.NullsFirst} })
+	return slice.Map(keys, func(key SortKey) SortKey { return SortKey{r.expr(key.Expr), key.Descending, key.NullsFirst} })
 }
 
 func (n *Scan) rebuild(rebuilder) Node     { return n }
 func (n *Previous) rebuild(rebuilder) Node { return n }
 
-func (n *Values) rebuild(r rebuilder) Node { return &Values{n.Cols, mapSlice(n.Rows, r.exprs)} }
+func (n *Values) rebuild(r rebuilder) Node { return &Values{n.Cols, slice.Map(n.Rows, r.exprs)} }
 
 func (n *Range) rebuild(r rebuilder) Node {
 	return &Range{n.Column, r.expr(n.Start), r.expr(n.End), r.expr(n.Step)}
@@ -48,7 +50,7 @@ func (n *Join) rebuild(r rebuilder) Node {
 }
 
 func (n *SetOp) rebuild(r rebuilder) Node {
-	return &SetOp{n.Kind, n.All, mapSlice(n.Inputs, r.node), n.Cols, n.Span}
+	return &SetOp{n.Kind, n.All, slice.Map(n.Inputs, r.node), n.Cols, n.Span}
 }
 
 func (n *Distinct) rebuild(r rebuilder) Node { return &Distinct{r.node(n.Input)} }

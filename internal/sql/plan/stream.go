@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/millrace-data/millrace/internal/slice"
+)
 
 // Growth says how a plan's result changes as its streams deliver more rows.
 type Growth uint8
@@ -51,7 +55,7 @@ func (g Growths) Watermarks(root Node) (clauses []*Watermark) {
 		if counts(n) {
 			return nil
 		}
-		return append(Inputs(n), SubqueryPlans(NodeExprs(n)...)...)
+		return Below(n)
 	}) {
 		if counts(n) {
 			clauses = append(clauses, n.(*Watermark))
@@ -78,7 +82,7 @@ func (g Growths) classify(n Node) streamFacts {
 	if slices.ContainsFunc(subqueries, func(subquery Node) bool { return g.Of(subquery) != Static }) {
 		return facts
 	}
-	inputs := mapSlice(Inputs(n), g.Of)
+	inputs := slice.Map(Inputs(n), g.Of)
 	if len(inputs) == 0 || slices.Max(inputs) == Static {
 		return streamFacts{}
 	}

@@ -124,6 +124,5 @@ func (g Growths) timeJoin(join *Join, filters []Expr) (*Timed, eventTimes) {
 
 // computedFrom reports whether e is fixed for each row of n.
 func computedFrom(n Node, e Expr) bool {
-	used := References(e)
-	return len(used) > 0 && len(Without(used, n.Columns()...)) == 0 && VolatilityOf(e) == Pure && len(SubqueryPlans(e)) == 0
+	return IsOver(e, n.Columns()) && VolatilityOf(e) == Pure && len(SubqueryPlans(e)) == 0
 }

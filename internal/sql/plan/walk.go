@@ -11,6 +11,9 @@ func Inputs(n Node) []Node {
 	return inputs
 }
 
+// Below returns a node's inputs, and then the plans of its subqueries.
+func Below(n Node) []Node { return append(Inputs(n), SubqueryPlans(NodeExprs(n)...)...) }
+
 // WithInputs returns a copy of n that reads other inputs, given in the order of Inputs.
 func WithInputs(n Node, inputs ...Node) Node {
 	return n.rebuild(rebuilder{func(Node) Node { next := inputs[0]; inputs = inputs[1:]; return next }, same[Expr]})
@@ -42,7 +45,7 @@ func Subexprs(exprs ...Expr) iter.Seq[Expr] {
 
 // Nodes yields root and every node below it once, parents first, those of subqueries too.
 func Nodes(root Node) iter.Seq[Node] {
-	return preorder([]Node{root}, func(n Node) []Node { return append(Inputs(n), SubqueryPlans(NodeExprs(n)...)...) })
+	return preorder([]Node{root}, Below)
 }
 
 // SubqueryPlans returns the plans of the subqueries in exprs.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -140,10 +141,10 @@ func (w *printer) literal(l *ast.Literal) {
 	case []byte:
 		fmt.Fprintf(w, "X'%X'", value)
 	case *big.Int:
-		scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(l.Type.Scale)), nil)
+		scale := convert.Pow10(l.Type.Scale)
 		w.print(new(big.Rat).SetFrac(value, scale).FloatString(l.Type.Scale), either(l.Type.Scale == 0, "BD", ""))
 	case float64:
-		w.print(strconv.FormatFloat(value, 'g', -1, floatBits(l.Type)), numberSuffix(l.Type))
+		w.print(strconv.FormatFloat(value, 'g', -1, convert.Bits(l.Type)), numberSuffix(l.Type))
 	case int64:
 		if l.Type.IsInterval() {
 			w.print("INTERVAL ", quoted(intervalText(l.Type, value)), strings.TrimPrefix(FormatType(l.Type), "INTERVAL"))

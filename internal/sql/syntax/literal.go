@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -63,7 +64,7 @@ func (p *parser) number() *ast.Literal {
 	case t.IsIntegral():
 		value, err = strconv.ParseInt(digits, 10, 8<<(t.Kind-types.KindTinyInt))
 	case t.IsFloating():
-		value, err = strconv.ParseFloat(digits, floatBits(t))
+		value, err = strconv.ParseFloat(digits, convert.Bits(t))
 	default:
 		return p.decimal(start, digits)
 	}
@@ -72,8 +73,6 @@ func (p *parser) number() *ast.Literal {
 	}
 	return p.literal(start, t, value)
 }
-
-func floatBits(t types.Type) int { return 32 << (t.Kind - types.KindFloat) }
 
 var suffixKinds = map[string]types.Kind{
 	"Y": types.KindTinyInt, "S": types.KindSmallInt, "L": types.KindBigInt,

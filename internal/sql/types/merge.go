@@ -51,8 +51,8 @@ func (t Type) Merge(other Type) (Type, *Conflict) {
 	}
 }
 
-// wholeDigits is how many decimal digits each integral type can need.
-var wholeDigits = map[Kind]int{KindTinyInt: 3, KindSmallInt: 5, KindInt: 10, KindBigInt: 19}
+// integerDigits is how many decimal digits each integral type can need.
+var integerDigits = map[Kind]int{KindTinyInt: 3, KindSmallInt: 5, KindInt: 10, KindBigInt: 19}
 
 // Holds reports whether t is other, or a wider number that has every value of other exactly.
 func (t Type) Holds(other Type) bool {
@@ -64,9 +64,9 @@ func (t Type) Holds(other Type) bool {
 	case t.Kind == KindDouble:
 		return other.Kind == KindFloat || other.IsIntegral() && other.Kind < KindBigInt
 	case t.Kind == KindDecimal && other.Kind == KindDecimal:
-		return t.Scale >= other.Scale && t.Precision-t.Scale >= other.Precision-other.Scale
+		return t.Scale >= other.Scale && t.WholeDigits() >= other.WholeDigits()
 	default:
-		return t.Kind == KindDecimal && other.IsIntegral() && t.Precision-t.Scale >= wholeDigits[other.Kind]
+		return t.Kind == KindDecimal && other.IsIntegral() && t.WholeDigits() >= integerDigits[other.Kind]
 	}
 }
 

@@ -112,6 +112,9 @@ func Map(key, value Type) Type { return Type{Kind: KindMap, Key: &key, Elem: &va
 // Struct returns STRUCT<fields>.
 func Struct(fields ...Field) Type { return Type{Kind: KindStruct, Fields: fields} }
 
+// WholeDigits returns how many digits a decimal type has before the point.
+func (t Type) WholeDigits() int { return t.Precision - t.Scale }
+
 // IsIntegral reports whether t is TINYINT, SMALLINT, INT or BIGINT.
 func (t Type) IsIntegral() bool { return t.Kind >= KindTinyInt && t.Kind <= KindBigInt }
 
@@ -192,3 +195,6 @@ func (t Type) String() string {
 		return t.Kind.String()
 	}
 }
+
+// Capitals spells the type as messages and the names of results do.
+func (t Type) Capitals() string { return strings.ToUpper(t.String()) }

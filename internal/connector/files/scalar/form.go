@@ -75,7 +75,7 @@ func integerBits(t types.Type) int { return 8 << (t.Kind - types.KindTinyInt) }
 func wholeDigits(t types.Type) int {
 	switch t.Kind {
 	case types.KindDecimal:
-		return t.Precision - t.Scale
+		return t.WholeDigits()
 	case types.KindFloat:
 		return 20
 	default:

@@ -1,0 +1,30 @@
+package diag
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Plural returns a count with its noun: "1 row", "12,000 rows".
+func Plural[Count int | int64](count Count, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(count)) + " " + noun
+}
+
+// Listed spells the first few of some names, each cut to a length that can be read.
+func Listed(names []string) string {
+	const most = 12
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, fmt.Sprintf("`%.100s`", name))
+	}
+	text := strings.Join(shown, ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
