@@ -55,16 +55,30 @@ tasks:
     cmd: go test ./cmd/millrace -run '^$' -bench Workload -benchtime 1x -timeout 0 {{.CLI_ARGS}}
 
   dist:
-    desc: Build an archive in dist/ with the binary, its licence and shell completions
+    desc: Build an archive in dist/ with the binary, the manual, licences and shell completions
     vars:
       NAME: millrace-{{OS}}-{{ARCH}}
+      DIR: dist/{{.NAME}}
+      SCRIPTS: {map: {bash: millrace.bash, zsh: _millrace, fish: millrace.fish, powershell: millrace.ps1}}
     cmds:
-      - rm -rf dist/{{.NAME}} && mkdir -p dist/{{.NAME}}/completions
-      - go build -trimpath -ldflags=-s -o dist/{{.NAME}}/millrace{{exeExt}} ./cmd/millrace
-      - cp LICENSE dist/{{.NAME}}/
-      - for: [bash, zsh, fish, powershell]
-        cmd: dist/{{.NAME}}/millrace completion {{.ITEM}} > dist/{{.NAME}}/completions/millrace.{{.ITEM}}
-      - tar -C dist -czf dist/{{.NAME}}.tar.gz {{.NAME}}
+      - rm -rf {{.DIR}} && mkdir -p {{.DIR}}/completions
+      - go build -trimpath -ldflags=-s -o {{.DIR}}/millrace{{exeExt}} ./cmd/millrace
+      - cp -R LICENSE README.md CHANGELOG.md docs {{.DIR}}/
+      - bash .ci/notices > {{.DIR}}/THIRD-PARTY-NOTICES
+      - for: {var: SCRIPTS}
+        cmd: '{{.DIR}}/millrace completion {{.KEY}} > {{.DIR}}/completions/{{.ITEM}}'
+      - tar -C dist -czf {{.DIR}}.tar.gz {{.NAME}}
+
+  cross:
+    desc: Check the code's types for macOS and Windows
+    cmd: go test ./internal/portable
+
+  cross:windows:
+    desc: On Linux, install MinGW and build dist/millrace.exe
+    cmd: |
+      mingw=$(bash .ci/install mingw) || exit
+      export PATH="$mingw/bin:$PATH" GOOS=windows GOARCH=amd64 CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc CXX=x86_64-w64-mingw32-g++
+      go build -trimpath -ldflags=-s -o dist/millrace.exe {{.CLI_ARGS}} ./cmd/millrace
 
   retail:next-day:
     desc: Land the next day's orders for samples/retail
