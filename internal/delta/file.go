@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -124,7 +125,9 @@ func encodePath(path string) string { return pathEscapes.Replace((&url.URL{Path:
 
 func decodePath(uri string) string {
 	if rest, ok := strings.CutPrefix(uri, "file:/"); ok {
-		uri = "/" + strings.TrimLeft(rest, "/")
+		if uri = strings.TrimLeft(rest, "/"); filepath.VolumeName(uri) == "" {
+			uri = "/" + uri
+		}
 	}
 	if path, err := url.PathUnescape(uri); err == nil {
 		return path

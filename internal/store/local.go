@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/millrace-data/millrace/internal/store/crash"
 )
 
@@ -67,7 +69,7 @@ func (l Local) Stat(_ context.Context, name string) (Object, error) {
 
 // Read implements Store.
 func (l Local) Read(_ context.Context, name string) ([]byte, error) {
-	return os.ReadFile(l.Location(name))
+	return robustio.ReadFile(l.Location(name))
 }
 
 // Create implements Store.
@@ -75,9 +77,9 @@ func (l Local) Create(ctx context.Context, name string, data []byte, after ...st
 	return l.write(ctx, name, data, after, os.Link)
 }
 
-// Replace implements Store.
+// Replace implements Store. On Windows it and a Read of the same file wait for each other.
 func (l Local) Replace(ctx context.Context, name string, data []byte) error {
-	return l.write(ctx, name, data, nil, os.Rename)
+	return l.write(ctx, name, data, nil, robustio.Rename)
 }
 
 // Delete implements Store. It follows no symbolic link out of the folder.

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
@@ -69,14 +71,27 @@ func (l Local) Lock(_ context.Context, folder, holder string) (unlock func() err
 	if err := os.WriteFile(holderFile, []byte(holder), 0o666); err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	return lock.Unlock, nil
+	held.Store(l.Location(folder), lock)
+	return func() error {
+		held.CompareAndDelete(l.Location(folder), lock)
+		return lock.Unlock()
+	}, nil
 }
+
+// held has the locks of this process, by their folders.
+var held sync.Map
 
 // trashFolder holds a dropped table until it is deleted, so that a crash never leaves half of one in place.
 const trashFolder = "_trash"
 
 // Remove implements Root.
 func (l Local) Remove(_ context.Context, folder string) error {
+	// Windows moves no folder that has an open file in it. So should another process take the lock now, the move fails.
+	if lock, ok := held.Load(l.Location(folder)); ok && runtime.GOOS == "windows" {
+		if err := lock.(*flock.Flock).Unlock(); err != nil {
+			return err
+		}
+	}
 	if err := l.Move(folder, path.Join(trashFolder, uuid.NewString())); err != nil {
 		return err
 	}

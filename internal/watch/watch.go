@@ -114,17 +114,19 @@ func (w *Watcher) listen() {
 				return
 			}
 			// Events were lost, so anything may have changed.
-			w.note(string(filepath.Separator), true)
+			w.note(everywhere, true)
 		}
 	}
 }
+
+const everywhere = ""
 
 func (w *Watcher) note(path string, created bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for root := range w.roots {
 		switch {
-		case Contains(path, root):
+		case path == everywhere || Contains(path, root):
 			w.changed[root], w.err = true, errors.Join(w.err, w.watchRoot(root))
 		case !Contains(root, path) || w.passesOver(path):
 			continue

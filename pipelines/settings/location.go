@@ -115,6 +115,9 @@ func fileURLPath(written string) string {
 		rest = "/" + local
 	}
 	rest = strings.TrimPrefix(rest, "//")
+	if onDrive := strings.TrimPrefix(rest, "/"); filepath.VolumeName(onDrive) != "" {
+		rest = onDrive // As in file:///C:/data.
+	}
 	if decoded, err := url.PathUnescape(rest); err == nil {
 		return decoded
 	}

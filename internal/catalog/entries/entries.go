@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -159,6 +160,9 @@ func Describe(dir, name string) (*Entry, types.Schema, error) {
 func Edit(ctx context.Context, dir, name string, change func(*Entry)) (err error) {
 	// The folder is locked, since the file is replaced and a lock file would be litter.
 	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" {
+		lock = flock.New(filepath.Join(dir, "."+FileName+".lock")) // It locks only files.
+	}
 	if err := lock.Lock(); err != nil {
 		return err
 	}

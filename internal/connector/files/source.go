@@ -13,6 +13,7 @@ package files
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -111,8 +112,8 @@ func (s *Source) List(ctx context.Context) ([]File, error) {
 	if err != nil {
 		return nil, s.failure(s.spec.Written, err)
 	}
-	if storage := s.spec.Storage + "/"; s.spec.Storage != "" && !strings.HasPrefix(s.spec.Base+"/"+s.spec.Pattern, storage) {
-		listed = slices.DeleteFunc(listed, func(file File) bool { return strings.HasPrefix(file.Path, storage) })
+	if storage := filepath.ToSlash(s.spec.Storage) + "/"; s.spec.Storage != "" && !strings.HasPrefix(filepath.ToSlash(s.spec.Base)+"/"+s.spec.Pattern, storage) {
+		listed = slices.DeleteFunc(listed, func(file File) bool { return strings.HasPrefix(filepath.ToSlash(file.Path), storage) })
 	}
 	return slices.DeleteFunc(listed, s.options.excludes), nil
 }

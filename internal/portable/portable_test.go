@@ -1,0 +1,60 @@
+// Package portable checks that the code still compiles for the systems that its tests do not run on.
+package portable
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+)
+
+const driver = "github.com/duckdb/duckdb-go/v2"
+
+// TestTypesOnOtherSystems needs no cross-compiler: it checks types from source, with cgo off. That
+// leaves holes in DuckDB's driver, so a package that imports the driver is not checked.
+func TestTypesOnOtherSystems(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, system := range [][2]string{{"darwin", "arm64"}, {"windows", "amd64"}} {
+		t.Run(system[0], func(t *testing.T) {
+			loaded, err := packages.Load(&packages.Config{
+				Mode: packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedTypes | packages.NeedSyntax,
+				Dir:  root, Tests: true, ParseFile: bodiesOnlyUnder(root),
+				Env: append(os.Environ(), "GOOS="+system[0], "GOARCH="+system[1], "CGO_ENABLED=0"),
+			}, "./...")
+			if err != nil || len(loaded) == 0 {
+				t.Fatalf("loaded %d packages: %v", len(loaded), err)
+			}
+			for _, p := range loaded {
+				if isGenerated := strings.HasSuffix(p.ID, ".test"); isGenerated || p.Imports[driver] != nil {
+					continue
+				}
+				for _, fault := range p.Errors {
+					t.Error(fault)
+				}
+			}
+		})
+	}
+}
+
+// bodiesOnlyUnder saves most of the time, since nobody looks at the faults of other modules.
+func bodiesOnlyUnder(root string) func(*token.FileSet, string, []byte) (*ast.File, error) {
+	return func(files *token.FileSet, path string, source []byte) (*ast.File, error) {
+		file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
+		if err == nil && !strings.HasPrefix(path, root+string(filepath.Separator)) {
+			for _, declaration := range file.Decls {
+				if function, ok := declaration.(*ast.FuncDecl); ok {
+					function.Body = nil
+				}
+			}
+		}
+		return file, err
+	}
+}
