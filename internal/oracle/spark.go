@@ -8,17 +8,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
 
-// server is the Spark that this test binary started, if any.
-var server struct {
+// Server is a Spark Connect server that this test binary started on loopback.
+type Server struct {
+	// Address is its sc:// URL.
+	Address string
+	// Folder holds its log and its temporary files.
+	Folder  string
+	process *os.Process
+	exited  chan error
+}
+
+// shared is the server of all the package's tests, if one was started.
+var shared struct {
 	sync.Mutex
-	address, folder string
-	process         *os.Process
-	exited          chan error
-	err             error
+	server *Server
+	err    error
 }
 
 // Spark returns the address of a Spark Connect server: the one in MILLRACE_TEST_SPARK, or else
@@ -30,77 +39,105 @@ func Spark(t testing.TB) string {
 		return address
 	}
 	python := Python(t)
-	server.Lock()
-	defer server.Unlock()
-	if server.process == nil && server.err == nil {
-		server.err = startSpark(filepath.Dir(filepath.Dir(python)))
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.server == nil && shared.err == nil {
+		// Tests run many tiny queries, for which planning and compiling are the whole cost.
+		shared.server, shared.err = start(python, "spark.master=local[2]", "spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1",
+			"spark.sql.shuffle.partitions=1", "spark.sql.leafNodeDefaultParallelism=1", "spark.sql.adaptive.enabled=false")
 	}
-	if server.err != nil {
-		t.Fatalf("start Spark: %v", server.err)
+	if shared.err != nil {
+		t.Fatalf("start Spark: %v", shared.err)
 	}
-	return "sc://" + server.address
+	return shared.server.Address
 }
 
 // StopSpark stops the server that Spark started, if it started one.
 func StopSpark() {
-	server.Lock()
-	defer server.Unlock()
-	if server.process != nil && server.process.Kill() == nil {
-		<-server.exited
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.server != nil {
+		shared.server.stop()
+		shared.server = nil
 	}
-	// What cannot be removed is left for the system's cleaning of temporary files.
-	_ = os.RemoveAll(server.folder)
-	server.process = nil
 }
 
-func startSpark(prefix string) (err error) {
-	if server.address, err = freeAddress(); err != nil {
-		return err
-	}
-	if server.folder, err = os.MkdirTemp("", "millrace-spark-"); err != nil {
-		return err
-	}
-	log, err := os.Create(filepath.Join(server.folder, "log"))
+// OwnSpark starts a server for one test, with Spark's default tuning but for the settings, which are name=value.
+func OwnSpark(t testing.TB, settings ...string) *Server {
+	t.Helper()
+	server, err := start(Python(t), settings...)
 	if err != nil {
-		return err
+		t.Fatalf("start Spark: %v", err)
+	}
+	t.Cleanup(server.stop)
+	return server
+}
+
+// ProcessID returns that of the driver, whose children are the executors of a local-cluster.
+func (s *Server) ProcessID() int { return s.process.Pid }
+
+// stop lets the server end its executors' processes, if it has any and is quick about it.
+func (s *Server) stop() {
+	if s.process != nil {
+		_ = s.process.Signal(syscall.SIGTERM) // It may have exited.
+		impatience := time.AfterFunc(10*time.Second, func() { _ = s.process.Kill() })
+		<-s.exited
+		impatience.Stop()
+	}
+	// What cannot be removed is left for the system's cleaning of temporary files.
+	_ = os.RemoveAll(s.Folder)
+}
+
+func start(python string, settings ...string) (_ *Server, err error) {
+	address, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Address: "sc://" + address, exited: make(chan error, 1)}
+	if s.Folder, err = os.MkdirTemp("", "millrace-spark-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.stop()
+		}
+	}()
+	log, err := os.Create(filepath.Join(s.Folder, "log"))
+	if err != nil {
+		return nil, err
 	}
 	defer log.Close()
-	command := sparkCommand(prefix, server.address, server.folder)
+	command := sparkCommand(filepath.Dir(python), address, s.Folder, settings)
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
-		return err
+		return nil, err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- command.Wait() }()
-	server.process, server.exited = command.Process, exited
-	if err := awaitListener(server.address, exited); err != nil {
+	s.process = command.Process
+	go func() {
+		s.exited <- command.Wait()
+		close(s.exited)
+	}()
+	if err := awaitListener(address, s.exited); err != nil {
 		output, readErr := os.ReadFile(log.Name())
-		return errors.Join(fmt.Errorf("%w\n%s", err, output), readErr)
+		return nil, errors.Join(fmt.Errorf("%w\n%s", err, output), readErr)
 	}
-	return nil
+	return s, nil
 }
 
 // sparkCommand runs a script that replaces itself with Java, so the process is the server's own.
-func sparkCommand(prefix, address, folder string) *exec.Cmd {
+func sparkCommand(bin, address, folder string, settings []string) *exec.Cmd {
 	host, port, _ := net.SplitHostPort(address)
-	args := []string{
-		"--master", "local[2]", "--driver-memory", "2g",
-		"--class", "org.apache.spark.sql.connect.service.SparkConnectServer",
-	}
-	for _, setting := range []string{
-		"spark.connect.grpc.binding.address=" + host, "spark.connect.grpc.binding.port=" + port,
-		"spark.ui.enabled=false", "spark.local.dir=" + folder,
-		// Tests run many tiny queries, for which planning and compiling are the whole cost.
-		"spark.sql.shuffle.partitions=1", "spark.sql.leafNodeDefaultParallelism=1", "spark.sql.adaptive.enabled=false",
-		"spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1 -Djava.io.tmpdir=" + folder,
-	} {
+	args := []string{"--class", "org.apache.spark.sql.connect.service.SparkConnectServer"}
+	for _, setting := range append([]string{
+		"spark.connect.grpc.binding.address=" + host, "spark.connect.grpc.binding.port=" + port, "spark.ui.enabled=false",
+		"spark.driver.memory=2g", "spark.local.dir=" + folder, "spark.driver.defaultJavaOptions=-Djava.io.tmpdir=" + folder,
+	}, settings...) {
 		args = append(args, "--conf", setting)
 	}
-	bin := filepath.Join(prefix, "bin")
 	command := exec.Command(filepath.Join(bin, "spark-submit"), append(args, "spark-internal")...)
 	command.Dir = folder
 	command.Env = append(os.Environ(), "SPARK_LOCAL_IP="+host, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
-	if java := filepath.Join(prefix, "lib", "jvm"); isFolder(java) {
+	if java := filepath.Join(filepath.Dir(bin), "lib", "jvm"); isFolder(java) {
 		command.Env = append(command.Env, "JAVA_HOME="+java)
 	}
 	return command
