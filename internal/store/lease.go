@@ -123,7 +123,7 @@ func (l *lease) acquire(ctx context.Context) error {
 		if record.Token == "" || time.Since(since) >= record.Term {
 			// The next read tells who won.
 			sent = time.Now()
-			if err := l.write(ctx, l.record, unchanged); err == nil {
+			if err := persist(ctx, func() error { return l.write(ctx, l.record, unchanged) }); err == nil {
 				continue
 			} else if refusals++; refusals > 3 || !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
 				return err
@@ -152,7 +152,7 @@ func (l *lease) checkConditions(ctx context.Context, present bucket.Condition) e
 		return r
 	}, []byte(present.Version))
 	for _, condition := range []bucket.Condition{{Absent: true}, {Version: string(wrong)}} {
-		err := l.write(ctx, leaseRecord{}, condition)
+		err := persist(ctx, func() error { return l.write(ctx, leaseRecord{}, condition) })
 		if err == nil {
 			return errors.New("this object store ignores conditional writes, without which two writers would corrupt a table")
 		}
@@ -200,9 +200,9 @@ func (l *lease) rewrite(ctx context.Context, next leaseRecord) error {
 func (l *lease) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, l.record.Term/4)
 	defer cancel()
-	// A last renewal may still land, and Cloud Storage takes one write a second to an object.
+	// A last renewal may still land.
 	for range 3 {
-		if err := l.rewrite(ctx, leaseRecord{}); !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
+		if err := persist(ctx, func() error { return l.rewrite(ctx, leaseRecord{}) }); !errors.Is(err, bucket.ErrCondition) {
 			break
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -112,28 +113,50 @@ func (r remote) Create(ctx context.Context, name string, data []byte, after ...s
 	}); err != nil {
 		return err
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	crash.Point("synced " + name)
-	return r.change(ctx, "create", name, func(ctx context.Context, b *bucket.Bucket, key string) error {
-		err := b.Write(ctx, key, bytes.NewReader(data), int64(len(data)), bucket.Condition{Absent: true})
-		if !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
-			return err
-		}
-		// The write may have taken effect and lost its answer.
-		stored, _, readErr := b.Read(ctx, key)
-		switch {
-		case errors.Is(readErr, fs.ErrNotExist):
-			return err
-		case readErr == nil && !bytes.Equal(stored, data):
-			return fs.ErrExist
-		}
-		return readErr
+	// A write that is given up may still take effect, after its caller has swept the files that it names.
+	// So it is not cancelled, and is sent again until the store has said how it ended.
+	return r.change(context.WithoutCancel(ctx), "create", name, func(ctx context.Context, b *bucket.Bucket, key string) error {
+		return persist(ctx, func() error { return create(ctx, b, key, data) })
 	})
 }
 
+func create(ctx context.Context, b *bucket.Bucket, key string, data []byte) error {
+	err := b.Write(ctx, key, bytes.NewReader(data), int64(len(data)), bucket.Condition{Absent: true})
+	if !errors.Is(err, bucket.ErrCondition) && !errors.Is(err, ErrPassing) {
+		return err
+	}
+	// The write may have taken effect and lost its answer.
+	stored, _, readErr := b.Read(ctx, key)
+	switch {
+	case errors.Is(readErr, fs.ErrNotExist):
+		return err
+	case readErr == nil && !bytes.Equal(stored, data):
+		return fs.ErrExist
+	}
+	return readErr
+}
+
+// persist repeats a request that meets a passing fault. Its pauses add up to more than
+// a second, since Cloud Storage takes one write a second to an object.
+func persist(ctx context.Context, request func() error) error {
+	err := request()
+	for pause := 200 * time.Millisecond; pause < time.Second && errors.Is(err, ErrPassing); pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+			err = request()
+		}
+	}
+	return err
+}
+
 func (r remote) Replace(ctx context.Context, name string, data []byte) error {
-	return r.change(ctx, "write", name, func(ctx context.Context, b *bucket.Bucket, key string) error {
-		return b.Write(ctx, key, bytes.NewReader(data), int64(len(data)), bucket.Condition{})
-	})
+	return persist(ctx, func() error { return r.Put(ctx, name, bytes.NewReader(data), int64(len(data))) })
 }
 
 func (r remote) Delete(ctx context.Context, name string) error {

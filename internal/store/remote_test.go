@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -68,6 +69,54 @@ func TestRemoteStore(t *testing.T) {
 			expect(t, name, err, fs.ErrNotExist)
 		}
 		expectText(t, root, "t2/other", "beside it")
+	})
+}
+
+func TestExchange(t *testing.T) {
+	test := func(t *testing.T, root string) {
+		ctx, exchange := t.Context(), OpenExchange(Join(root, "exchange"))
+		const odd = "job/k=a%252Fb+é/part-0"
+		expect(t, "put", exchange.Put(ctx, odd, strings.NewReader("0123456789"), 10), nil)
+		files, err := exchange.Files(ctx, "job")
+		if err != nil || len(files) != 1 || files[0].Name != odd || files[0].Size != 10 {
+			t.Fatalf("listed %v, %v", files, err)
+		}
+		part := make([]byte, 3)
+		expect(t, "peek", exchange.Peek(ctx, odd, func(content io.ReaderAt) error {
+			_, err := content.ReadAt(part, 6)
+			return err
+		}), nil)
+		if string(part) != "678" {
+			t.Errorf("peeked at %q", part)
+		}
+		expect(t, "deliver", exchange.Deliver(ctx, files[0], Join(root, "t/k=a%2Fb/p")), nil)
+		expect(t, "clear", exchange.Clear(ctx, "."), nil)
+		expectText(t, Open(root), "t/k=a%2Fb/p", "0123456789")
+		if left, err := Open(root).List(ctx, "exchange"); err != nil || len(left) > 0 {
+			t.Errorf("clearing left %v, %v", left, err)
+		}
+	}
+	t.Run("local", func(t *testing.T) { test(t, t.TempDir()) })
+	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) { test(t, server.URL) })
+}
+
+// The caller of a Create that failed sweeps the files that it named, so it must not then take effect.
+func TestCreateOutlastsItsCallerAndPassingFaults(t *testing.T) {
+	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var refused atomic.Bool
+		server.Intercept(func(w http.ResponseWriter, r *http.Request, fake http.Handler) {
+			if isWrite(r) && !refused.Swap(true) {
+				cancel()
+				w.WriteHeader(http.StatusConflict)
+				return
+			}
+			fake.ServeHTTP(w, r)
+		})
+		expect(t, "create", Open(server.URL).Create(ctx, "a", []byte("1")), nil)
+		expectText(t, Open(server.URL), "a", "1")
+		expect(t, "create after the cancellation", Open(server.URL).Create(ctx, "b", nil), context.Canceled)
 	})
 }
 

@@ -25,6 +25,8 @@ type Root interface {
 	Scratch(folder string) string
 	// Remove deletes a table's folder with all that is in it.
 	Remove(ctx context.Context, folder string) error
+	// Clear deletes a folder of temporary files.
+	Clear(ctx context.Context, folder string) error
 	// Move gives a folder a name that is free.
 	Move(from, to string) error
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,6 +24,9 @@ import (
 type amazon struct{}
 
 const largestPut = 5 << 30
+
+// largestCopy is the most that one request copies. S3 refuses more than 5 GB.
+var largestCopy int64 = 4 << 30
 
 func (amazon) dial(ctx context.Context, name string) (*blob.Bucket, bool, error) {
 	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
@@ -95,6 +100,37 @@ func (amazon) prepareCondition(client, request as, version string) error {
 		input.IfMatch = &version
 	}
 	return nil
+}
+
+func copyInParts(ctx context.Context, service *s3.Client, bucket, from, to string, size int64) (err error) {
+	upload, err := service.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &bucket, Key: &to})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+			defer cancel()
+			// Parts that stay behind belong to no object.
+			_, _ = service.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &bucket, Key: &to, UploadId: upload.UploadId})
+		}
+	}()
+	var whole types.CompletedMultipartUpload
+	for start := int64(0); start < size; start += largestCopy {
+		number := int32(len(whole.Parts) + 1)
+		part, err := service.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
+			Bucket: &bucket, Key: &to, UploadId: upload.UploadId, PartNumber: &number, CopySource: new(url.QueryEscape(bucket + "/" + from)),
+			CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+largestCopy, size)-1)),
+		})
+		if err != nil {
+			return err
+		} else if part.CopyPartResult == nil {
+			return errors.New("the store cannot copy an object in parts")
+		}
+		whole.Parts = append(whole.Parts, types.CompletedPart{PartNumber: &number, ETag: part.CopyPartResult.ETag})
+	}
+	_, err = service.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{Bucket: &bucket, Key: &to, UploadId: upload.UploadId, MultipartUpload: &whole})
+	return err
 }
 
 func (amazon) answer(err error) (status int, code string) {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 )
 
@@ -115,6 +116,28 @@ func (b *Bucket) do(ctx context.Context, limit time.Duration, request func(conte
 
 // List returns what is directly in a folder or, if deep, every object below it. The root is "".
 func (b *Bucket) List(ctx context.Context, folder string, deep bool) (objects []Object, _ error) {
+	err := b.list(ctx, folder, deep, func(entry *blob.ListObject) {
+		object := Object{Key: strings.TrimSuffix(entry.Key, "/"), Size: entry.Size, Modified: entry.ModTime, Folder: entry.IsDir}
+		b.provider.describe(&object, entry.As)
+		// Consoles and Hadoop leave empty objects that stand for folders.
+		marker := !entry.IsDir && (object.Folder || object.Key != entry.Key || strings.HasSuffix(entry.Key, "_$folder$"))
+		if !marker {
+			objects = append(objects, object)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// Keys returns every key below a folder, with those of the empty objects that stand for folders.
+func (b *Bucket) Keys(ctx context.Context, folder string) (keys []string, _ error) {
+	err := b.list(ctx, folder, true, func(entry *blob.ListObject) { keys = append(keys, entry.Key) })
+	return keys, err
+}
+
+func (b *Bucket) list(ctx context.Context, folder string, deep bool, each func(*blob.ListObject)) error {
 	options := &blob.ListOptions{BeforeList: func(request as) error {
 		b.provider.prepareList(request)
 		return nil
@@ -131,19 +154,13 @@ func (b *Bucket) List(ctx context.Context, folder string, deep bool) (objects []
 			page, token, err = client.ListPage(ctx, token, 1000, options)
 			return err
 		}); err != nil {
-			return nil, err
+			return err
 		}
 		for _, entry := range page {
-			object := Object{Key: strings.TrimSuffix(entry.Key, "/"), Size: entry.Size, Modified: entry.ModTime, Folder: entry.IsDir}
-			b.provider.describe(&object, entry.As)
-			// Consoles and Hadoop leave empty objects that stand for folders.
-			marker := !entry.IsDir && (object.Folder || object.Key != entry.Key || strings.HasSuffix(entry.Key, "_$folder$"))
-			if !marker {
-				objects = append(objects, object)
-			}
+			each(entry)
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 // Stat describes an object.
@@ -213,11 +230,25 @@ type Condition struct {
 // So it is, too, when a write that took effect lost its answer and was sent again.
 func (b *Bucket) Write(ctx context.Context, key string, content io.Reader, size int64, condition Condition) error {
 	options := &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: condition.Absent}
-	return b.do(ctx, patience+time.Duration(size/slowestUpload)*time.Second, func(ctx context.Context, client *blob.Bucket) error {
+	return b.do(ctx, patienceFor(size), func(ctx context.Context, client *blob.Bucket) error {
 		if condition != (Condition{}) {
 			options.BeforeWrite = func(request as) error { return b.provider.prepareCondition(client.As, request, condition.Version) }
 		}
 		return client.Upload(ctx, key, content, options)
+	})
+}
+
+func patienceFor(size int64) time.Duration {
+	return patience + time.Duration(size/slowestUpload)*time.Second
+}
+
+// Copy has the store itself copy an object of the given size.
+func (b *Bucket) Copy(ctx context.Context, from, to string, size int64) error {
+	return b.do(ctx, patienceFor(size), func(ctx context.Context, client *blob.Bucket) error {
+		if service := (*s3.Client)(nil); size > largestCopy && client.As(&service) {
+			return copyInParts(ctx, service, b.name, from, to, size)
+		}
+		return client.Copy(ctx, to, from, nil)
 	})
 }
 

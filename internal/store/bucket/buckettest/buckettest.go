@@ -41,8 +41,8 @@ type Server struct {
 func Each(t *testing.T, test func(*testing.T, *Server)) {
 	t.Run("s3", func(t *testing.T) { test(t, S3(t)) })
 	t.Run("gs", func(t *testing.T) { test(t, GCS(t)) })
-	if endpoint := os.Getenv("MILLRACE_TEST_S3"); endpoint != "" {
-		t.Run("server", func(t *testing.T) { test(t, proxy(t, endpoint)) })
+	if os.Getenv(realServer) != "" {
+		t.Run("server", func(t *testing.T) { test(t, Real(t)) })
 	}
 }
 
@@ -58,8 +58,14 @@ func S3(t testing.TB) *Server {
 	return serveS3(t, name, gofakes3.New(backend).Server())
 }
 
-func proxy(t testing.TB, endpoint string) *Server {
-	name := freshName()
+const realServer = "MILLRACE_TEST_S3"
+
+// Real makes a bucket on the S3 server at MILLRACE_TEST_S3, or skips the test.
+func Real(t testing.TB) *Server {
+	name, endpoint := freshName(), os.Getenv(realServer)
+	if endpoint == "" {
+		t.Skip(realServer + " names no S3 server; `task s3` starts one")
+	}
 	client := s3.New(s3.Options{
 		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", Credentials: credentials.NewStaticCredentialsProvider("tester", Secret, ""),
 	})
