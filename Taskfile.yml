@@ -39,6 +39,17 @@ tasks:
     desc: Install Spark and serve it at sc://127.0.0.1:15002 until interrupted (task spark -- --driver-memory 8g)
     cmd: bash .ci/spark {{.CLI_ARGS}}
 
+  cluster:
+    desc: Test on a Spark with a token and two executor processes, killing one mid-flow
+    cmd: |
+      MILLRACE_ORACLES=$(bash .ci/install oracles) || exit
+      export MILLRACE_ORACLES
+      go test ./cmd/millrace -run SparkCluster -timeout 0 -spark-cluster {{.CLI_ARGS}}
+
+  s3:
+    desc: Install SeaweedFS, and run the tests of object storage against it too
+    cmd: bash .ci/s3 go test -count 1 {{.CLI_ARGS | default "./internal/store/... ./internal/delta ./internal/catalog ./internal/connector/files/location ./runtime"}}
+
   page:
     desc: Check the web page's TypeScript, and build the bundle that is committed
     dir: internal/web/page

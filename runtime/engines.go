@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,7 +20,8 @@ import (
 
 // cluster is the Spark that a pipeline's settings name.
 type cluster struct {
-	*spark.Engine
+	*spark.Cluster
+	// verified is set once it has been seen to share the storage.
 	verified atomic.Bool
 }
 
@@ -34,20 +34,18 @@ func (r *Runtime) openCluster() (*cluster, error) {
 	if err != nil {
 		return nil, Invalid(err)
 	}
-	if store.IsRemote(r.settings.Storage()) {
-		return nil, Invalid(diag.Errorf(diag.Span{}, spark.Unshared, "Spark needs the storage on a file system that it shares with Millrace, and %s is a bucket", r.settings.Storage()).
-			WithHint("keep the storage on a network file system, or run with --engine duckdb"))
-	}
-	return &cluster{Engine: spark.Open(address, r.catalog().ScratchFolder())}, nil
+	return &cluster{Cluster: spark.Open(address)}, nil
 }
 
 // verifyCluster checks, before an update does any work, that Spark can be used. The caller holds the pipeline's lock.
 func (r *Runtime) verifyCluster(ctx context.Context) error {
 	c, err := r.cluster()
-	if c == nil || c.verified.Load() {
+	if c == nil {
 		return err
+	} else if c.verified.Load() {
+		return c.Greet(ctx)
 	}
-	err = c.Verify(ctx)
+	err = c.Engine(r.catalog().ExchangeFolder()).Verify(ctx)
 	c.verified.Store(err == nil)
 	return err
 }
@@ -78,34 +76,48 @@ func (r *Runtime) chooseEngine(flow *pipelines.BoundFlow) EngineChoice {
 		}
 	}
 	if least := r.settings.EngineThreshold; least > 0 {
-		return EngineChoice{c.Name(), "steps that read less than " + humanize.Bytes(uint64(least)) + " stay on DuckDB"}
+		return EngineChoice{spark.Name, "steps that read less than " + humanize.Bytes(uint64(least)) + " stay on DuckDB"}
 	}
-	return EngineChoice{Engine: c.Name()}
+	return EngineChoice{Engine: spark.Name}
 }
 
 // flowEngine sends each job of one flow at a time to Spark or to the embedded engine. Both
 // read and write the same files, so they can take turns even within one commit.
 type flowEngine struct {
 	*Runtime
-	// remote is nil while the flow stays on the embedded engine.
-	remote *cluster
-	note   func(text string)
+	// offered is nil if there is no cluster. remote is that, or nil while the flow stays on the embedded engine.
+	offered, remote *spark.Engine
+	note            func(text string)
 
 	mutex sync.Mutex
 	used  bool
 	noted []string
 }
 
+func (u *update) newFlowEngine() *flowEngine {
+	e := &flowEngine{Runtime: u.Runtime}
+	if c, _ := u.cluster(); c != nil {
+		e.offered = c.Engine(u.tables.ExchangeFolder())
+	}
+	return e
+}
+
+// clear removes Spark's temporary files. The end of the update removes those that it cannot.
+func (e *flowEngine) clear(ctx context.Context) {
+	if e.offered != nil {
+		_ = e.offered.Clear(ctx)
+	}
+}
+
 // reset readies the engine for work on a table that involves no flow's SQL.
 func (e *flowEngine) reset(note func(text string)) {
-	e.remote, _ = e.cluster()
-	e.note, e.used, e.noted = note, false, nil
+	e.remote, e.note, e.used, e.noted = e.offered, note, false, nil
 }
 
 // begin turns to a flow.
 func (e *flowEngine) begin(flow *pipelines.BoundFlow, note func(text string)) {
 	e.reset(note)
-	if choice := e.chooseEngine(flow); e.remote != nil && choice.Engine != e.remote.Name() {
+	if choice := e.chooseEngine(flow); e.remote != nil && choice.Engine != spark.Name {
 		e.remote = nil
 		note(choice.EngineReason)
 	}
@@ -122,27 +134,27 @@ func (e *flowEngine) locally(work func() error) error {
 // Name implements engine.Engine. A flow has run on Spark if any of its jobs has.
 func (e *flowEngine) Name() string {
 	if e.used {
-		return e.remote.Name()
+		return spark.Name
 	}
 	return e.writer.Name()
 }
 
 // Query implements engine.Engine.
 func (e *flowEngine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
-	return e.run(job, func(on engine.Engine) error { return on.Query(ctx, job, each) })
+	return e.run(ctx, job, func(on engine.Engine) error { return on.Query(ctx, job, each) })
 }
 
 // Write implements engine.Engine.
 func (e *flowEngine) Write(ctx context.Context, job engine.Job, output engine.Output) (files []engine.File, err error) {
-	err = e.run(job, func(on engine.Engine) (err error) {
+	err = e.run(ctx, job, func(on engine.Engine) (err error) {
 		files, err = on.Write(ctx, job, output)
 		return err
 	})
 	return files, err
 }
 
-func (e *flowEngine) run(job engine.Job, work func(on engine.Engine) error) error {
-	if e.remote == nil || !readsAtLeast(job.Plan, e.settings.EngineThreshold) {
+func (e *flowEngine) run(ctx context.Context, job engine.Job, work func(on engine.Engine) error) error {
+	if e.remote == nil || !readsAtLeast(ctx, job.Plan, e.settings.EngineThreshold) {
 		return work(e.writer)
 	}
 	err := work(e.remote)
@@ -166,20 +178,11 @@ func (e *flowEngine) noteOnce(text string) {
 }
 
 // readsAtLeast reports whether the files of a plan hold so many bytes.
-func readsAtLeast(root plan.Node, bytes int64) bool {
-	for n := range plan.Nodes(root) {
-		var files []plan.ParquetFile
-		switch n := n.(type) {
-		case *plan.ReadParquet:
-			files = n.Files
-		case *plan.ReadText:
-			files = n.Files
-		}
-		for i := 0; i < len(files) && bytes > 0; i++ {
-			// Whichever engine reads a file will say what is wrong with it.
-			if info, err := os.Stat(files[i].Path); err == nil {
-				bytes -= info.Size()
-			}
+func readsAtLeast(ctx context.Context, root plan.Node, bytes int64) bool {
+	for files := plan.Files(root); len(files) > 0 && bytes > 0; files = files[1:] {
+		// Whichever engine reads a file will say what is wrong with it.
+		if file, err := store.Open(files[0].Path).Stat(ctx, "."); err == nil {
+			bytes -= file.Size
 		}
 	}
 	return bytes <= 0

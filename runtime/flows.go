@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/batch"
 	"github.com/millrace-data/millrace/runtime/cdc"
@@ -43,13 +44,13 @@ type flowsRun struct {
 }
 
 func (u *update) runFlows(ctx context.Context, table *pipelines.Table, flows []*pipelines.BoundFlow) diag.List {
-	engines := &flowEngine{Runtime: u.Runtime}
+	engines := u.newFlowEngine()
 	r := &flowsRun{update: u, table: table, flows: flows, engines: engines, reports: map[string]*flowReport{}, env: batch.Environment{
 		Environment: input.Environment{Catalog: u.tables, Engine: u.writer, Scratch: input.Scratch(filepath.Join(u.tables.ScratchFolder(), uuid.NewString()))},
 		Update:      u.record.Updates, Pipeline: u.settings.Name, Runner: engines,
 	}}
 	r.env.Promises, r.env.Drain = u.promises, u.draining()
-	r.env.Lasting = u.lasting()
+	r.env.Lasting, r.env.InPlace = u.lasting(), engines.offered != nil && store.IsRemote(u.settings.Storage())
 	for _, flow := range flows {
 		r.reports[flow.Name] = u.events.flow(flow.Flow)
 	}
@@ -122,6 +123,7 @@ func (r *flowsRun) attempt(ctx context.Context) (err error) {
 			slog.DebugContext(ctx, "panic", "stack", string(debug.Stack()))
 			err = diag.Errorf(diag.Span{}, "INTERNAL_ERROR", "Millrace has a bug: %v", fault).WithHint("the table is unchanged; please report this")
 		}
+		r.engines.clear(ctx)
 		_ = os.RemoveAll(string(r.env.Scratch)) // The end of the update removes what is left.
 	}()
 	r.current, r.inputs = r.flows[0], nil
@@ -212,6 +214,7 @@ func (r *flowsRun) runBatch(ctx context.Context, b *batch.Batch, more bool) erro
 		}
 		r.reports[b.Flow.Name].conclude(b.Technique, b.Reason, r.engines.Name())
 	}
+	r.engines.clear(ctx)
 	if err := errors.Join(b.Finish(ctx), os.RemoveAll(string(r.env.Scratch))); err != nil || r.table.Reset {
 		return err
 	}

@@ -7,7 +7,6 @@ package runtime
 import (
 	"context"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
@@ -15,7 +14,7 @@ import (
 )
 
 func (u *update) recover(ctx context.Context) error {
-	if err := os.RemoveAll(u.tables.ScratchFolder()); err != nil {
+	if err := u.tables.ClearScratch(ctx); err != nil {
 		return err
 	}
 	for _, name := range u.record.Active {

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -230,7 +229,7 @@ func (u *update) end(ctx context.Context, faults diag.List) (event.Status, error
 		u.maintainAll(ctx)
 	}
 	u.events.update(state, faults.Err())
-	err := errors.Join(u.events.close(), os.RemoveAll(u.tables.ScratchFolder()))
+	err := errors.Join(u.events.close(), u.tables.ClearScratch(context.WithoutCancel(ctx)))
 	// What a failed flow could not clear up, the next update will.
 	u.record.Unfinished = err != nil || state != event.Completed
 	err = errors.Join(err, u.tables.SavePipeline(context.WithoutCancel(ctx), u.record))

@@ -52,9 +52,18 @@ func (c *Catalog) EventsFolder(pipeline string) string {
 
 // ScratchFolder returns a folder for the running update's temporary files. It is on the
 // storage's disk or the cache's, since the system's temporary folder is often small or held in memory.
-func (c *Catalog) ScratchFolder() string {
-	return c.root.Scratch(path.Join(pipelineFolder(c.pipeline), "scratch"))
+func (c *Catalog) ScratchFolder() string { return c.root.Scratch(c.scratch()) }
+
+// ExchangeFolder returns where the running update's files pass to and from a cluster.
+// For a local storage that is the scratch folder.
+func (c *Catalog) ExchangeFolder() string { return c.root.Location(c.scratch()) }
+
+// ClearScratch removes the scratch and exchange folders. The caller holds the lock.
+func (c *Catalog) ClearScratch(ctx context.Context) error {
+	return errors.Join(os.RemoveAll(c.ScratchFolder()), c.root.Clear(ctx, c.scratch()))
 }
+
+func (c *Catalog) scratch() string { return path.Join(pipelineFolder(c.pipeline), "scratch") }
 
 // SpillFolder returns where the engine of an update puts what outgrows its memory.
 func (c *Catalog) SpillFolder() string {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 // CannotRun is the code of a plan that is sound, but beyond an engine.
@@ -42,17 +43,27 @@ type Output struct {
 	FileSize int64
 	// Ordered keeps the plan's order of rows exactly, if one file is written.
 	Ordered bool
+	// Temporary files are only read back by plans, so an engine that cannot reach Dir may keep them elsewhere.
+	Temporary bool
 }
 
 // File is a Parquet file that an engine wrote.
 type File struct {
-	// Path is relative to Output.Dir, with forward slashes.
+	// Path is relative to Output.Dir, with forward slashes, or the URL of a temporary file that is kept elsewhere.
 	Path       string
 	Size, Rows int64
 	// Partition holds the values of Output.PartitionBy.
 	Partition []types.Value
 	// Stats has an entry for each top-level column that is not nested.
 	Stats map[string]ColumnStats
+}
+
+// Location returns where a file is that was written to the output.
+func (o Output) Location(file File) string {
+	if store.IsRemote(file.Path) {
+		return file.Path
+	}
+	return store.Join(o.Dir, file.Path)
 }
 
 // ColumnStats describes one column of one file.

@@ -2,6 +2,7 @@
 package pipelinetest
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +36,16 @@ func Open(t testing.TB, dir string) *Pipeline {
 	p.Check(err)
 	p.Runtime = runtime.New(config, runtime.Resources{})
 	t.Cleanup(func() { p.Check(p.Runtime.Close()) })
+	if config.Engine != settings.EmbeddedEngine {
+		t.Cleanup(p.logEngines)
+	}
 	return p
+}
+
+// logEngines shows, for a test that MILLRACE_ENGINE has sent to Spark, how much of it ran there.
+func (p *Pipeline) logEngines() {
+	p.Log(p.rows(context.Background(), `SELECT engine, count(*) FROM system.flow_runs GROUP BY ALL
+		UNION ALL SELECT message, count(*) FROM event_log() WHERE message LIKE '%stays on DuckDB%' GROUP BY ALL`))
 }
 
 // Check fails the test if there is an error.
@@ -61,11 +71,16 @@ func (p *Pipeline) Update() *runtime.Result {
 }
 
 // Rows returns a query's rows, each as the text of a struct, sorted.
-func (p *Pipeline) Rows(sql string) (rows []string) {
+func (p *Pipeline) Rows(sql string) []string {
 	p.Helper()
-	query, err := p.Runtime.Prepare(p.Context(), sql)
+	return p.rows(p.Context(), sql)
+}
+
+func (p *Pipeline) rows(ctx context.Context, sql string) (rows []string) {
+	p.Helper()
+	query, err := p.Runtime.Prepare(ctx, sql)
 	p.Check(err)
-	p.Check(query.Each(p.Context(), func(row []types.Value) error {
+	p.Check(query.Each(ctx, func(row []types.Value) error {
 		rows = append(rows, convert.Text(row, types.Struct(query.Schema...), query.Zone))
 		return nil
 	}))

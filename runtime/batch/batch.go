@@ -115,11 +115,12 @@ func (b *Batch) Stage(ctx context.Context, rows plan.Node) (Staged, error) {
 	}
 	numbered := plan.Numbered(rows.Columns())
 	dir, prefix := filepath.Split(path)
-	written, err := b.env.Runner.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), engine.Output{Dir: dir, Prefix: prefix})
+	output := engine.Output{Dir: dir, Prefix: prefix, Temporary: true}
+	written, err := b.env.Runner.Write(ctx, b.job(storable(plan.Rename(rows, numbered))), output)
 	read := &plan.ReadParquet{Stored: plan.SchemaOf(numbered), Cols: rows.Columns()}
 	staged := Staged{Plan: read}
 	for _, file := range written {
-		read.Files, staged.Rows = append(read.Files, plan.ParquetFile{Path: filepath.Join(dir, file.Path)}), staged.Rows+file.Rows
+		read.Files, staged.Rows = append(read.Files, plan.ParquetFile{Path: output.Location(file)}), staged.Rows+file.Rows
 	}
 	return staged, err
 }

@@ -63,7 +63,7 @@ func (f *Files) readSome(ctx context.Context, chosen []files.File, columns []*pl
 		return nil, err
 	}
 	schema := f.Source.Schema
-	reading, err := f.Source.Reader.Read(ctx, f.env.Engine, files.Request{Files: chosen, Schema: schema, Columns: columns, Scratch: scratch, Careful: f.env.Careful})
+	reading, err := f.Source.Reader.Read(ctx, f.env.Engine, files.Request{Files: chosen, Schema: schema, Columns: columns, Scratch: scratch, Careful: f.env.Careful, InPlace: f.env.InPlace})
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +123,11 @@ const FileInFlux diag.Code = "FILE_CHANGED_WHILE_READ"
 func (s *Set) CheckSteady(ctx context.Context) error {
 	var fault error
 	for _, f := range s.files() {
+		for _, reading := range f.readings {
+			if err := reading.Confirm(ctx); err != nil {
+				return err
+			}
+		}
 		source := f.Source
 		changed := source.Reader.Changed(f.Taken)
 		if len(changed) == 0 {

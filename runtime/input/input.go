@@ -36,6 +36,8 @@ type Environment struct {
 	Lasting Scratch
 	// Careful has every text file converted before the engine sees it.
 	Careful bool
+	// InPlace is set for a cluster that reads buckets itself.
+	InPlace bool
 	// Promises may be nil. Drain says that the streams will have no more than they have now.
 	Promises *Promises
 	Drain    bool

@@ -1,6 +1,8 @@
 package files
 
 import (
+	"context"
+
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -39,6 +41,8 @@ type Request struct {
 	Scratch string
 	// Careful leaves no text file for the engine to parse.
 	Careful bool
+	// InPlace gives the engine the URLs of Parquet files in buckets, instead of copies of them.
+	InPlace bool
 }
 
 // Reading is the answer to a Request.
@@ -50,6 +54,20 @@ type Reading struct {
 	Optimistic bool
 	// Report is complete whether or not the request was Careful.
 	Report Report
+
+	// inPlace are the files that Plan names by URL, and so not by version.
+	inPlace []*input
+}
+
+// Confirm fails if a file that the engine read in place is no longer the one that was listed. Call it after Plan has run.
+func (r *Reading) Confirm(ctx context.Context) error {
+	if len(r.inPlace) == 0 {
+		return nil
+	}
+	source := r.inPlace[0].Source
+	return source.inParallel(len(r.inPlace), func(i int) error {
+		return source.failure(r.inPlace[i].name(), source.place.Confirm(ctx, r.inPlace[i].file))
+	})
 }
 
 // Report tells what a Reading rescued, and what else the user should know.

@@ -71,6 +71,11 @@ func (s *Source) Read(ctx context.Context, e engine.Engine, request Request) (*R
 	for _, g := range groups {
 		parts = append(parts, r.planGroup(g))
 		result.Optimistic = result.Optimistic || g.way.csv != nil && g.way.csv.MultiLine
+		for _, in := range g.inputs {
+			if in.local == "" {
+				result.inPlace = append(result.inPlace, in)
+			}
+		}
 	}
 	staged, err := r.stage(rest, &result.Report)
 	if err != nil {
@@ -123,6 +128,11 @@ func (r *reading) check(in *input) (*direct, error) {
 	if r.format.check == nil {
 		return nil, nil
 	}
+	if r.InPlace && r.place.InBucket() && r.format == formats["parquet"] {
+		if way, err := r.way(in); way != nil || err != nil {
+			return way, err
+		}
+	}
 	if in.local == "" {
 		folder, err := r.scratch()
 		if err == nil {
@@ -133,6 +143,10 @@ func (r *reading) check(in *input) (*direct, error) {
 			return nil, err
 		}
 	}
+	return r.way(in)
+}
+
+func (r *reading) way(in *input) (*direct, error) {
 	isText := r.format != formats["parquet"]
 	if isText && (r.Careful || in.file.Size < smallFile && len(r.Files) >= manyFiles) || r.options.variant != "" {
 		return nil, nil
@@ -190,7 +204,7 @@ func (r *reading) planGroup(g *group) plan.Node {
 	}
 	files, folders := make([]plan.ParquetFile, len(g.inputs)), make([][]types.Value, len(g.inputs))
 	for i, in := range g.inputs {
-		files[i].Path = in.local
+		files[i].Path = cmp.Or(in.local, in.file.Path)
 		folders[i], _ = in.folderValues()
 	}
 	items := make([]plan.Item, len(r.Columns))

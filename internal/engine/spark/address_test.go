@@ -77,9 +77,9 @@ func TestVerify(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		e := Open(address, t.TempDir())
-		defer e.Close()
-		if err := e.Verify(t.Context()); err == nil || diag.From(err)[0].Code != want || strings.Contains(err.Error(), "hunter2") {
+		cluster := Open(address)
+		defer cluster.Close()
+		if err := cluster.Engine(t.TempDir()).Verify(t.Context()); err == nil || diag.From(err)[0].Code != want || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %s", parameters, err, want)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package spark runs plans on Apache Spark, through Spark Connect. Spark reads and writes Parquet
-// on a file system that it shares with this process, and needs nothing of ours installed.
+// on a file system or in a bucket that it shares with this process, and needs nothing of ours installed.
 //
 // A plan that Spark cannot run with the embedded engine's result fails with engine.CannotRun,
 // and has then had no effect.
@@ -9,8 +9,10 @@ import (
 	"context"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
@@ -20,6 +22,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 const (
@@ -42,57 +45,83 @@ var fixedSettings = map[string]string{
 	"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat": "false",
 	"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 	"spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
-	// Plans name their files, so listing them is not worth a job.
-	"spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
+	// Plans name their files, so listing them is seldom worth a job.
+	"spark.sql.sources.parallelPartitionDiscovery.threshold": "1000", "spark.sql.sources.parallelPartitionDiscovery.parallelism": "64",
 }
 
-// Engine implements engine.Engine.
-type Engine struct {
+// Cluster is a Spark Connect server. It is safe for concurrent use.
+type Cluster struct {
 	address *Address
-	staging string
 	connect func() (*grpc.ClientConn, error)
 
 	mutex sync.Mutex
-	// sessions holds the caller of each open session. Jobs share them, since Spark compiles code anew for each.
-	sessions map[session]message
+	// sessions holds the id of each open session. Jobs share them, since Spark compiles code anew for each.
+	sessions map[session]string
 }
 
-// Open returns an engine, which connects on first use. Spark writes only under staging, a
-// folder on the file system of every Output.Dir, which the caller clears after a crash.
-func Open(address *Address, staging string) *Engine {
-	e := &Engine{address: address, staging: staging, sessions: map[session]message{}}
-	e.connect = sync.OnceValues(func() (*grpc.ClientConn, error) {
+// Open returns a cluster, which it connects to on first use.
+func Open(address *Address) *Cluster {
+	return &Cluster{address: address, sessions: map[session]string{}, connect: sync.OnceValues(func() (*grpc.ClientConn, error) {
 		return grpc.NewClient("passthrough:///"+address.server(),
 			grpc.WithTransportCredentials(address.transport()),
 			// Flows space out their own retries, and each should find a fresh attempt.
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: redialDelay, Multiplier: 1, MaxDelay: redialDelay}, MinConnectTimeout: answerTime}),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval}),
 			grpc.WithDefaultCallOptions(grpc.ForceCodec(codec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
-	})
-	return e
+	})}
 }
 
-// Name implements engine.Engine.
-func (*Engine) Name() string { return "spark" }
-
-// Close ends the engine's sessions.
-func (e *Engine) Close() error {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	for _, from := range e.sessions {
-		e.part(context.Background(), "ReleaseSession", from)
+// Close ends the sessions, and with them any job that is left.
+func (c *Cluster) Close() error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, id := range c.sessions {
+		c.part(context.Background(), "ReleaseSession", caller(id, c.address.user))
 	}
-	clear(e.sessions)
-	connection, err := e.connect()
+	clear(c.sessions)
+	connection, err := c.connect()
 	if err != nil {
 		return nil
 	}
 	return connection.Close()
 }
 
+// Engine implements engine.Engine on a cluster.
+type Engine struct {
+	cluster *Cluster
+	// exchange is the only folder in which Spark writes.
+	exchange store.Exchange
+	inBucket bool
+	// uploads holds the URL of each local file that has been put in a bucket's exchange.
+	uploads sync.Map
+	// used is set while the exchange may hold anything.
+	used atomic.Bool
+}
+
+// Engine returns an engine that works in a new folder below exchange, which is on the file system or in the
+// bucket of every Output.Dir. The caller calls Clear, and clears all of exchange after a crash.
+func (c *Cluster) Engine(exchange string) *Engine {
+	return &Engine{cluster: c, exchange: store.OpenExchange(store.Join(exchange, "spark-"+uuid.NewString())), inBucket: store.IsRemote(exchange)}
+}
+
+// Name is what the engine is called.
+const Name = "spark"
+
+// Name implements engine.Engine.
+func (*Engine) Name() string { return Name }
+
+// Clear removes the temporary files of all the jobs so far. None may be running.
+func (e *Engine) Clear(ctx context.Context) error {
+	if !e.used.Swap(false) {
+		return nil
+	}
+	e.uploads.Clear()
+	return e.exchange.Clear(context.WithoutCancel(ctx), ".")
+}
+
 // Query implements engine.Engine. It passes on no row until it has them all.
 func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
-	s, err := printJob(job, func(p *printer, root plan.Node) string {
+	s, err := e.prepare(ctx, job, func(p *printer, root plan.Node) string {
 		return p.selectFrom(root, sqltext.List(root.Columns(), func(c *plan.Column) string {
 			p.requireStorable(c.T)
 			return sparksql.Cast(p.Name(c), c.T) + " AS " + p.Fresh("o")
@@ -102,7 +131,7 @@ func (e *Engine) Query(ctx context.Context, job engine.Job, each func(row []type
 		return err
 	}
 	var rows [][]types.Value
-	err = e.execute(ctx, s, queryPlan(s), func(batch []byte) (err error) {
+	err = e.cluster.execute(ctx, s, queryPlan(s), func(batch []byte) (err error) {
 		rows, err = appendRows(rows, batch, job.Plan.Columns())
 		return err
 	})

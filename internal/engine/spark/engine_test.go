@@ -43,9 +43,9 @@ func open(t *testing.T, address string) (e *spark.Engine, staging string) {
 	parsed, err := spark.ParseAddress(address)
 	check(t, err)
 	staging = t.TempDir()
-	e = spark.Open(parsed, staging)
-	t.Cleanup(func() { check(t, e.Close()) })
-	return e, staging
+	cluster := spark.Open(parsed)
+	t.Cleanup(func() { check(t, cluster.Close()) })
+	return cluster.Engine(staging), staging
 }
 
 func both(t *testing.T) (cluster, embedded engine.Engine) {
@@ -187,7 +187,7 @@ func TestOneColumnOfWhiteSpace(t *testing.T) {
 
 func TestFilesThatSparkWouldPassOver(t *testing.T) {
 	columns := []*plan.Column{plan.NewColumn("n", types.Int)}
-	for _, path := range []string{"/in/_a.parquet", "/in/.a.parquet", "s3://bucket/a.parquet"} {
+	for _, path := range []string{"/in/_a.parquet", "/in/.a.parquet", "s3://bucket/_a.parquet"} {
 		if err := spark.Check(&plan.ReadParquet{Files: []plan.ParquetFile{{Path: path}}, Stored: plan.SchemaOf(columns), Cols: columns}); !spark.IsBeyond(err) {
 			t.Errorf("%s: %v", path, err)
 		}
@@ -232,7 +232,7 @@ func TestStoppedJobs(t *testing.T) {
 			done <- err
 		}()
 		for started := []string(nil); started == nil; time.Sleep(20 * time.Millisecond) {
-			started, _ = filepath.Glob(filepath.Join(staging, "*", "_temporary", "*", "_temporary", "*", "part-*"))
+			started, _ = filepath.Glob(filepath.Join(staging, "*", "*", "_temporary", "*", "_temporary", "*", "part-*"))
 		}
 		if lost {
 			cut()

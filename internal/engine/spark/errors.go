@@ -40,12 +40,15 @@ var dataFaults = []string{"21", "22", "23", "P0", "42836"}
 // dataExceptions are what Spark's older functions throw for such faults.
 var dataExceptions = []string{"ArithmeticException", "IllegalArgumentException", "DateTimeException", "SparkUpgradeException", "SparkRuntimeException"}
 
+// blindExceptions say that the cluster has no connector for a bucket, or no access to it.
+var blindExceptions = []string{"ClassNotFoundException", "NoClassDefFoundError", "UnsupportedFileSystemException", "AccessDeniedException", "UnknownStoreException"}
+
 func cannotRun(format string, args ...any) *diag.Diagnostic {
 	return diag.Errorf(diag.Span{}, engine.CannotRun, format, args...)
 }
 
 // explain turns a failed request into a diagnostic if running it again cannot help, and a plain error if it might.
-func (e *Engine) explain(ctx context.Context, err error) error {
+func (c *Cluster) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -53,14 +56,14 @@ func (e *Engine) explain(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	text := e.address.redact(fault.Message())
+	text := c.address.redact(fault.Message())
 	slog.DebugContext(ctx, "spark", "error", text)
 	switch fault.Code() {
 	case codes.Unavailable, codes.DeadlineExceeded:
-		return diag.Errorf(diag.Span{}, Unreachable, "cannot reach Spark at %s: %s", e.address, firstLine(text)).
+		return diag.Errorf(diag.Span{}, Unreachable, "cannot reach Spark at %s: %s", c.address, firstLine(text)).
 			WithHint("check that its Connect server is running and whether it needs `;use_ssl=true`, or run with --engine duckdb")
 	case codes.Unauthenticated, codes.PermissionDenied:
-		return diag.Errorf(diag.Span{}, Refused, "Spark at %s did not let us in: %s", e.address, firstLine(text)).
+		return diag.Errorf(diag.Span{}, Refused, "Spark at %s did not let us in: %s", c.address, firstLine(text)).
 			WithHint("give a valid token, as in sc://host:port/;token=TOKEN")
 	}
 	for _, detail := range fault.Details() {
@@ -76,19 +79,22 @@ func explainException(about map[string]string, text string) error {
 	if match := classed().FindStringSubmatch(text); match != nil {
 		class, text = match[1], match[2]
 	}
+	thrown := func(name string) bool { return strings.Contains(about["classes"], name) }
 	switch {
 	case class == string(sparksql.Beyond):
 		return cannotRun("%s", text)
 	case class == "PATH_NOT_FOUND":
 		return cannotRun("Spark cannot see a file: %s", text)
+	case slices.ContainsFunc(blindExceptions, func(name string) bool { return thrown(name) || class == "" && strings.Contains(firstLine(text), name) }):
+		return cannotRun("Spark cannot reach the files: %s", firstLine(text))
 	case strings.HasPrefix(class, "FAILED_READ_FILE") && !strings.HasSuffix(class, "FILE_NOT_EXIST"):
 		return cannotRun("Spark cannot read a file: %s", firstLine(text))
-	case strings.Contains(about["classes"], ".AnalysisException"), strings.HasPrefix(class, "INTERNAL_ERROR"), strings.HasPrefix(state, "0A"):
+	case thrown(".AnalysisException"), strings.HasPrefix(class, "INTERNAL_ERROR"), strings.HasPrefix(state, "0A"):
 		// Such a message would quote our SQL.
 		return cannotRun("Spark does not take the query (%s)", cmp.Or(class, "no reason given"))
 	case slices.ContainsFunc(dataFaults, func(prefix string) bool { return strings.HasPrefix(state, prefix) }):
 		return &diag.Diagnostic{Code: diag.Code(class), Message: text}
-	case slices.ContainsFunc(dataExceptions, func(name string) bool { return strings.Contains(about["classes"], name) }):
+	case slices.ContainsFunc(dataExceptions, thrown):
 		return &diag.Diagnostic{Code: "INVALID_INPUT", Message: firstLine(text)}
 	default:
 		return errors.New("the job failed on Spark: " + firstLine(text))

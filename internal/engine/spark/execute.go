@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,14 +21,14 @@ import (
 //
 // The execution is one that a client must attach to again every few minutes. That is how the
 // server learns of a client that was killed, and comes to stop its job; it never does for the other kind.
-func (e *Engine) execute(ctx context.Context, s statement, plan message, each func(batch []byte) error) error {
-	from, err := e.open(ctx, s.session)
+func (c *Cluster) execute(ctx context.Context, s statement, plan message, each func(batch []byte) error) error {
+	from, serverID, err := c.open(ctx, s.session)
 	if err != nil {
-		return e.explain(ctx, err)
+		return c.explain(ctx, err)
 	}
 	slog.DebugContext(ctx, "spark", "sql", s.sql)
 	operation, complete := uuid.NewString(), false
-	defer e.part(ctx, "ReleaseExecute", releaseRequest(from, operation))
+	defer c.part(ctx, "ReleaseExecute", releaseRequest(from, operation))
 	var last message
 	take := func(response message) error {
 		last, complete = responseID(response), complete || isComplete(response)
@@ -36,22 +37,22 @@ func (e *Engine) execute(ctx context.Context, s statement, plan message, each fu
 		}
 		return nil
 	}
-	err = e.stream(ctx, "ExecutePlan", executeRequest(from, operation, plan), take)
+	err = c.stream(ctx, "ExecutePlan", executeRequest(from, serverID, operation, plan), take)
 	for err == nil && !complete {
-		err = e.stream(ctx, "ReattachExecute", reattachRequest(from, operation, last), take)
+		err = c.stream(ctx, "ReattachExecute", reattachRequest(from, operation, last), take)
 	}
 	if err != nil {
-		return e.explain(ctx, err)
+		return c.explain(ctx, err)
 	}
 	return nil
 }
 
-func (e *Engine) stream(ctx context.Context, method string, request message, each func(response message) error) error {
-	connection, err := e.connect()
+func (c *Cluster) stream(ctx context.Context, method string, request message, each func(response message) error) error {
+	connection, err := c.connect()
 	if err != nil {
 		return err
 	}
-	ctx, hangUp := context.WithCancel(metadata.NewOutgoingContext(ctx, e.address.headers))
+	ctx, hangUp := context.WithCancel(metadata.NewOutgoingContext(ctx, c.address.headers))
 	defer hangUp()
 	stream, err := connection.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, service+method)
 	if err != nil {
@@ -74,46 +75,59 @@ func (e *Engine) stream(ctx context.Context, method string, request message, eac
 	}
 }
 
-// open returns the caller of a session with the given settings. It states them for every job,
-// since a server that has restarted makes the session again, silently, with its own defaults.
-func (e *Engine) open(ctx context.Context, s session) (message, error) {
-	e.mutex.Lock()
-	if e.sessions[s] == nil {
-		e.sessions[s] = caller(uuid.NewString(), e.address.user)
-	}
-	from := e.sessions[s]
-	e.mutex.Unlock()
+// open returns the caller of a session with the given settings, and the server's own id for that session.
+// It states the settings for every job, since a server that has restarted makes the session again, silently, with its defaults.
+func (c *Cluster) open(ctx context.Context, s session) (from, serverID message, err error) {
 	settings := maps.Clone(fixedSettings)
 	settings["spark.sql.ansi.enabled"], settings["spark.sql.session.timeZone"] = strconv.FormatBool(s.ansi), s.zone
-	err := e.call(ctx, answerTime, "Config", configRequest(from, settings))
-	if err != nil {
-		// The server may have let the session expire, and will not take its id again.
-		e.mutex.Lock()
-		delete(e.sessions, s)
-		e.mutex.Unlock()
+	id := c.sessionID(s, "")
+	response, err := c.call(ctx, answerTime, "Config", configRequest(caller(id, c.address.user), settings))
+	if strings.Contains(status.Convert(err).Message(), "INVALID_HANDLE") {
+		// The server has let an idle session expire, and will not take its id again.
+		id = c.sessionID(s, id)
+		response, err = c.call(ctx, answerTime, "Config", configRequest(caller(id, c.address.user), settings))
 	}
-	return from, err
+	return caller(id, c.address.user), serverSessionID(response), err
 }
 
-func (e *Engine) call(ctx context.Context, limit time.Duration, method string, request message, options ...grpc.CallOption) error {
-	connection, err := e.connect()
-	if err != nil {
-		return err
+// sessionID makes up an id if the session has none but the expired one.
+func (c *Cluster) sessionID(s session, expired string) string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if id := c.sessions[s]; id == "" || id == expired {
+		c.sessions[s] = uuid.NewString()
 	}
-	ctx, cancel := context.WithTimeout(metadata.NewOutgoingContext(ctx, e.address.headers), limit)
+	return c.sessions[s]
+}
+
+// Greet checks that the server answers and lets us in. It runs no job.
+func (c *Cluster) Greet(ctx context.Context) error {
+	if _, _, err := c.open(ctx, usualSession); err != nil {
+		return c.explain(ctx, err)
+	}
+	return nil
+}
+
+func (c *Cluster) call(ctx context.Context, limit time.Duration, method string, request message, options ...grpc.CallOption) (response message, _ error) {
+	connection, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(metadata.NewOutgoingContext(ctx, c.address.headers), limit)
 	defer cancel()
-	return connection.Invoke(ctx, service+method, request, new(message), options...)
+	err = connection.Invoke(ctx, service+method, request, &response, options...)
+	return response, err
 }
 
 // part makes a request that clears up. If it fails, the server does as much once it misses its client.
-func (e *Engine) part(ctx context.Context, method string, request message) {
+func (c *Cluster) part(ctx context.Context, method string, request message) {
 	ctx = context.WithoutCancel(ctx)
-	err := e.call(ctx, partingTime, method, request)
+	_, err := c.call(ctx, partingTime, method, request)
 	if status.Code(err) == codes.Unavailable {
 		// It may have gone out on a connection that was already lost.
-		err = e.call(ctx, partingTime, method, request, grpc.WaitForReady(true))
+		_, err = c.call(ctx, partingTime, method, request, grpc.WaitForReady(true))
 	}
 	if err != nil {
-		slog.DebugContext(ctx, "spark", "request", method, "error", e.address.redact(err.Error()))
+		slog.DebugContext(ctx, "spark", "request", method, "error", c.address.redact(err.Error()))
 	}
 }

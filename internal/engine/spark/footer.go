@@ -3,9 +3,9 @@ package spark
 import (
 	"cmp"
 	"encoding/binary"
+	"io"
 	"math"
 	"math/big"
-	"os"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -15,17 +15,8 @@ import (
 )
 
 // describeFile reads the size and statistics of a file that Spark wrote.
-func describeFile(path string, schema types.Schema) (engine.File, error) {
-	opened, err := os.Open(path)
-	if err != nil {
-		return engine.File{}, err
-	}
-	defer opened.Close()
-	info, err := opened.Stat()
-	if err != nil {
-		return engine.File{}, err
-	}
-	footer, err := parquet.OpenFile(opened, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+func describeFile(content io.ReaderAt, size int64, schema types.Schema) (engine.File, error) {
+	footer, err := parquet.OpenFile(content, size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return engine.File{}, err
 	}
@@ -37,7 +28,7 @@ func describeFile(path string, schema types.Schema) (engine.File, error) {
 			}
 		}
 	}
-	file := engine.File{Size: info.Size(), Rows: footer.NumRows(), Stats: map[string]engine.ColumnStats{}}
+	file := engine.File{Size: size, Rows: footer.NumRows(), Stats: map[string]engine.ColumnStats{}}
 	for _, field := range schema {
 		if stats, known := columnStats(chunks[field.Name], field.Type); known {
 			file.Stats[field.Name] = stats

@@ -19,6 +19,8 @@ type printer struct {
 	*sqltext.Statement
 	statement
 	now time.Time
+	// copies gives the URL at which Spark finds a local file, if not at its own path.
+	copies map[string]string
 	// zoneFixed is set once a call depends on the session's zone, and lenient once one needs ANSI mode off.
 	zoneFixed, lenient bool
 	// refusal is the first reason why Spark cannot run the plan.
@@ -40,6 +42,8 @@ type session struct {
 	zone string
 }
 
+var usualSession = session{ansi: true, zone: "UTC"}
+
 // Check says why Spark cannot run a plan, as far as that is known without asking. The plan may still have its scans.
 func Check(root plan.Node) error {
 	root = plan.Rewrite(plan.Prune(root), func(n plan.Node) plan.Node {
@@ -52,7 +56,7 @@ func Check(root plan.Node) error {
 			return n
 		}
 	})
-	_, err := printJob(engine.Job{Plan: root}, func(p *printer, root plan.Node) string {
+	_, err := printJob(engine.Job{Plan: root}, nil, func(p *printer, root plan.Node) string {
 		for _, column := range root.Columns() {
 			p.requireStorable(column.T)
 		}
@@ -62,17 +66,16 @@ func Check(root plan.Node) error {
 }
 
 // printJob tries Spark's default session first, and then the one that the plan's calls turned out to need.
-func printJob(job engine.Job, outermost func(p *printer, root plan.Node) string) (statement, error) {
+func printJob(job engine.Job, copies map[string]string, outermost func(p *printer, root plan.Node) string) (statement, error) {
 	root := plan.Prune(job.Plan)
 	attempt := func(s session, zoneFixed bool) *printer {
-		p := &printer{now: job.Now, zoneFixed: zoneFixed, id: uuid.NewString()}
+		p := &printer{now: job.Now, copies: copies, zoneFixed: zoneFixed, id: uuid.NewString()}
 		p.Statement, p.session = sqltext.New(root, sqltext.Dialect{Expr: p.expr, Query: p.query}), s
 		p.sql = p.Finish(outermost(p, root))
 		return p
 	}
-	usual := session{ansi: true, zone: "UTC"}
-	p := attempt(usual, false)
-	if needed := (session{ansi: !p.lenient, zone: p.zone}); p.refusal == nil && needed != usual {
+	p := attempt(usualSession, false)
+	if needed := (session{ansi: !p.lenient, zone: p.zone}); p.refusal == nil && needed != usualSession {
 		p = attempt(needed, true)
 	}
 	return p.statement, p.refusal

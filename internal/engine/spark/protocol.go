@@ -112,7 +112,11 @@ func caller(session, user string) message {
 	return append(field(1, session), nested(2, field(1, user))...)
 }
 
-func executeRequest(from message, operation string, plan message) message {
+// executeRequest is refused by any session but the one that the server knows by serverID, and that has our settings.
+func executeRequest(from, serverID message, operation string, plan message) message {
+	if serverID != nil {
+		from = slices.Concat(from, field(8, serverID))
+	}
 	reattachable := nested(5, nested(1, enum(1, 1)))
 	return slices.Concat(from, field(3, plan), field(4, "millrace"), reattachable, field(6, operation))
 }
@@ -132,6 +136,9 @@ func releaseRequest(from message, operation string) message {
 func configRequest(from message, settings map[string]string) message {
 	return slices.Concat(from, nested(3, nested(1, pairs(1, settings))))
 }
+
+// serverSessionID is part of a ConfigResponse.
+func serverSessionID(response message) message { return response.get(4) }
 
 // The parts of an ExecutePlanResponse.
 

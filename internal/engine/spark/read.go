@@ -1,8 +1,10 @@
 package spark
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -93,6 +95,22 @@ func (p *printer) read(r fileRead, all []*plan.Column) string {
 	return sqltext.Select(p.Columns(all)) + " FROM " + from
 }
 
+func (p *printer) location(file plan.ParquetFile) string {
+	return hadoopPath(cmp.Or(p.copies[file.Path], file.Path))
+}
+
+// hadoopPath spells a local path or a URL as Hadoop takes it, which knows S3 as s3a.
+func hadoopPath(location string) string {
+	if !store.IsRemote(location) {
+		return "file:" + filepath.ToSlash(filepath.Clean(location))
+	}
+	scheme, rest, _ := strings.Cut(location, "://")
+	if scheme = strings.ToLower(scheme); scheme == "s3" || scheme == "s3n" {
+		scheme = "s3a"
+	}
+	return scheme + "://" + rest
+}
+
 // literalPath keeps Spark from taking a path for a pattern.
 var literalPath = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
@@ -101,14 +119,11 @@ func (p *printer) viewOf(r fileRead) fileView {
 	options := map[string]string{"recursiveFileLookup": "true"}
 	maps.Copy(options, r.options)
 	paths := slice.Map(r.files, func(file plan.ParquetFile) string {
-		name := filepath.Base(file.Path)
-		switch {
-		case store.IsRemote(file.Path):
-			p.refuse("Spark is given only files on a shared file system, which %s is not", file.Path)
-		case strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") || strings.HasSuffix(name, "._COPYING_") || strings.Contains(name, ":"):
+		location := p.location(file)
+		if name := path.Base(location); strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") || strings.HasSuffix(name, "._COPYING_") || strings.Contains(name, ":") {
 			p.refuse("Spark would pass over the file %s, because of its name", file.Path)
 		}
-		return "file:" + literalPath.Replace(filepath.Clean(file.Path))
+		return literalPath.Replace(location)
 	})
 	slices.Sort(paths)
 	return fileView{
@@ -122,7 +137,7 @@ func (p *printer) viewOf(r fileRead) fileView {
 func (p *printer) withConstants(view, key string, files []plan.ParquetFile, constants []*plan.Column) string {
 	listed, table := p.Fresh("file"), p.Fresh("t")
 	rows := sqltext.List(files, func(file plan.ParquetFile) string {
-		cells := []string{sparksql.String(fileURI(file.Path))}
+		cells := []string{sparksql.String(fileURI(p.location(file)))}
 		for i, column := range constants {
 			cells = append(cells, sparksql.Literal(column.T, file.Constants[i]))
 		}
@@ -133,10 +148,10 @@ func (p *printer) withConstants(view, key string, files []plan.ParquetFile, cons
 		table, view, rows, names, key, listed, sparksql.Raise(sparksql.Beyond, "Spark knows a file by another path"))
 }
 
-// fileURI spells a path as Java's URI does.
-func fileURI(path string) string {
-	uri := []byte("file:")
-	for _, r := range filepath.Clean(path) {
+// fileURI spells one of Hadoop's paths as Java's URI does.
+func fileURI(location string) string {
+	var uri []byte
+	for _, r := range location {
 		if strings.ContainsRune("\"#%<>?[\\]^`{|}", r) || unicode.IsControl(r) || unicode.Is(unicode.Z, r) {
 			for _, b := range []byte(string(r)) {
 				uri = fmt.Appendf(uri, "%%%02X", b)

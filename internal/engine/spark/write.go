@@ -1,6 +1,6 @@
 package spark
 
-// Spark never writes where a table lives. Each job gets a new folder under the staging folder, and
+// Spark never writes where a table lives. Each job gets a new folder in the exchange, and
 // only once Spark has reported success, and marked the folder as committed, are the files
 // moved out, under the caller's prefix. So the output of a task that was tried twice, or of a job
 // that runs on after its connection was lost, cannot become part of a table.
@@ -9,18 +9,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"net/url"
-	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/convert"
@@ -44,32 +42,37 @@ var writeOptions = map[string]string{
 // Write implements engine.Engine. Each of Spark's tasks writes a file, whatever Output.FileSize
 // says. The files of a sorted plan are named, and returned, in its order.
 func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
-	if store.IsRemote(output.Dir) {
-		return nil, cannotRun("Spark writes only to a shared file system")
+	// Moving a file between a bucket and a disk would take its rows through this process.
+	stays := store.IsRemote(output.Dir) != e.inBucket
+	if stays && !(output.Temporary && e.inBucket) {
+		return nil, cannotRun("Spark cannot write to %s", output.Dir)
 	}
 	keys := make([]string, len(output.PartitionBy))
 	for i := range keys {
 		keys[i] = "millrace_partition_" + strconv.Itoa(i)
 	}
-	s, err := printJob(job, func(p *printer, root plan.Node) string { return p.stored(root, output.PartitionBy, keys) })
+	s, err := e.prepare(ctx, job, func(p *printer, root plan.Node) string { return p.stored(root, output.PartitionBy, keys) })
 	if err != nil {
 		return nil, err
 	}
-	folder := e.newFolder()
-	defer discard(folder)
-	if err := e.execute(ctx, s, writePlan(s, "file:"+folder, keys, writeOptions), func([]byte) error { return nil }); err != nil {
+	folder := e.newName()
+	if err := e.cluster.execute(ctx, s, writePlan(s, hadoopPath(e.exchange.Location(folder)), keys, writeOptions), func([]byte) error { return nil }); err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(folder, committedMark)); err != nil {
-		return nil, e.unshared("what it wrote is not there")
+	parts, err := e.committed(ctx, folder, plan.SchemaOf(job.Plan.Columns()))
+	if err != nil {
+		return nil, err
 	}
-	return collect(folder, plan.SchemaOf(job.Plan.Columns()), output)
+	if stays {
+		return e.leave(parts), nil
+	}
+	return e.deliver(ctx, parts, folder, plan.SchemaOf(job.Plan.Columns()), output)
 }
 
-func (e *Engine) newFolder() string { return filepath.Join(e.staging, "spark-"+uuid.NewString()) }
-
-// discard leaves what it cannot remove, and what a job writes even later, to the staging folder's owner.
-func discard(folder string) { _ = os.RemoveAll(folder) }
+func (e *Engine) newName() string {
+	e.used.Store(true)
+	return uuid.NewString()
+}
 
 // stored prints rows as files hold them. Spark leaves partition columns out of its files, so it is given copies, as keys.
 func (p *printer) stored(root plan.Node, partitionBy, keys []string) string {
@@ -129,64 +132,61 @@ func partitionValue(folder string, column types.Field) (value types.Value, name 
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-// collect moves the files that hold any rows from a committed folder to the output.
-func collect(folder string, schema types.Schema, output engine.Output) (files []engine.File, _ error) {
-	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && strings.HasPrefix(entry.Name(), "_"):
-			return fs.SkipDir // It holds the attempts of tasks.
-		case entry.IsDir() || !strings.HasPrefix(entry.Name(), "part-"):
-			return nil
+// part is a file in the exchange that holds some of a job's rows.
+type part struct {
+	object store.Object
+	engine.File
+}
+
+// committed returns the files that hold any rows, from a folder that Spark has marked as complete.
+func (e *Engine) committed(ctx context.Context, folder string, schema types.Schema) ([]part, error) {
+	objects, err := e.exchange.Files(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(objects, func(o store.Object) bool { return o.Name == path.Join(folder, committedMark) }) {
+		return nil, e.unshared("what it wrote is not there")
+	}
+	var parts []part
+	for _, object := range objects {
+		// Folders that start with _ hold the attempts of tasks.
+		if strings.HasPrefix(path.Base(object.Name), "part-") && !strings.HasPrefix(object.Name, folder+"/_") {
+			parts = append(parts, part{object: object})
 		}
-		file, err := describeFile(filepath.Join(folder, name), schema)
-		if err != nil || file.Rows == 0 {
+	}
+	err = inParallel(ctx, len(parts), func(ctx context.Context, i int) error {
+		return e.exchange.Peek(ctx, parts[i].object.Name, func(content io.ReaderAt) (err error) {
+			parts[i].File, err = describeFile(content, parts[i].object.Size, schema)
 			return err
-		}
+		})
+	})
+	return slices.DeleteFunc(parts, func(p part) bool { return p.Rows == 0 }), err
+}
+
+// leave returns files that stay in the exchange until it is cleared.
+func (e *Engine) leave(parts []part) []engine.File {
+	files := make([]engine.File, len(parts))
+	for i, part := range parts {
+		files[i] = part.File
+		files[i].Path = e.exchange.Location(part.object.Name)
+	}
+	return files
+}
+
+// deliver gives files their names in the output.
+func (e *Engine) deliver(ctx context.Context, parts []part, folder string, schema types.Schema, output engine.Output) ([]engine.File, error) {
+	files := make([]engine.File, len(parts))
+	return files, inParallel(ctx, len(parts), func(ctx context.Context, n int) error {
+		file, keys := parts[n].File, strings.Split(strings.TrimPrefix(parts[n].object.Name, folder+"/"), "/")
 		for i, column := range output.PartitionBy {
-			value, subfolder, err := partitionValue(strings.Split(name, "/")[i], schema[schema.Index(column)])
+			value, subfolder, err := partitionValue(keys[i], schema[schema.Index(column)])
 			if err != nil {
 				return fmt.Errorf("cannot partition by a value of %s: %w", column, err)
 			}
 			file.Partition, file.Path = append(file.Partition, value), path.Join(file.Path, subfolder)
 		}
-		file.Path = path.Join(file.Path, fmt.Sprintf("%s-%05d.parquet", output.Prefix, len(files)))
-		files = append(files, file)
-		target := filepath.Join(output.Dir, file.Path)
-		if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-			return err
-		}
-		return os.Rename(filepath.Join(folder, name), target)
+		file.Path = path.Join(file.Path, fmt.Sprintf("%s-%05d.parquet", output.Prefix, n))
+		files[n] = file
+		return e.exchange.Deliver(ctx, parts[n].object, output.Location(file))
 	})
-	return files, err
-}
-
-// Verify checks that Spark answers, and that its executors read and write the same staging folder as we do.
-func (e *Engine) Verify(ctx context.Context) error {
-	folder := e.newFolder()
-	defer discard(folder)
-	probe, column := filepath.Join(folder, "probe.json"), plan.NewColumn("seen", types.Boolean)
-	// The folder is as private as those that inputs are staged in.
-	if err := errors.Join(os.MkdirAll(e.staging, 0o777), os.Mkdir(folder, 0o700), os.WriteFile(probe, []byte(`{"seen": true}`), 0o666)); err != nil {
-		return err
-	}
-	columns := []*plan.Column{column}
-	read := &plan.ReadText{Files: []plan.TextFile{{Path: probe}}, Compression: "none", Stored: plan.SchemaOf(columns), Cols: columns}
-	files, err := e.Write(ctx, engine.Job{Plan: read}, engine.Output{Dir: folder, Prefix: "copy"})
-	switch fault, worded := errors.AsType[*diag.Diagnostic](err); {
-	case ctx.Err() != nil || worded && fault.Code != engine.CannotRun:
-		return err
-	case err != nil:
-		return e.unshared(diag.From(err)[0].Message)
-	case len(files) != 1 || files[0].Rows != 1:
-		return e.unshared("it did not copy a file of ours")
-	default:
-		return nil
-	}
-}
-
-func (e *Engine) unshared(reason string) error {
-	return diag.Errorf(diag.Span{}, Unshared, "Spark at %s does not share the pipeline's storage: %s", e.address, reason).
-		WithHint("mount the storage at the same path on the driver and on every executor, and run them as the same user as Millrace")
 }

@@ -17,10 +17,10 @@ var every = flag.Int("every", 8, "take one in so many of the recorded queries fo
 func TestLivePrinter(t *testing.T) {
 	address, err := spark.ParseAddress(oracle.Spark(t))
 	must(t, err)
-	cluster := spark.Open(address, t.TempDir())
+	cluster := spark.Open(address)
 	defer func() { must(t, cluster.Close()) }()
 	ours := newProduct(t)
-	ours.runner = cluster
+	ours.runner = cluster.Engine(t.TempDir())
 	var seen, ran, refused int
 	eachCaseFile(t, func(t *testing.T, file caseFile) {
 		recorded := readRecording(t, file.recording())

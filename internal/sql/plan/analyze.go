@@ -5,6 +5,19 @@ import (
 	"strings"
 )
 
+// Files returns the files that a plan reads, once for each read.
+func Files(root Node) (files []ParquetFile) {
+	for n := range Nodes(root) {
+		switch n := n.(type) {
+		case *ReadParquet:
+			files = append(files, n.Files...)
+		case *ReadText:
+			files = append(files, n.Files...)
+		}
+	}
+	return files
+}
+
 // Scans returns the plan's scans, each once.
 func Scans(root Node) []*Scan {
 	var scans []*Scan

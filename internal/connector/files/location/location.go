@@ -102,6 +102,12 @@ func (l *Location) IsLocal() bool {
 	return local
 }
 
+// InBucket reports whether a File's Path is the URL of an object.
+func (l *Location) InBucket() bool {
+	_, inBucket := l.store.(objects)
+	return inBucket
+}
+
 // List returns the files sorted by Key. A folder that the path matches gives the files in
 // it and, if recursive, below it; k=v folders are always entered.
 func (l *Location) List(ctx context.Context, recursive bool) ([]File, error) {

@@ -93,3 +93,16 @@ func (o objects) open(ctx context.Context, file File, offset int64) (io.ReadClos
 	key := strings.TrimPrefix(file.Path, o.bucket.URL("")+"/")
 	return o.bucket.Open(ctx, bucket.Object{Key: key, Size: file.Size, Version: file.version}, offset)
 }
+
+// Confirm fails with ErrPassing unless the present version of a file in a bucket is the listed one.
+func (l *Location) Confirm(ctx context.Context, file File) error {
+	b, key, err := bucket.At(file.Path)
+	if err != nil {
+		return err
+	}
+	object, err := b.Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && object.Version != file.version {
+		return bucket.ErrChanged
+	}
+	return err
+}
