@@ -72,8 +72,12 @@ func hasRows(ts *testscript.TestScript, _ bool, args []string) {
 
 func awaitRows(ts *testscript.TestScript, _ bool, args []string) {
 	err := compareRows(ts, args)
-	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = compareRows(ts, args) {
-		time.Sleep(200 * time.Millisecond)
+	patience := time.Minute
+	if ts.Getenv("MILLRACE_ENGINE") != "" {
+		patience *= 15 // Each step is a Spark job.
+	}
+	for deadline := time.Now().Add(patience); err != nil && time.Now().Before(deadline); err = compareRows(ts, args) {
+		time.Sleep(patience / 300)
 	}
 	ts.Check(err)
 }
