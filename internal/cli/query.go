@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/library"
+	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime"
 )
 
@@ -53,11 +54,20 @@ func (a *app) queryCommand() *cobra.Command {
 			err = cmp.Or(a.handOver(command.Context(), line), err)
 		}
 		if err != nil {
-			return err
+			return a.hintAtDevelopment(err)
 		}
 		return a.printQuery(command.Context(), *format, query)
 	})
 	return command
+}
+
+// hintAtDevelopment helps whoever has only run `millrace dev`, and looks for its tables.
+func (a *app) hintAtDevelopment(err error) error {
+	fault := diag.From(err)[0]
+	if _, absent := os.Stat(a.settings.DevelopmentStorage); absent == nil && !a.settings.Development && fault.Code == pipelines.UnknownTable {
+		fault.WithNote("Development mode has tables of its own, which a query reads with --development.")
+	}
+	return err
 }
 
 // sqlArgument reads standard input for -.

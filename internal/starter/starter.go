@@ -33,7 +33,7 @@ type Options struct {
 	Checkout string
 }
 
-// Write makes a pipeline in a folder, and returns the paths of its files. If any is taken, it writes none.
+// Write makes a pipeline in a folder, and returns the paths of its files. If any is taken, or there is a pipeline already, it writes none.
 func Write(dir string, options Options) (paths []string, err error) {
 	files, err := contents(dir, options)
 	if err != nil {
@@ -50,6 +50,10 @@ func Write(dir string, options Options) (paths []string, err error) {
 		}
 		paths = append(paths, path)
 	}
+	if isPipeline(dir) {
+		return nil, diag.Errorf(diag.Span{}, refused, "%s already holds a pipeline, so nothing was written", dir).
+			WithHint("`millrace run` runs that as it is; for a new one, give the name of a new folder")
+	}
 	for i, path := range paths {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return nil, err
@@ -59,6 +63,19 @@ func Write(dir string, options Options) (paths []string, err error) {
 		}
 	}
 	return paths, nil
+}
+
+// isPipeline reports whether a folder has settings or sources. Ours would join those, and rename the owner of their tables.
+func isPipeline(dir string) bool {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return false
+	}
+	config, err := settings.Load(dir, settings.Overrides{Engine: settings.EmbeddedEngine})
+	if err != nil {
+		return true // Only settings that are there can be wrong.
+	}
+	sources, _ := config.SourcesIfAny()
+	return len(config.Files)+len(sources) > 0
 }
 
 func contents(dir string, options Options) (map[string][]byte, error) {
