@@ -104,7 +104,7 @@ func TestDocLinks(t *testing.T) {
 var (
 	invocation = regexp.MustCompile(`(?:^|^\$ |&& |/)millrace((?: [a-z]+\b)+)([^|&#]*)`)
 	flagName   = regexp.MustCompile(`(?:^| )--([a-z][a-z-]*)`)
-	taskName   = regexp.MustCompile(`^task ([a-z][a-z:-]*)`)
+	taskName   = regexp.MustCompile(`^task ([a-z][a-z0-9:-]*)`)
 )
 
 // TestDocCommands checks that whatever the manual names exists, and that it names every command and flag.
