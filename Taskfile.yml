@@ -62,8 +62,11 @@ tasks:
       "$tools/bin/golangci-lint" run {{.CLI_ARGS}}
 
   bench:
-    desc: Run whole workloads beside plain DuckDB, and print ratios and peak memory (task bench -- -size 10)
-    cmd: go test ./cmd/millrace -run '^$' -bench Workload -benchtime 1x -timeout 0 {{.CLI_ARGS}}
+    desc: Time workloads beside plain DuckDB and, if `task oracles` has installed it, Spark (task bench -- -size 10 -chart /tmp/chart.svg)
+    cmd: |
+      installed="${XDG_CACHE_HOME:-$HOME/.cache}/millrace/oracles"
+      if [ -d "$installed" ]; then export MILLRACE_ORACLES="${MILLRACE_ORACLES-$installed}"; fi
+      go test ./cmd/millrace -run '^$' -bench Workloads -benchtime 1x -timeout 0 {{.CLI_ARGS}}
 
   dist:
     desc: Build an archive in dist/ with the binary, the manual, licences and shell completions

@@ -3,7 +3,6 @@ package main
 // These benchmarks run the orders workload once, so give them -benchtime 1x. -size scales them.
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -21,19 +20,20 @@ func BenchmarkScaleInLittleMemory(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(seconds, "s")
 	b.ReportMetric(peak, "MB")
-	w.agree("daily", "lifetime", "top")
+	w.agree(orderResults...)
 }
 
 // BenchmarkScaleOnSpark runs 10 million rows on one Spark server, through Millrace and through Spark's own
 // pipelines. The two take turns, so that each has a warm server for its best. Spark's has a filter for the expectations.
 func BenchmarkScaleOnSpark(b *testing.B) {
 	w := newWorkload(b)
-	rival := w.sparkPipelines()
+	rival := startSparkPipelines(b)
 	w.orders(scaled(10_000_000))
 	w.save()
+	w.process("plain-duckdb", "script")
 	ours, theirs := math.Inf(1), math.Inf(1)
 	for turn := range 2 {
-		their := rival.run(ordersForSpark())
+		their := rival.run(w, orderResults)
 		check(b, os.RemoveAll(filepath.Join(w.dir, ".millrace")))
 		our, _ := w.process("millrace", "run", "--engine", rival.address)
 		b.Logf("turn %d: spark-pipelines %.1f s, Millrace %.1f s", turn+1, their, our)
@@ -47,20 +47,5 @@ func BenchmarkScaleOnSpark(b *testing.B) {
 	if local := pipelinetest.Open(b, w.dir).Rows(local); len(local) > 0 {
 		b.Errorf("not all of it ran on Spark: %q", local)
 	}
-	w.agree("daily", "lifetime", "top")
-	rival.agree("daily", "lifetime", "top")
-}
-
-func ordersForSpark() sparkSource {
-	source := sparkSource{
-		files: []sparkCSV{
-			{table: "bronze", path: "orders", schema: orderColumns, streaming: true},
-			{table: "customers", path: "customers.csv", schema: "customer INT, name STRING, region STRING"},
-		},
-		sql: "CREATE STREAMING TABLE silver AS " + ordersJoined + " WHERE quantity > 0;\n",
-	}
-	for _, view := range orderSummaries {
-		source.sql += fmt.Sprintf("CREATE MATERIALIZED VIEW %s AS %s;\n", view[0], view[1])
-	}
-	return source
+	w.agree(orderResults...)
 }
