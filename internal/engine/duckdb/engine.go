@@ -92,6 +92,8 @@ func (e *Engine) connect() {
 		"temp_directory":               {e.options.SpillDir},
 		// Files are local, so threads that read ahead gain nothing, and waking them slows small statements.
 		"async_threads": {"0"},
+		// It caches no local file, yet keeps an entry for each one read, and a continuous update reads millions.
+		"enable_external_file_cache": {"false"},
 	}
 	if e.options.Threads > 0 {
 		settings.Set("threads", strconv.Itoa(e.options.Threads))
