@@ -5,10 +5,6 @@ package runtime_test
 import (
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,16 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/connector/kafka/kafkatest"
-	"github.com/millrace-data/millrace/pipelines"
 )
 
-var (
-	backlogLength = flag.Int("messages", 2_000_000, "how many messages BenchmarkKafkaBacklog reads")
-	runLength     = flag.Duration("length", 20*time.Second, "how long BenchmarkKafkaLive runs")
-	runRate       = flag.Int("rate", 1000, "how many messages BenchmarkKafkaLive publishes a second")
-)
+var backlogLength = flag.Int("messages", 2_000_000, "how many messages BenchmarkKafkaBacklog reads")
 
 const salesSQL = `
 CREATE MATERIALIZED VIEW regions AS SELECT id AS store, concat('region ', id % 10) AS region FROM range(1000);
@@ -84,101 +74,4 @@ func BenchmarkKafkaBacklog(b *testing.B) {
 		b.ReportMetric(float64(count)/processor.Seconds(), "messages/cpu-s")
 		b.ReportMetric(float64(count)/bare.Seconds(), "bare-messages/s")
 	}
-}
-
-// BenchmarkKafkaLive publishes steadily to a continuous update with a 200 ms trigger. It times each message from
-// its publishing until a reader of the table's log sees its row, and logs each fifth of the run to show what grows.
-func BenchmarkKafkaLive(b *testing.B) {
-	const parts = 5
-	for b.Loop() {
-		broker := kafkatest.Start(b, kfake.SeedTopics(1, "sales"))
-		p := connect(b, salesSQL+"CREATE STREAMING TABLE sales AS SELECT * FROM STREAM parsed JOIN regions USING (store)",
-			map[string]string{"servers": broker.Address, pipelines.TriggerSetting: "200 milliseconds"})
-		p.update()
-		drain := p.follow()
-		run := &liveRun{connected: p, broker: broker, began: time.Now()}
-		var publisher sync.WaitGroup
-		publisher.Go(run.publish)
-		var all []time.Duration
-		for part := 1; part <= parts; part++ {
-			delays := run.watch(int(runLength.Seconds()) * *runRate * part / parts)
-			all = append(all, delays...)
-			b.Logf("%4.0f s: median %4.0f ms, 99th percentile %4.0f ms, resident %d MB, live files %v",
-				time.Since(run.began).Seconds(), percentile(delays, 50), percentile(delays, 99), residentBytes(b)>>20, run.liveFiles())
-		}
-		publisher.Wait()
-		drain()
-		p.expect("SELECT sum(sales) FROM totals UNION ALL SELECT count(DISTINCT id) FROM sales", fmt.Sprintf("{%d}", len(all)), fmt.Sprintf("{%d}", len(all)))
-		b.ReportMetric(percentile(all, 50), "p50-ms")
-		b.ReportMetric(percentile(all, 99), "p99-ms")
-	}
-}
-
-type liveRun struct {
-	*connected
-	broker *kafkatest.Broker
-	began  time.Time
-	// visible counts the rows seen, in the given version of the table.
-	visible int
-	version int64
-}
-
-// due returns when a message is to be published. Delays count from then, so a publisher that stalls hides none.
-func (r *liveRun) due(id int) time.Time {
-	return r.began.Add(time.Duration(id) * time.Second / time.Duration(*runRate))
-}
-
-func (r *liveRun) publish() {
-	for id, count := 0, int(runLength.Seconds())**runRate; id < count; time.Sleep(10 * time.Millisecond) {
-		for ; id < count && r.due(id).Before(time.Now()); id++ {
-			r.broker.Client.Produce(r.Context(), sale(id, 1, r.due(id)), nil)
-		}
-	}
-}
-
-// watch returns the delays of the messages up to some count. They are in one partition, so their rows come in order.
-func (r *liveRun) watch(count int) (delays []time.Duration) {
-	folder := filepath.Join(r.Settings.Storage(), "main", "default", "sales")
-	for ; r.visible < count && !r.Failed(); time.Sleep(5 * time.Millisecond) {
-		if _, err := os.Stat(filepath.Join(folder, "_delta_log", fmt.Sprintf("%020d.json", r.version+1))); err != nil {
-			continue
-		}
-		table, err := catalog.OpenOutside(r.Context(), folder)
-		r.Check(err)
-		for r.version = table.Snapshot.Version; r.visible < int(table.Snapshot.Rows()); r.visible++ {
-			delays = append(delays, time.Since(r.due(r.visible)))
-		}
-		// The broker shares this process, and must not be what grows.
-		r.Check(r.broker.DeleteRecords("sales", 0, int64(r.visible)))
-	}
-	return delays
-}
-
-// liveFiles counts, by table, the data and state files of its latest version.
-func (r *liveRun) liveFiles() map[string]int {
-	tables, files := catalog.Open(r.Settings.Storage(), r.Settings.Name), map[string]int{}
-	landed, err := tables.Landings(r.Context())
-	r.Check(err)
-	for label, name := range map[string]catalog.Name{
-		"landed": landed[0], "sales": {Catalog: "main", Schema: "default", Table: "sales"}, "totals": {Catalog: "main", Schema: "default", Table: "totals"},
-	} {
-		table, err := tables.Table(r.Context(), name)
-		r.Check(err)
-		files[label] = len(table.Snapshot.Files) + len(table.StateFiles())
-	}
-	return files
-}
-
-func percentile(delays []time.Duration, rank int) float64 {
-	slices.Sort(delays)
-	return delays[(len(delays)-1)*rank/100].Seconds() * 1000
-}
-
-func residentBytes(b *testing.B) int {
-	var size, resident int
-	text, err := os.ReadFile("/proc/self/statm")
-	if _, scanErr := fmt.Sscan(string(text), &size, &resident); err != nil || scanErr != nil {
-		b.Fatal(err, scanErr)
-	}
-	return resident * os.Getpagesize()
 }
