@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/slice"
@@ -64,6 +65,9 @@ func (s site) googleValue(e ast.Expr) plan.Expr {
 		return &plan.Literal{T: googlesql.Widen(e.Type), Value: e.Value}
 	case *ast.Cast:
 		operand := s.expr(e.Operand)
+		if digits := writtenFloat(e.Operand); digits != "" && e.Type.Equal(types.Numeric) {
+			operand = plan.String(digits) // It may have more of them than a FLOAT64 holds.
+		}
 		if operand == invalid {
 			return invalid
 		}
@@ -84,6 +88,29 @@ func (s site) googleValue(e ast.Expr) plan.Expr {
 	default:
 		return nil
 	}
+}
+
+// writtenFloat returns the text of a FLOAT64 literal, or "" for anything else, such as a parameter.
+func writtenFloat(e ast.Expr) string {
+	literal, ok := e.(*ast.Literal)
+	if !ok || literal.Type.Kind != types.KindDouble {
+		return ""
+	}
+	if _, err := strconv.ParseFloat(literal.Span.Text(), 64); err != nil {
+		return ""
+	}
+	return literal.Span.Text()
+}
+
+// withoutEqualNaNs changes the operands of IN, and returns its subquery, so that no NaN is found.
+func withoutEqualNaNs(operands []plan.Expr, subquery plan.Node) plan.Node {
+	items := plan.Keep(subquery.Columns()...)
+	for i, operand := range operands {
+		if operand.Type().Kind == types.KindDouble {
+			operands[i], items[i] = googlesql.InKey(operand, "left"), plan.As(googlesql.InKey(items[i].Column, "right"), items[i].Column.Name)
+		}
+	}
+	return &plan.Project{Input: subquery, Items: items}
 }
 
 // googleResultName names a result that has no alias: after its column or field, or else f0_, f1_ and so on.

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
+	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/googlesql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -34,6 +35,9 @@ func (k *block) orderBy(q *ast.Query) []orderKey {
 			values = []plan.Expr{s.expr(order.Expr)}
 		}
 		for _, value := range values {
+			if k.google && value != invalid && value.Type().IsNested() {
+				value = k.failf(order.Expr, function.TypeMismatch, "Dataflow SQL cannot order by an array or a struct")
+			}
 			keys = append(keys, orderKey{k.newTerm(order.Expr, k.sortKey(order, value).Expr), order})
 		}
 	}

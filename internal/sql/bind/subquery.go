@@ -86,6 +86,9 @@ func (s site) standardIn(e *ast.In) plan.Expr {
 		args[i] = s.convert(operands[i], arg, common[i])
 	}
 	converted := s.converted(e, node, common)
+	if s.google {
+		converted = withoutEqualNaNs(args, converted)
+	}
 	s.captured[converted] = s.captured[node]
 	return &plan.Subquery{Kind: plan.In, Plan: converted, Args: args, Span: e.Span}
 }

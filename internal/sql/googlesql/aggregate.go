@@ -18,8 +18,8 @@ func aggregates() []function.Entry {
 		entry("countif", "condition", ofBooleans("count_if")),
 		entry("logical_and", "condition", ofBooleans("bool_and")),
 		entry("logical_or", "condition", ofBooleans("bool_or")),
-		entry("sum", "x", anyNumber(spark("sum"))),
-		entry("avg", "x", overloads(on(spark("avg"), types.BigInt), on(averageNumerics, types.Numeric), on(spark("avg"), types.Double))),
+		entry("sum", "x", overloads(on(spark("sum"), types.BigInt), on(spark("sum"), types.Numeric), on(withoutOverflow, types.Double))),
+		entry("avg", "x", overloads(on(spark("avg"), types.BigInt), on(averageNumerics, types.Numeric), on(withoutOverflow, types.Double))),
 		entry("min max", "x", unified(1, 1, extreme)),
 		entry("any_value", "x", unified(1, 1, func(c *function.Call) (plan.Expr, error) {
 			c.IgnoreNulls = true
@@ -37,6 +37,18 @@ func aggregates() []function.Entry {
 		entries[i].Kind = function.Aggregate
 	}
 	return entries
+}
+
+// withoutOverflow is the SUM or AVG of FLOAT64s, which fails if it is not finite though they all are.
+func withoutOverflow(c *function.Call) (plan.Expr, error) {
+	result, err := spark(c.Name)(c)
+	if err != nil {
+		return nil, err
+	}
+	sizes := with(c, emit(c, types.Double, "abs($1)", c.Args[0]))
+	sizes.Distinct = false
+	greatest, err := spark("max")(sizes)
+	return emit(c, types.Double, unless("NOT isfinite($1) AND isfinite($2)", "the sum is too large for a FLOAT64", "$1"), result, greatest), err
 }
 
 func averageNumerics(c *function.Call) (plan.Expr, error) {

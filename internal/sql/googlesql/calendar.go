@@ -36,8 +36,8 @@ func calendar() []function.Entry {
 		}
 		extracts = append(extracts, on(extract, t, text))
 		entries = append(entries,
-			entry(name+"_add", name+", INTERVAL n part", overloads(on(byPart(shift("$2")), t, types.BigInt, text))),
-			entry(name+"_sub", name+", INTERVAL n part", overloads(on(byPart(shift("-$2")), t, types.BigInt, text))),
+			entry(name+"_add", name+", INTERVAL n part", overloads(on(byPart(shift("")), t, types.BigInt, text))),
+			entry(name+"_sub", name+", INTERVAL n part", overloads(on(byPart(shift("-")), t, types.BigInt, text))),
 			entry(name+"_diff", "end, start, part", overloads(on(byPart(difference), t, t, text))),
 			entry(name+"_trunc", name+", part", overloads(truncations...)))
 	}
@@ -77,16 +77,17 @@ func wall(sql string, t types.Type) string {
 	return "CAST(" + sql + " AS TIMESTAMP)"
 }
 
-// shift adds count parts. A TIME wraps around, a TIMESTAMP moves by fixed lengths only, and a month too short ends the date.
-func shift(count string) partSQL {
+// shift adds parts, or with the sign "-" takes them off.
+// A TIME wraps around, a TIMESTAMP moves by fixed lengths only, and a month too short ends the date.
+func shift(sign string) partSQL {
 	return func(t types.Type, part string) (string, types.Type) {
-		micros := partMicros[part]
+		micros, count := partMicros[part], sign+"$2"
 		if part == "WEEK" && t.Kind != types.KindTimestamp {
 			micros = 7 * dayMicros
 		}
 		switch {
 		case micros > 0 && t.Kind == types.KindDayTime:
-			return fmt.Sprintf("($1 + (%s) %% %d * %d + %d) %% %[4]d", count, dayMicros/micros, micros, dayMicros), t
+			return fmt.Sprintf("($1 + %s($2 %% %d) * %d + %d) %% %[4]d", sign, dayMicros/micros, micros, dayMicros), t
 		case micros > 0:
 			return inRange(t, fmt.Sprintf("%s + to_microseconds((%s) * %d)", wall("$1", t), count, micros)), t
 		case partMonths[part] > 0 && t.Kind != types.KindTimestamp:
@@ -114,12 +115,20 @@ func floor(at, part string) string {
 	}
 }
 
+// isWeekly reports whether a part starts on a certain weekday, and so may start before the year 1.
+func isWeekly(part string) bool {
+	_, isWeek := weekStarts[part]
+	return isWeek || part == "ISOYEAR"
+}
+
 func truncate(t types.Type, part string) (string, types.Type) {
 	switch start := floor(wall("$1", t), part); {
 	case start == "":
 		return "", t
 	case t.Kind == types.KindDayTime:
 		return "epoch_us(" + start + ")", t
+	case isWeekly(part):
+		return inRange(t, start), t
 	default:
 		return ducksql.Cast(start, t), t
 	}
@@ -137,7 +146,7 @@ func truncateIn(zone *time.Location) binding {
 		default:
 			start = function.ToInstant(start, zone)
 		}
-		return function.Let("_local", function.ToLocal("$1", zone), start), t
+		return inRange(t, function.Let("_local", function.ToLocal("$1", zone), start)), t
 	})
 }
 
@@ -166,7 +175,7 @@ func difference(t types.Type, part string) (string, types.Type) {
 
 func extract(c *function.Call) (plan.Expr, error) {
 	if t, ok := momentTypes[strings.ToLower(partOf(c))]; ok && t.Kind != types.KindTimestamp {
-		return Cast(c.Args[0], t, false, c.Span)
+		return boundedTo(t)(c)
 	}
 	return byPart(func(t types.Type, part string) (string, types.Type) {
 		at := wall("$1", t)

@@ -16,7 +16,7 @@ func constructors() []function.Entry {
 	date, clock, datetime, instant, text, integer := types.Date, types.TimeOfDay, types.TimestampNTZ, types.Timestamp, types.String, types.BigInt
 	// fromWallClock gives a type its forms over a DATETIME, and over a TIMESTAMP with or without a zone.
 	fromWallClock := func(t types.Type, more ...form) binding {
-		return overloads(append(more, on(castTo(t), datetime), on(castTo(t), instant), on(local(castTo(t)), instant, text))...)
+		return overloads(append(more, on(castTo(t), datetime), on(castTo(t), instant), on(local(boundedTo(t)), instant, text))...)
 	}
 	entries := []function.Entry{
 		entry("date", "timestamp[, zone] | year, month, day", fromWallClock(date, on(castTo(date), date), fromFields(date, 0, 3))),
@@ -33,7 +33,9 @@ func constructors() []function.Entry {
 					return nil, rowFault("%q is not a valid TIMESTAMP without a zone", args[0])
 				})
 			}), text, text),
-			on(zoned(func(zone *time.Location) binding { return template(instant, function.ToInstant("$1", zone)) }), datetime, text))),
+			on(zoned(func(zone *time.Location) binding {
+				return template(instant, inRange(instant, function.ToInstant("$1", zone)))
+			}), datetime, text))),
 		entry("string", "timestamp[, zone]", overloads(on(castTo(text), instant), on(zoned(func(zone *time.Location) binding {
 			return inGo(fmt.Sprintf("string %x", zone.String()), text, func(args []types.Value) (types.Value, error) {
 				return momentText(args[0].(int64), instant, zone), nil
@@ -62,6 +64,17 @@ func constructors() []function.Entry {
 
 func castTo(t types.Type) binding {
 	return func(c *function.Call) (plan.Expr, error) { return Cast(c.Args[0], t, false, c.Span) }
+}
+
+// boundedTo is castTo for a time on some zone's wall clock, which may lie just outside the years 1 to 9999.
+func boundedTo(t types.Type) binding {
+	return func(c *function.Call) (plan.Expr, error) {
+		converted, err := castTo(t)(c)
+		if err != nil || t.Kind == types.KindDayTime {
+			return converted, err
+		}
+		return emit(c, t, inRange(t, "$1"), converted), nil
+	}
 }
 
 // zoned binds a call whose last argument is a time zone. The binding sees the other arguments.
@@ -99,7 +112,7 @@ func fromFields(t types.Type, first, count int) form {
 			fields[first+i] = int(arg.(int64))
 		}
 		wall, valid := civil{fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], 0}.micros()
-		if value, ok := momentOf(wall, t, time.UTC); ok && valid && fields[5] < 60 {
+		if value, ok := momentOf(wall, t, time.UTC); ok && valid {
 			return value, nil
 		}
 		return nil, rowFault("%v is not a valid %s", args, TypeName(t))

@@ -35,7 +35,7 @@ var (
 	// composites stand for other elements.
 	composites = map[string]string{
 		"%c": "%a %b %e %H:%M:%S %Y", "%D": "%m/%d/%y", "%x": "%m/%d/%y", "%F": "%Y-%m-%d", "%R": "%H:%M", "%T": "%H:%M:%S", "%X": "%H:%M:%S",
-		"%h": "%b", "%n": "\n", "%t": "\t",
+		"%r": "%I:%M:%S %p", "%h": "%b", "%n": "\n", "%t": "\t",
 	}
 )
 

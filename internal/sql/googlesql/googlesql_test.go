@@ -16,7 +16,7 @@ import (
 
 // Each line of testdata is `query ⇒ answer`. A query that starts with no SELECT or WITH is a select list.
 // The answer is the rows with " | " between, or `types …`, `names …`, or `error` and a part of its message.
-// Parameters follow the query after ⇐. The answers follow ZetaSQL's reference manual; no engine of Google's gave them.
+// Parameters follow the query after ⇐. The answers follow GoogleSQL's manual, source and compliance tests; no engine of Google's gave them.
 func TestAnswers(t *testing.T) {
 	p := pipelinetest.Open(t, "testdata")
 	files, err := filepath.Glob("testdata/*.txt")

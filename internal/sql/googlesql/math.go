@@ -23,7 +23,7 @@ func mathematics() []function.Entry {
 		entry("round", "x[, digits]", overloads(rounded("round", convert.HalfUp)...)),
 		entry("mod", "a, b", overloads(on(template(integer, nonzero("CASE WHEN $2 = -1 THEN $1 - $1 ELSE $1 % $2 END")), integer, integer),
 			on(template(exact, nonzero("$1 % $2")), exact, exact))),
-		entry("div", "a, b", overloads(on(template(integer, nonzero("$1 // $2")), integer, integer))),
+		entry("div", "a, b", overloads(on(template(integer, nonzero("$1 // $2")), integer, integer), on(inGo("div", exact, wholeQuotient), exact, exact))),
 		entry("safe_divide", "a, b", overloads(on(inGo("safe divide", exact, safely(divideNumerics)), exact, exact), on(template(float, safeQuotient), float, float))),
 		entry("ieee_divide", "a, b", overloads(on(inGo("ieee divide", float, func(args []types.Value) (types.Value, error) {
 			return args[0].(float64) / args[1].(float64), nil
@@ -32,7 +32,7 @@ func mathematics() []function.Entry {
 		entry("is_nan", "x", overloads(on(template(types.Boolean, "isnan($1)"), float))),
 		entry("pow power", "x, y", floating(on(finite("pow($1, $2)"), float, float))),
 		entry("log", "x[, base]", floating(on(finite(logarithm("ln", "$1")), float),
-			on(finite(logarithm("ln", "$1")+" / "+logarithm("ln", "$2")), float, float))),
+			on(finite(within("isfinite($2)", logarithm("ln", "$1")+" / "+logarithm("ln", "$2"))), float, float))),
 		entry("atan2", "y, x", overloads(on(finite("atan2($1, $2)"), float, float))),
 		entry("exp", "x", floating(on(finite("exp($1)"), float))),
 		entry("ln", "x", floating(on(finite(logarithm("ln", "$1")), float))),
@@ -47,6 +47,14 @@ func mathematics() []function.Entry {
 		entries = append(entries, entry(name, "x", overloads(on(finite(within(domain, name+"($1)")), float))))
 	}
 	return entries
+}
+
+func wholeQuotient(args []types.Value) (types.Value, error) {
+	if args[1].(*big.Int).Sign() == 0 {
+		return nil, rowFault("a NUMERIC is divided by zero")
+	}
+	quotient := new(big.Int).Quo(args[0].(*big.Int), args[1].(*big.Int))
+	return numeric(quotient.Mul(quotient, convert.Pow10(types.Numeric.Scale)))
 }
 
 // within is NaN outside a function's domain, where DuckDB has errors of its own.

@@ -2,11 +2,13 @@ package googlesql
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -62,18 +64,17 @@ func momentText(value int64, t types.Type, zone *time.Location) string {
 // civil is a reading of a calendar and a clock.
 type civil struct{ year, month, day, hour, minute, second, micro int }
 
-// micros fails for a field out of range. A leap second is the start of the next minute.
+// micros fails for a field out of range. A leap second is the first second of the next minute.
 func (c civil) micros() (int64, bool) {
-	if c.second == 60 {
-		c.micro = 0
-	}
 	at := time.Date(c.year, time.Month(c.month), c.day, c.hour, c.minute, 0, 0, time.UTC)
 	valid := at.Year() == c.year && int(at.Month()) == c.month && at.Day() == c.day && at.Hour() == c.hour && at.Minute() == c.minute
 	return at.UnixMicro() + int64(c.second)*1e6 + int64(c.micro), valid && c.second >= 0 && c.second <= 60 && c.year >= 0 && c.year <= 10_000
 }
 
 var momentSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)(?:[ Tt](\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?)?( ?[+-][\d:]+| ?[Zz]| [A-Za-z]\S*)?$`)
+	const date, clock = `(\d{4,5})-(\d\d?)-(\d\d?)`, `(\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?`
+	// Only an offset may follow a bare date, and only a name may stand apart from a time.
+	return regexp.MustCompile(`^` + date + `(?:[ Tt](?:` + clock + `([+-][\d:]+|[Zz]| [A-Za-z]\S*)?|([+-][\d:]+)))?$`)
 })
 
 // readMoment reads canonical text. A TIMESTAMP may name its zone, unless one is given.
@@ -82,35 +83,50 @@ func readMoment(text string, t types.Type, given *time.Location) (types.Value, b
 		text = "1970-01-01 " + text
 	}
 	match := momentSyntax().FindStringSubmatch(text)
-	if match == nil || t.Kind == types.KindDate && match[4] != "" {
+	if match == nil || t.Kind == types.KindDate && match[4] != "" || t.Kind != types.KindTimestamp && len(match[1]) > 4 {
 		return nil, false
 	}
 	zone := cmp.Or(given, time.UTC)
-	if name := strings.TrimSpace(match[8]); name != "" {
+	if name := strings.TrimSpace(match[8] + match[9]); name != "" {
+		if strings.EqualFold(match[8], "Z") {
+			name = "UTC"
+		}
 		var ok bool
 		if zone, ok = parseZone(name); !ok || given != nil || t.Kind != types.KindTimestamp {
 			return nil, false
 		}
 	}
-	number := func(group int) int {
-		n, _ := strconv.Atoi(match[group]) // A part that is left out is zero.
-		return n
+	number := func(group int) int { return digitsValue(match[group]) }
+	reading := civil{number(1), number(2), number(3), number(4), number(5), number(6), fractionMicros(match[7])}
+	if reading.second == 60 && t.Kind != types.KindTimestamp {
+		reading.micro = 0
 	}
-	wall, valid := civil{number(1), number(2), number(3), number(4), number(5), number(6), fractionMicros(match[7])}.micros()
+	wall, valid := reading.micros()
 	value, ok := momentOf(wall, t, zone)
 	return value, valid && ok
 }
 
-func fractionMicros(digits string) int {
-	n, _ := strconv.Atoi((digits + "000000")[:6]) // They are digits.
+// digitsValue is zero for a part that is left out.
+func digitsValue(digits string) int {
+	n, _ := strconv.Atoi(digits) // A pattern has matched them.
 	return n
 }
 
-// parseZone reads a region or an offset. Java's abbreviations, which Spark takes, are no zones here.
+func fractionMicros(digits string) int { return digitsValue((digits + "000000")[:6]) }
+
+var offsetSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?(\d\d?))?$`) })
+
+// parseZone reads a region or an offset. Java's abbreviations and other offsets, which Spark takes, are no zones here.
 func parseZone(name string) (*time.Location, bool) {
-	if strings.EqualFold(name, "Z") || strings.EqualFold(name, "UTC") {
+	const farthestMinutes = 14 * 60
+	if strings.EqualFold(name, "UTC") {
 		return time.UTC, true
 	}
+	if match := offsetSyntax().FindStringSubmatch(name); match != nil {
+		hours, minutes := digitsValue(match[2]), digitsValue(match[3])
+		zone, ok := convert.ParseZone(fmt.Sprintf("%s%02d:%02d", match[1], hours, minutes))
+		return zone, ok && hours*60+minutes <= farthestMinutes
+	}
 	zone, ok := convert.ParseZone(name)
-	return zone, ok && (zone.String() == name || strings.ContainsAny(name, "+-"))
+	return zone, ok && zone.String() == name && unicode.IsLetter(rune(name[0]))
 }

@@ -80,7 +80,7 @@ func comparisons() []function.Entry {
 		entry("isnull", "", spark("isnull")), entry("isnotnull", "", spark("isnotnull")),
 		entry("and", "", allOf(types.Boolean, spark("and"))), entry("or", "", allOf(types.Boolean, spark("or"))),
 		entry("not", "", allOf(types.Boolean, spark("not"))),
-		entry("like", "", overloads(on(spark("like"), types.String, types.String))),
+		entry("like", "", overloads(on(like, types.String, types.String))),
 		entry("between", "", unified(3, 3, between)), entry("in", "", unified(2, -1, in)),
 		entry("case", "", choose), entry("named_struct", "", spark("named_struct")),
 	}
@@ -150,6 +150,12 @@ func in(c *function.Call) (plan.Expr, error) {
 		}
 	}
 	return library.Any(tests...), nil
+}
+
+// InKey returns what stands for a FLOAT64 on one side of IN (subquery). The engine finds a NaN equal to itself,
+// so each side's becomes a text that the other cannot have. Equal numbers have equal texts, once zero has no sign.
+func InKey(number plan.Expr, side string) plan.Expr {
+	return emit(&function.Call{Name: "in_key"}, types.String, "CASE WHEN isnan($1) THEN $2 WHEN $1 = 0 THEN '0' ELSE CAST($1 AS VARCHAR) END", number, plan.String(side))
 }
 
 // SortKeys returns keys that order as GoogleSQL does, where NaN comes before every number.

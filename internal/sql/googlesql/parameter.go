@@ -72,8 +72,27 @@ func parseFlag(flag string) (parameter syntax.QueryParameter, err error) {
 			return parameter, err
 		}
 	}
-	parameter.Value, err = valueOf(value, parameter.Type)
+	parameter.Value, err = valueOf(nulled(value), parameter.Type)
 	return parameter, err
+}
+
+// nulled makes NULL of the text "NULL" at any depth, as gcloud does in a flag.
+func nulled(decoded any) any {
+	switch parts := decoded.(type) {
+	case string:
+		if parts == "NULL" {
+			return nil
+		}
+	case []any:
+		for i, part := range parts {
+			parts[i] = nulled(part)
+		}
+	case map[string]any:
+		for name, part := range parts {
+			parts[name] = nulled(part)
+		}
+	}
+	return decoded
 }
 
 // decodeJSON keeps every digit of a number.

@@ -3,7 +3,6 @@ package googlesql
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -17,14 +16,13 @@ const (
 	monthNames   = `(?i)jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?`
 	weekdayNames = `(?i)(?:sun|mon|fri)(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|sat(?:urday)?`
 	twoDigits    = `\d\d?`
-	offset       = `[Zz]|[+-]\d\d?(?::?\d\d)?`
 )
 
 // fieldSyntax is the text that each element reads. It takes all that it can, and gives none back.
 var fieldSyntax = map[string]string{
 	"%Y": `\d{1,4}`, "%E4Y": `\d{4}`, "%y": twoDigits, "%m": twoDigits, "%d": twoDigits, "%e": ` ?\d\d?`, "%B": monthNames, "%b": monthNames,
 	"%A": weekdayNames, "%a": weekdayNames, "%H": twoDigits, "%k": ` ?\d\d?`, "%I": twoDigits, "%l": ` ?\d\d?`, "%M": twoDigits, "%S": twoDigits,
-	"%p": `(?i)[ap]m`, "%P": `(?i)[ap]m`, "%s": `-?\d{1,12}`, "%z": offset, "%Ez": offset, "%Z": `\S+`, "%%": `%`,
+	"%p": `(?i)[ap]m`, "%P": `(?i)[ap]m`, "%s": `-?\d{1,12}`, "%z": `[+-]\d\d(?:\d\d)?`, "%Ez": `Z|[+-]\d\d(?::?\d\d)?`, "%Z": `\S+`, "%%": `%`,
 	"%E*S": `\d\d?(?:\.\d+)?`, "%E0S": twoDigits, "%E1S": `\d\d?(?:\.\d)?`, "%E2S": `\d\d?(?:\.\d{1,2})?`, "%E3S": `\d\d?(?:\.\d{1,3})?`,
 	"%E4S": `\d\d?(?:\.\d{1,4})?`, "%E5S": `\d\d?(?:\.\d{1,5})?`, "%E6S": `\d\d?(?:\.\d{1,6})?`, "%E9S": `\d\d?(?:\.\d{1,9})?`,
 }
@@ -38,7 +36,9 @@ func parseIn(t types.Type, zone *time.Location) binding {
 		readers := make([]*regexp.Regexp, len(elements))
 		for i, element := range elements {
 			syntax := fieldSyntax[element]
-			if strings.TrimSpace(element) == "" {
+			if element == "%Y" && (i+1 == len(elements) || elements[i+1][0] != '%') {
+				syntax = `\d{1,5}` // Some zones are in the year 10000 before UTC is.
+			} else if strings.TrimSpace(element) == "" {
 				syntax = `\s*`
 			} else if syntax == "" {
 				syntax = regexp.QuoteMeta(element)
@@ -90,7 +90,7 @@ func (r *reading) read(text string, elements []string, readers []*regexp.Regexp,
 // set takes the text of an element, which is known by its last letter.
 func (r *reading) set(letter byte, text string) (ok bool) {
 	whole, fraction, _ := strings.Cut(text, ".")
-	n, _ := strconv.Atoi(whole) // The elements that use it have read digits.
+	n := digitsValue(whole)
 	switch letter {
 	case 'Y':
 		r.year = n
@@ -112,10 +112,15 @@ func (r *reading) set(letter byte, text string) (ok bool) {
 	case 'M':
 		r.minute = n
 	case 'S':
-		r.second, r.micro = n, fractionMicros(fraction)
+		if r.second, r.micro = n, fractionMicros(fraction); n == 60 {
+			r.micro = 0
+		}
 	case 's':
 		r.epoch = new(int64(n))
 	case 'z', 'Z':
+		if letter == 'z' && text == "Z" {
+			text = "UTC"
+		}
 		r.zone, ok = parseZone(text)
 		return ok
 	}

@@ -62,6 +62,12 @@ func refuseForeign(node ast.Node) bool {
 		what = "VALUES; write UNNEST([STRUCT(1 AS id), …])"
 	case *ast.Window:
 		what = "analytic functions"
+	case *ast.Grouping:
+		what = "ROLLUP, CUBE or GROUPING SETS"
+	case *ast.GroupBy:
+		if len(n.Items) == 1 && ast.IsAll(n.Items[0]) && !strings.HasPrefix(n.Items[0].Pos().Text(), "`") {
+			what = "GROUP BY ALL; list the keys"
+		}
 	case *ast.Join:
 		if n.Natural || n.Kind == ast.SemiJoin || n.Kind == ast.AntiJoin {
 			what = "NATURAL, SEMI or ANTI joins"
