@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog/entries"
 	"github.com/millrace-data/millrace/internal/connector/pubsub"
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/slice"
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/bind"
@@ -48,12 +49,34 @@ func (r *resolver) fileset(ref bind.TableRef) (bind.Relation, error) {
 		{Key: "format", Value: "csv"}, {Key: "header", Value: "false"}, {Key: "schema", Value: strings.Join(declared, ", ")},
 	}, ref.Options...)
 	var parts []plan.Node
+	matched := map[string]bool{}
 	for _, pattern := range slice.Distinct(slices.Clone(entry.FilePatterns)) {
 		files, err := r.path(pattern, ref, false)
 		if err != nil {
 			return bind.Relation{}, err
 		}
+		if err := checkDisjoint(files.Node, matched); err != nil {
+			return bind.Relation{}, err
+		}
 		parts = append(parts, plan.Select(files.Node, plan.Named(files.Node.Columns(), schema.Names()...)...))
 	}
 	return bind.Relation{Node: plan.UnionAll(plan.NewColumns(schema), parts...)}, nil
+}
+
+// checkDisjoint adds a pattern's files to those matched so far. One that is there already would be read twice.
+func checkDisjoint(pattern plan.Node, matched map[string]bool) error {
+	for _, scan := range plan.Scans(pattern) {
+		source, ok := scan.Source.(*FileSource)
+		if !ok {
+			continue
+		}
+		for _, file := range source.Listing {
+			if matched[file.Path] {
+				return diag.Errorf(scan.Span, diag.Unsupported, "two of the fileset's patterns match %s, whose rows would count twice", file.Path).
+					WithHint("give it patterns that do not overlap, with `millrace catalog set --file-pattern`")
+			}
+			matched[file.Path] = true
+		}
+	}
+	return nil
 }

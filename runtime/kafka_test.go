@@ -128,6 +128,20 @@ func TestKafkaSkipsAbortedTransactions(t *testing.T) {
 	p.expect("SELECT * FROM t", "{true}")
 }
 
+func TestKafkaPassesAnEndThatCompactionHasEmptied(t *testing.T) {
+	t.Parallel()
+	broker := kafkatest.Start(t, kfake.SeedTopics(1, "orders"))
+	p := connect(t, kafkaTable(fromEarliest), map[string]string{"servers": broker.Address})
+	broker.Produce("orders", 0, "a")
+	p.update()
+	broker.Produce("orders", 0, "compacted")
+	broker.Hollow(1)
+	p.update()
+	broker.Produce("orders", 0, "b")
+	p.update()
+	p.expect("SELECT * FROM t", "{a}", "{b}")
+}
+
 func TestKafkaReportsLostMessages(t *testing.T) {
 	t.Parallel()
 	p, broker := withKafka(t, kafkaTable(fromEarliest+", failOnDataLoss => ${fail}"))

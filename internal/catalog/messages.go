@@ -23,6 +23,10 @@ func LandingName(pipeline, id string) Name {
 type Landing struct {
 	// Position is the feed's own.
 	Position json.RawMessage `json:"position"`
+	// Topic names the feed. Behind and Waiting say what it had left when its reader last committed, as a message.Batch does.
+	Topic   string `json:"topic,omitempty"`
+	Behind  bool   `json:"behind,omitzero"`
+	Waiting *int64 `json:"waiting,omitempty"`
 	// Expired counts the messages that have been removed for their age.
 	Expired int64 `json:"expired,omitzero"`
 	// Passed records, oldest first, when all readers were seen to have reached some versions.

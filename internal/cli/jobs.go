@@ -130,8 +130,20 @@ func (a *app) printJob(job *service.JobReport) error {
 	}
 	field("columns", columns...)
 	field("counts", counts...)
+	field("backlog", backlogLines(job.Topics)...)
 	_, err := fmt.Fprint(a.stdout, a.safe(out.String()))
 	return err
+}
+
+func backlogLines(topics []service.Backlog) (lines []string) {
+	for _, topic := range topics {
+		left := "more may be waiting in the topic, which gives no count"
+		if topic.CaughtUp {
+			left = "caught up with the topic"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s received and not yet processed; %s", topic.Topic, event.Plural(topic.Received, "message"), left))
+	}
+	return lines
 }
 
 func (a *app) jobsStopCommand(verb, short string, stop func(*service.Jobs, context.Context, string) (*service.Job, error)) *cobra.Command {

@@ -19,9 +19,9 @@ import (
 var (
 	ignoredFlags = []string{
 		"region", "worker-machine-type", "worker-region", "worker-zone", "network", "subnetwork",
-		"additional-experiments", "experiments", "staging-location",
+		"additional-experiments", "experiments", "staging-location", "zone", "additional-user-labels", "sql-launcher-template", "sql-launcher-template-engine",
 	}
-	ignoredSwitches = []string{"disable-public-ips", "enable-streaming-engine"}
+	ignoredSwitches = []string{"disable-public-ips", "no-disable-public-ips", "enable-streaming-engine", "no-enable-streaming-engine"}
 	refusedFlags    = []string{"dataflow-kms-key", "service-account-email", "impersonate-service-account"}
 )
 

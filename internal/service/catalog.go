@@ -66,7 +66,7 @@ func (c Catalog) Preview(ctx context.Context, name string, limit int, wait time.
 		return c.firstRows(ctx, name, limit)
 	}
 	known, err := entries.Load(c.Settings.Dir)
-	var described pipelines.Topic
+	described := pipelines.Topic{Project: ambientProject()}
 	if entry := known.Find(name); entry != nil {
 		described.Schema, err = entry.Schema()
 	}

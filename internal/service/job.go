@@ -96,6 +96,9 @@ func (j *Job) Kind() string {
 type JobReport struct {
 	*Job
 	Flows []FlowTotal `json:"flows"`
+	// Backlog counts the messages that the job has received and not yet processed. It leaves out those still in its Topics.
+	Backlog int64     `json:"backlog"`
+	Topics  []Backlog `json:"topics"`
 }
 
 // FlowTotal adds up the work of one part of a job: a topic that it reads, its query, or a sink.

@@ -122,7 +122,7 @@ func (p *plannedJob) declare(config *settings.Settings) error {
 		table.Kind = ast.StreamingTable
 	}
 	p.pipeline = pipelines.Declare(config, pipelines.Script{table})
-	p.pipeline.Topics = pipelines.CatalogTopics(config, pipelines.Topic{Subscription: p.Subscription, Project: p.Project})
+	p.pipeline.Topics = pipelines.CatalogTopics(config, pipelines.Topic{Subscription: p.Subscription, Project: p.subscriberProject(config.Sinks)})
 	return p.pipeline.Faults.Err()
 }
 

@@ -16,10 +16,14 @@ import (
 // Running a job under a name that exists resumes it, so that no row is lost or written twice.
 // The one exception is a batch job that is done, or whose request has changed: that is a new job.
 
-// completed fills in a request that only names a job.
+// completed fills in a request that only names a job. The project is settled once, so that a job resumes alike from any shell.
 func completed(spec JobSpec, earlier *Job) (JobSpec, error) {
 	switch {
+	case strings.TrimSpace(spec.Query) != "" && earlier != nil && earlier.Streaming:
+		spec.Project = cmp.Or(spec.Project, earlier.Project)
+		return spec, nil
 	case strings.TrimSpace(spec.Query) != "":
+		spec.Project = cmp.Or(spec.Project, ambientProject())
 		return spec, nil
 	case earlier == nil:
 		return spec, refuse("give the query as an argument", "there is no job `%s` to resume, and no query for a new one", spec.Name)

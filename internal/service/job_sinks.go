@@ -20,8 +20,8 @@ func (s JobSpec) sinks(from string) (sinks []settings.Sink, err error) {
 		flag, name, others string
 		sink               func() (settings.Sink, error)
 	}{
-		{"bigquery-table", s.BigQueryTable, s.BigQueryDataset + s.BigQueryProject + s.BigQueryDisposition, s.bigQuerySink},
-		{"pubsub-topic", s.PubSubTopic, s.PubSubProject + s.PubSubDisposition, s.pubSubSink},
+		{"bigquery-table", s.BigQueryTable, s.BigQueryDataset + s.BigQueryProject, s.bigQuerySink},
+		{"pubsub-topic", s.PubSubTopic, s.PubSubProject, s.pubSubSink},
 		{"kafka-topic", s.KafkaTopic, s.KafkaServers, s.kafkaSink},
 	} {
 		if destination.name == "" && destination.others != "" {
@@ -53,9 +53,17 @@ func agreed(flag, inName, inFlag, fallback string) (string, error) {
 	return "", refusal("the destination's name is incomplete").WithHint("pass --%s", flag)
 }
 
-// defaultProject is --project, or what gcloud and Google's clients read from the environment.
-func (s JobSpec) defaultProject() string {
-	return cmp.Or(s.Project, os.Getenv("CLOUDSDK_CORE_PROJECT"), os.Getenv("GOOGLE_CLOUD_PROJECT"))
+// ambientProject is what gcloud and Google's clients read from the environment.
+func ambientProject() string {
+	return cmp.Or(os.Getenv("CLOUDSDK_CORE_PROJECT"), os.Getenv("GOOGLE_CLOUD_PROJECT"))
+}
+
+// subscriberProject is where a job makes its subscriptions. A topic's own project, which may be a stranger's, is the last resort.
+func (s JobSpec) subscriberProject(sinks []settings.Sink) string {
+	if s.Project != "" || s.Subscription != "" || len(sinks) == 0 || sinks[0].To[0] == "kafka" {
+		return s.Project
+	}
+	return sinks[0].To[2]
 }
 
 func (s JobSpec) bigQuerySink() (sink settings.Sink, err error) {
@@ -65,7 +73,7 @@ func (s JobSpec) bigQuerySink() (sink settings.Sink, err error) {
 	}
 	parts = append(make([]string, 3-len(parts)), parts...)
 	if parts[1], err = agreed("bigquery-dataset", parts[1], s.BigQueryDataset, ""); err == nil {
-		parts[0], err = agreed("bigquery-project", parts[0], s.BigQueryProject, s.defaultProject())
+		parts[0], err = agreed("bigquery-project", parts[0], s.BigQueryProject, s.Project)
 	}
 	return settings.Sink{To: append([]string{"bigquery", "table"}, parts...), Disposition: s.BigQueryDisposition}, err
 }
@@ -75,7 +83,7 @@ func (s JobSpec) pubSubSink() (sink settings.Sink, err error) {
 	if parts := strings.Split(s.PubSubTopic, "/"); len(parts) == 4 && parts[0] == "projects" && parts[2] == "topics" {
 		topic = pubsub.Name{Project: parts[1], ID: parts[3]}
 	}
-	if topic.Project, err = agreed("pubsub-project", topic.Project, s.PubSubProject, s.defaultProject()); err != nil {
+	if topic.Project, err = agreed("pubsub-project", topic.Project, s.PubSubProject, s.Project); err != nil {
 		return sink, err
 	}
 	return settings.Sink{To: []string{"pubsub", "topic", topic.Project, topic.ID}, Disposition: s.PubSubDisposition}, topic.Check()

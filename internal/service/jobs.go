@@ -193,7 +193,7 @@ func (j *Jobs) tables(name string) *catalog.Catalog {
 	return catalog.Open(j.settings.Storage(), catalog.JobPrefix+name)
 }
 
-// Show returns a job with its counts and timings.
+// Show returns a job with its counts, timings and backlog.
 func (j *Jobs) Show(ctx context.Context, name string) (*JobReport, error) {
 	job, err := j.get(ctx, name)
 	if err != nil {
@@ -222,7 +222,21 @@ func (j *Jobs) Show(ctx context.Context, name string) (*JobReport, error) {
 		total := &report.Flows[i]
 		total.Counts, total.Seconds, total.Watermark = total.Plus(run.Counts), total.Seconds+run.Seconds, cmp.Or(run.Watermark, total.Watermark)
 	}
-	return report, nil
+	return report, j.addBacklog(ctx, report)
+}
+
+func (j *Jobs) addBacklog(ctx context.Context, report *JobReport) error {
+	result, err := pipelines.TypedName(j.settings, report.Result)
+	if err != nil {
+		return err
+	}
+	report.Topics, err = backlogsOf(ctx, j.tables(report.Name), result)
+	for i, topic := range report.Topics {
+		// A job that is not running cannot know what has been published since.
+		report.Topics[i].CaughtUp = topic.CaughtUp && report.State == Running
+		report.Backlog += topic.Received
+	}
+	return err
 }
 
 // Cancel stops a running job, and returns it once it has ended. Its open windows wait for it to be run again.

@@ -34,13 +34,18 @@ type cloud struct {
 
 func newCloud(t *testing.T) *cloud {
 	t.Parallel()
+	return newCloudWith(t, "")
+}
+
+// newCloudWith takes more settings. It suits a test that changes the environment, and so cannot run beside others.
+func newCloudWith(t *testing.T, more string) *cloud {
 	bus, err := emulator.Start(t.Context(), sales, refunds)
 	folder := pipelinetest.Open(t, t.TempDir())
 	folder.Check(err)
 	t.Cleanup(func() { folder.Check(bus.Close()) })
 	c := &cloud{bus: bus, warehouse: bigquerytest.Start(t)}
-	folder.Write("millrace.yml", fmt.Sprintf("configuration: {%s: %q, %s: %q, pipelines.trigger.interval: 100ms}",
-		pubsub.EndpointSetting, bus.Config.Endpoint, bigquery.EndpointSetting, c.warehouse.URL))
+	folder.Write("millrace.yml", fmt.Sprintf("configuration: {%s: %q, %s: %q, pipelines.trigger.interval: 100ms}\n%s",
+		pubsub.EndpointSetting, bus.Config.Endpoint, bigquery.EndpointSetting, c.warehouse.URL, more))
 	c.Pipeline = pipelinetest.Open(t, folder.Settings.Dir)
 	c.jobs, err = service.OpenJobs(c.Settings.Dir, settings.Overrides{}, runtime.Resources{})
 	c.Check(err)
@@ -234,6 +239,24 @@ func TestAPreviewTakesNoMessageFromAJob(t *testing.T) {
 	c.Check(<-seen)
 	c.stop(c.jobs.Drain, "j", wait)
 	c.expect("SELECT sum(n) FROM t", fmt.Sprintf("{%d}", published))
+}
+
+func TestAJobSaysWhatItsBacklogIs(t *testing.T) {
+	c := newCloud(t)
+	topic := func() service.Backlog {
+		report, err := c.jobs.Show(t.Context(), "j")
+		c.Check(err)
+		return report.Topics[0]
+	}
+	wait := c.start(service.JobSpec{Name: "j", Table: "t", Query: "SELECT 1 / n AS q FROM pubsub.topic.p.sales"})
+	c.await("the job to catch up", func() bool { return topic().CaughtUp })
+	c.publish(sales, `{"n": 0}`)
+	if err := wait(); err == nil {
+		t.Fatal("the job divided by zero")
+	}
+	if got := topic(); got.Topic != sales.String() || got.Received != 1 || got.Waiting != nil || got.CaughtUp {
+		t.Errorf("the backlog of a failed job is %+v", got)
+	}
 }
 
 func TestAJobWritesKafka(t *testing.T) {

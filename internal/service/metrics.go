@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +16,7 @@ type metrics struct {
 	registry                                     *prometheus.Registry
 	updates, flows, flowSeconds, rows, verdicts  *prometheus.CounterVec
 	running, succeeded, ended, duration, invalid *prometheus.GaugeVec
+	received, waiting                            *prometheus.GaugeVec
 
 	mutex   sync.Mutex
 	cursors map[*Served]*logCursor
@@ -33,8 +35,8 @@ func newMetrics() *metrics {
 		m.registry.MustRegister(vector)
 		return vector
 	}
-	gauge := func(name, help string) *prometheus.GaugeVec {
-		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "millrace", Name: name, Help: help}, []string{"pipeline"})
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "millrace", Name: name, Help: help}, append([]string{"pipeline"}, labels...))
 		m.registry.MustRegister(vector)
 		return vector
 	}
@@ -48,6 +50,8 @@ func newMetrics() *metrics {
 	m.ended = gauge("last_update_timestamp_seconds", "When the last update to end did.")
 	m.duration = gauge("last_update_duration_seconds", "How long the last update to end took.")
 	m.invalid = gauge("pipeline_invalid", "Whether the pipeline cannot be read, or its last update could not begin.")
+	m.received = gauge("topic_received_messages", "Messages that have landed, and that the slowest of their readers has yet to read.", "topic")
+	m.waiting = gauge("topic_waiting_messages", "Offsets of a Kafka topic that were yet to be read when messages last landed.", "topic")
 	return m
 }
 
@@ -82,6 +86,7 @@ func (m *metrics) follow(s *Served) {
 		if err := now.History.Follow(&at.Cursor, func(e event.Event) { m.count(s.ID, e) }); err != nil {
 			return err
 		}
+		m.describeTopics(s.fleet.ctx, s.ID, now)
 		updates, err := now.History.Before(0, 2)
 		m.describe(s.ID, updates)
 		return err
@@ -97,6 +102,19 @@ func (m *metrics) describe(pipeline string, newestFirst []*Update) {
 			m.ended.WithLabelValues(pipeline).Set(float64(update.Last.Unix()))
 			m.duration.WithLabelValues(pipeline).Set(update.Last.Sub(update.Started).Seconds())
 			return
+		}
+	}
+}
+
+// describeTopics leaves out figures that cannot be read just now.
+func (m *metrics) describeTopics(ctx context.Context, pipeline string, now *Snapshot) {
+	for _, gauge := range []*prometheus.GaugeVec{m.received, m.waiting} {
+		gauge.DeletePartialMatch(prometheus.Labels{"pipeline": pipeline})
+	}
+	backlogs, _ := now.Backlogs(ctx)
+	for _, backlog := range backlogs {
+		if m.received.WithLabelValues(pipeline, backlog.Topic).Add(float64(backlog.Received)); backlog.Waiting != nil {
+			m.waiting.WithLabelValues(pipeline, backlog.Topic).Add(float64(*backlog.Waiting))
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (t *Table) Connect(ctx context.Context, feed message.Feed, start message.St
 		if err != nil {
 			return nil, err
 		}
-		if err := t.commit(ctx, delta.Commit{Metadata: &metadata}, catalog.Landing{Position: position}); err != nil {
+		if err := t.commit(ctx, delta.Commit{Metadata: &metadata}, catalog.Landing{Position: position, Topic: feed.String(), Behind: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -92,8 +92,8 @@ func (t *Table) Land(ctx context.Context, reader message.Reader, batch message.B
 		}
 		change.Add = []delta.NewFile{file}
 	}
-	if state := t.state; len(fresh) > 0 || !bytes.Equal(batch.Position, state.Position) {
-		state.Position = batch.Position
+	if state := t.state; len(fresh) > 0 || !bytes.Equal(batch.Position, state.Position) || state.Behind && !batch.Backlog {
+		state.Position, state.Behind, state.Waiting = batch.Position, batch.Backlog, batch.Waiting
 		if err := t.commit(ctx, change, state); err != nil {
 			return err
 		}

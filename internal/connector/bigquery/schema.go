@@ -118,7 +118,7 @@ func nameOf(t types.Type) string {
 }
 
 // exactConversions are the other types into which values of a type load unchanged.
-var exactConversions = map[string][]string{"INTEGER": {"NUMERIC", "BIGNUMERIC"}, "NUMERIC": {"BIGNUMERIC"}, "STRING": {"GEOGRAPHY"}}
+var exactConversions = map[string][]string{"INTEGER": {"NUMERIC", "BIGNUMERIC"}, "NUMERIC": {"BIGNUMERIC"}, "STRING": {"GEOGRAPHY", "TIME"}}
 
 // fit returns a table's fields once it takes ours. With grow it gains those that it lacks.
 func fit(table Name, theirs []*api.TableFieldSchema, ours types.Schema, grow bool) ([]*api.TableFieldSchema, error) {

@@ -190,14 +190,14 @@ func (f *Feed) Open(ctx context.Context, start message.Start) (message.Reader, e
 }
 
 func (f *Feed) open(ctx context.Context, start message.Start, stop offsets) (*reader, error) {
-	r := &reader{feed: f, warn: start.Warn, stop: stop, assigned: offsets{}, behind: offsets{}, heard: time.Now()}
+	r := &reader{feed: f, warn: start.Warn, stop: stop, assigned: offsets{}, behind: offsets{}, stalls: map[place]stall{}}
 	if err := json.Unmarshal(start.Position, &r.at); err != nil {
 		return nil, err
 	}
 	// Control records show how far a partition has been read where transactions leave gaps.
-	options := []kgo.Opt{kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(fetchWait)}
-	if f.committedOnly {
-		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	options := []kgo.Opt{
+		kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(fetchWait), kgo.FetchIsolationLevel(f.isolation()),
 	}
 	var err error
 	if r.client, err = f.dial(options...); err != nil {
@@ -208,6 +208,13 @@ func (f *Feed) open(ctx context.Context, start message.Start, stop offsets) (*re
 		return nil, err
 	}
 	return r, nil
+}
+
+func (f *Feed) isolation() kgo.IsolationLevel {
+	if f.committedOnly {
+		return kgo.ReadCommitted()
+	}
+	return kgo.ReadUncommitted()
 }
 
 // Fetch writes all the messages between the feed's bounds to a file, as message.NewWriter does.

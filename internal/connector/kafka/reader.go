@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,8 +22,6 @@ const (
 	surveyInterval = 2 * time.Second
 	// skew is how far a timely stamp may be from the moment at which its message arrives.
 	skew = 10 * time.Second
-	// longestSilence is how long offsets that the brokers list, but send nothing for, are waited for. Compaction leaves such.
-	longestSilence = 30 * time.Second
 )
 
 type reader struct {
@@ -34,11 +34,14 @@ type reader struct {
 	assigned offsets
 	// behind has, for each partition, the end that its last fetch told of.
 	behind offsets
+	stalls map[place]stall
 
 	// goal is a survey whose ends are yet to be reached, and complete the time of the last whose ends were.
-	goal            *survey
-	complete        time.Time
-	surveyed, heard time.Time
+	goal     *survey
+	complete time.Time
+	// ends are those of the last survey.
+	ends     offsets
+	surveyed time.Time
 
 	messages []message.Message
 	size     int
@@ -54,7 +57,7 @@ func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time
 				return batch, err
 			}
 		}
-		if r.goal != nil && (r.passed(r.goal.end) || time.Since(r.heard) > longestSilence) {
+		if r.goal != nil && r.unread(r.goal.end) == 0 {
 			r.complete, r.goal, r.behind = r.goal.at, nil, offsets{}
 		}
 		if batch.Complete = r.complete; r.size >= message.BatchBytes || time.Now().After(end) || batch.Reaches(until) {
@@ -64,8 +67,9 @@ func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time
 			return batch, explain(ctx, err, "read "+r.feed.String())
 		}
 	}
-	batch.Messages = r.messages
-	batch.Backlog = !batch.Reaches(until) && (r.complete.IsZero() || !r.passed(r.behind))
+	behind := r.unread(r.behind)
+	batch.Messages, batch.Waiting = r.messages, new(max(behind, r.unread(r.ends)))
+	batch.Backlog = !batch.Reaches(until) && (r.complete.IsZero() || behind > 0)
 	if r.at.Timely && !r.complete.IsZero() {
 		batch.Frontier = r.complete.Add(-skew)
 	}
@@ -74,19 +78,17 @@ func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time
 	return batch, err
 }
 
-// passed reports whether all that is wanted before some offsets has been read.
-func (r *reader) passed(ends offsets) bool {
+// unread counts the offsets before some ends that are wanted and yet to be read. Not each of them need hold a message.
+func (r *reader) unread(ends offsets) (count int64) {
 	for topic, partitions := range ends {
 		for partition, end := range partitions {
 			if r.stop != nil {
 				end = min(end, r.stop[topic][partition])
 			}
-			if r.at.Next[topic][partition] < end {
-				return false
-			}
+			count += max(end-r.reached(place{topic, partition}), 0)
 		}
 	}
-	return true
+	return count
 }
 
 // look surveys the topics, and starts to read the partitions that are new to the reader.
@@ -119,10 +121,14 @@ func (r *reader) look(ctx context.Context) error {
 	if len(added) > 0 {
 		r.client.AddConsumePartitions(added)
 	}
-	if r.surveyed = time.Now(); r.goal == nil {
-		r.goal, r.heard = s, time.Now()
+	if r.goal == nil {
+		r.goal = s
 	}
-	return nil
+	// A topic that matched the pattern may have been deleted.
+	maps.DeleteFunc(r.goal.end, func(topic string, _ map[int32]int64) bool { return s.end[topic] == nil })
+	err = r.passGaps(ctx, s)
+	r.ends, r.surveyed = s.end, time.Now()
+	return err
 }
 
 func (r *reader) checkTopic(topic, id string) error {
@@ -157,9 +163,9 @@ func (r *reader) resume(topic string, partition int32, first, end int64) (int64,
 
 func (r *reader) lost(format string, args ...any) error {
 	if r.feed.failOnDataLoss {
-		return diag.Errorf(diag.Span{}, message.Lost, format, args...).WithHint("to go on from the oldest message that is left, set failOnDataLoss => false")
+		return diag.Errorf(diag.Span{}, message.Lost, format, args...).WithHint("to go on with the messages that are left, set failOnDataLoss => false")
 	}
-	r.warn(fmt.Sprintf(format, args...) + "; going on from the oldest message that is left")
+	r.warn(fmt.Sprintf(format, args...) + "; going on with the messages that are left")
 	return nil
 }
 
@@ -168,6 +174,11 @@ func (r *reader) poll(ctx context.Context, wait time.Duration) error {
 	defer cancel()
 	fetches := r.client.PollFetches(waiting)
 	for _, fault := range fetches.Errors() {
+		if loss, truncated := errors.AsType[*kgo.ErrDataLoss](fault.Err); truncated {
+			// Where the partition has grown again, a new reader would see nothing wrong.
+			const replaced = "partition %d of `%s` was cut back below offset %d, which had been read"
+			return cmp.Or(r.lost(replaced, loss.Partition, loss.Topic, loss.ConsumedTo), fault.Err)
+		}
 		if waiting.Err() == nil || !errors.Is(fault.Err, waiting.Err()) {
 			return fault.Err
 		}
@@ -195,7 +206,7 @@ func (r *reader) take(fetched kgo.FetchTopicPartition) {
 		}
 		r.messages, r.size, newest = append(r.messages, m), r.size+m.Size(), record
 	}
-	if r.heard = time.Now(); newest != nil {
+	if newest != nil {
 		// A time that the broker stamped is always the present. A producer's may be anything, as in a replay.
 		r.at.Timely = newest.Attrs.TimestampType() == 1 || time.Since(newest.Timestamp).Abs() < skew
 	}

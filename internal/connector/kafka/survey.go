@@ -21,10 +21,12 @@ type survey struct {
 	ids map[string]string
 	// first is each partition's oldest offset, and end the one after its newest.
 	first, end offsets
+	// leaders has the broker of each partition.
+	leaders offsets
 }
 
 func (f *Feed) survey(ctx context.Context, client *kgo.Client) (*survey, error) {
-	s, partitions := &survey{at: time.Now(), ids: map[string]string{}}, offsets{}
+	s := &survey{at: time.Now(), ids: map[string]string{}, leaders: offsets{}}
 	topics, err := describe(ctx, client, f.topics)
 	if err != nil {
 		return nil, explain(ctx, err, "read "+f.String())
@@ -42,17 +44,17 @@ func (f *Feed) survey(ctx context.Context, client *kgo.Client) (*survey, error) 
 		}
 		for _, partition := range topic.Partitions {
 			if f.assigned == nil || slices.Contains(f.assigned[name], partition.Partition) {
-				partitions.set(name, partition.Partition, 0)
+				s.leaders.set(name, partition.Partition, int64(partition.Leader))
 			}
 		}
 		for _, partition := range f.assigned[name] {
-			if _, ok := partitions[name][partition]; !ok {
+			if _, ok := s.leaders[name][partition]; !ok {
 				return nil, diag.Errorf(diag.Span{}, message.NotFound, "the topic `%s` has no partition %d", name, partition)
 			}
 		}
 	}
-	if s.first, err = f.listOffsets(ctx, client, partitions, earliest); err == nil {
-		s.end, err = f.listOffsets(ctx, client, partitions, latest)
+	if s.first, err = f.listOffsets(ctx, client, s.leaders, earliest); err == nil {
+		s.end, err = f.listOffsets(ctx, client, s.leaders, latest)
 	}
 	return s, err
 }
@@ -80,6 +82,14 @@ func topicError(topic kmsg.MetadataResponseTopic) error {
 	return err
 }
 
+// isolationCode is the isolation level as requests have it.
+func (f *Feed) isolationCode() int8 {
+	if f.committedOnly {
+		return 1
+	}
+	return 0
+}
+
 // listOffsets returns each partition's first offset at or after a time, or -1 if it has none.
 func (f *Feed) listOffsets(ctx context.Context, client *kgo.Client, partitions offsets, millis int64) (offsets, error) {
 	found := offsets{}
@@ -87,9 +97,7 @@ func (f *Feed) listOffsets(ctx context.Context, client *kgo.Client, partitions o
 		return found, nil
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
-	if f.committedOnly {
-		request.IsolationLevel = 1
-	}
+	request.IsolationLevel = f.isolationCode()
 	for name, numbers := range partitions {
 		topic := kmsg.ListOffsetsRequestTopic{Topic: name}
 		for number := range numbers {

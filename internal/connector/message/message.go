@@ -120,6 +120,8 @@ type Batch struct {
 	Complete, Frontier time.Time
 	// Backlog says that the reader is behind.
 	Backlog bool
+	// Waiting is the most messages that the bus was last known to have beyond these, or nil if it does not tell.
+	Waiting *int64
 }
 
 // Reaches reports whether all that the bus had at a moment has been read. No batch reaches the zero time.

@@ -42,7 +42,11 @@ type position struct {
 	// Own says that the feed chose the name, and Seen that the subscription has existed.
 	Own  bool `json:"own,omitzero"`
 	Seen bool `json:"seen,omitzero"`
+	// Through is a time before which all was read, cut to a throughStep so that an idle topic seldom changes it.
+	Through time.Time `json:"through,omitzero"`
 }
+
+const throughStep = time.Hour
 
 func (f *Feed) String() string { return f.Topic.String() }
 
@@ -79,8 +83,7 @@ func (f *Feed) Open(ctx context.Context, start message.Start) (message.Reader, e
 		deadline = 0
 	}
 	at.Seen = true
-	stored, _ := json.Marshal(at) // It holds only strings and booleans.
-	return newReader(ctx, client, at.Subscription, stored, f.Config, deadline), nil
+	return newReader(ctx, client, at, f.Config, deadline), nil
 }
 
 // prepare makes or checks the subscription. It returns how long that may withhold messages which another reader took.
@@ -104,7 +107,26 @@ func (f *Feed) prepare(ctx context.Context, client *Client, at position, warn fu
 		return 0, diag.Errorf(diag.Span{}, message.Invalid, "%s is a subscription to %s, and not to %s", name, found.GetTopic(), f.Topic.topic()).
 			WithHint("name another subscription; if the topic was deleted and made again, delete this one")
 	}
-	return cmp.Or(time.Duration(found.GetAckDeadlineSeconds())*time.Second, ackDeadline), nil
+	kept := max(found.GetMessageRetentionDuration().AsDuration(), found.GetTopicMessageRetentionDuration().AsDuration())
+	if kept > 0 && !at.Through.IsZero() && time.Since(at.Through) > kept+throughStep {
+		warn(fmt.Sprintf("%s was last read to its end at about %s UTC, and Pub/Sub has since deleted any message published before %s UTC",
+			name, at.Through.Format(time.DateTime), time.Now().Add(-kept).UTC().Format(time.DateTime)))
+	}
+	return redeliveryDelay(found), nil
+}
+
+// redeliveryDelay is how long a message that was never acknowledged takes to come a second time.
+func redeliveryDelay(subscription *pubsubpb.Subscription) time.Duration {
+	const defaultBackoff = 10 * time.Second
+	delay := cmp.Or(time.Duration(subscription.GetAckDeadlineSeconds())*time.Second, ackDeadline)
+	switch policy := subscription.GetRetryPolicy(); {
+	case policy == nil:
+		return delay
+	case policy.GetMinimumBackoff() == nil:
+		return delay + defaultBackoff
+	default:
+		return delay + policy.GetMinimumBackoff().AsDuration()
+	}
 }
 
 func (c *Client) describe(ctx context.Context, subscription Name) (*pubsubpb.Subscription, error) {

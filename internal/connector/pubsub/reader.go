@@ -36,7 +36,7 @@ var noRetry = gax.WithRetry(func() gax.Retryer { return nil })
 type reader struct {
 	client       *Client
 	subscription Name
-	position     json.RawMessage
+	at           position
 	// polls is set for an emulator, which is asked to answer at once. Google's gives
 	// messages to calls that were ended, and its Go fake looks only twice a second.
 	polls bool
@@ -70,9 +70,9 @@ type wait struct {
 	oldest time.Time
 }
 
-func newReader(ctx context.Context, client *Client, subscription Name, position json.RawMessage, config Config, withheld time.Duration) *reader {
+func newReader(ctx context.Context, client *Client, at position, config Config, withheld time.Duration) *reader {
 	r := &reader{
-		client: client, subscription: subscription, position: position, answers: make(chan answer, callsAtOnce),
+		client: client, subscription: at.Subscription, at: at, answers: make(chan answer, callsAtOnce),
 		answered: time.Now(), polls: config.emulator() != "", settle: config.settle(), withheld: time.Now().Add(withheld),
 	}
 	r.pulling, r.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -90,13 +90,18 @@ func (r *reader) Read(ctx context.Context, gather time.Duration, until time.Time
 		for i := before; i < len(r.messages); i++ {
 			size += r.messages[i].Size()
 		}
-		batch := message.Batch{Messages: r.messages, Position: r.position}
+		batch := message.Batch{Messages: r.messages}
 		if len(r.answers) == 0 {
 			batch.Frontier = r.frontier()
 		}
 		batch.Complete, batch.Backlog = batch.Frontier, time.Since(r.frontier()) > r.settle+longestLag
 		if size >= message.BatchBytes || time.Now().After(end) || batch.Reaches(until) {
-			return batch, nil
+			if through := batch.Frontier.Truncate(throughStep).UTC(); through.After(r.at.Through) {
+				r.at.Through = through
+			}
+			var err error
+			batch.Position, err = json.Marshal(r.at)
+			return batch, err
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package pubsub
 
 import (
-	"encoding/json"
 	"sync"
 	"testing"
 	"time"
@@ -27,7 +26,7 @@ func TestFrontierWithCallsThatWait(t *testing.T) {
 		check(err)
 		check(client.CreateTopic(ctx, topic))
 		check(client.Subscribe(ctx, subscription, topic, false))
-		r := newReader(ctx, client, subscription, json.RawMessage("{}"), config, withheld)
+		r := newReader(ctx, client, position{Subscription: subscription}, config, withheld)
 		r.polls = false
 		return r
 	}

@@ -2,6 +2,7 @@
 package kafkatest
 
 import (
+	"hash/crc32"
 	"testing"
 	"time"
 
@@ -59,6 +60,26 @@ func (b *Broker) Produce(topic string, partition int32, values ...string) {
 func (b *Broker) Send(records ...*kgo.Record) {
 	b.t.Helper()
 	b.check(b.Client.ProduceSync(b.t.Context(), records...).FirstErr())
+}
+
+// Hollow answers each fetch from an offset as a broker does once compaction has removed the record there: with a batch of none.
+func (b *Broker) Hollow(offset int64) {
+	const lengthEnd, checksumEnd = 12, 21
+	batch := kmsg.RecordBatch{FirstOffset: offset, Magic: 2, ProducerID: -1}
+	raw := batch.AppendTo(nil)
+	batch.Length, batch.CRC = int32(len(raw)-lengthEnd), int32(crc32.Checksum(raw[checksumEnd:], crc32.MakeTable(crc32.Castagnoli)))
+	b.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		b.KeepControl()
+		topics := request.(*kmsg.FetchRequest).Topics
+		if len(topics) == 0 || topics[0].Partitions[0].FetchOffset != offset {
+			return nil, nil, false
+		}
+		partition := kmsg.NewFetchResponseTopicPartition()
+		partition.HighWatermark, partition.LastStableOffset, partition.RecordBatches = offset+1, offset+1, batch.AppendTo(nil)
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: topics[0].Topic, TopicID: topics[0].TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
+		return response, nil, true
+	})
 }
 
 // Do makes a request.

@@ -1,0 +1,41 @@
+package kafka_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/millrace-data/millrace/internal/connector/kafka"
+	"github.com/millrace-data/millrace/internal/connector/kafka/kafkatest"
+	"github.com/millrace-data/millrace/internal/connector/message"
+	"github.com/millrace-data/millrace/internal/sql/ast"
+)
+
+func TestABatchSaysHowManyMessagesWait(t *testing.T) {
+	check := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ctx, broker := t.Context(), kafkatest.Start(t, kfake.SeedTopics(2, "orders"))
+	broker.Produce("orders", 0, "a", "b")
+	broker.Produce("orders", 1, "c")
+	feed, err := kafka.NewFeed(&message.Options{Given: []ast.Property{
+		{Key: "bootstrapServers", Value: broker.Address}, {Key: "subscribe", Value: "orders"}, {Key: "startingOffsets", Value: "earliest"},
+	}}, true)
+	check(err)
+	position, err := feed.Begin(ctx)
+	check(err)
+	reader, err := feed.Open(ctx, message.Start{Position: position})
+	check(err)
+	defer reader.Close()
+	// The first batch is given no time to gather anything.
+	for read, gather := 0, -time.Second; read < 3; gather = 10 * time.Millisecond {
+		batch, err := reader.Read(ctx, gather, time.Time{})
+		check(err)
+		if read += len(batch.Messages); *batch.Waiting != int64(3-read) {
+			t.Fatalf("after %d of 3 messages, %d are said to wait", read, *batch.Waiting)
+		}
+	}
+}
