@@ -37,7 +37,7 @@ func mathematics() []function.Entry {
 		entry("exp", "x", floating(on(finite("exp($1)"), float))),
 		entry("ln", "x", floating(on(finite(logarithm("ln", "$1")), float))),
 		entry("log10", "x", floating(on(finite(logarithm("log10", "$1")), float))),
-		entry("sqrt", "x", floating(on(finite(within("$1 >= 0", "sqrt($1)")), float))),
+		entry("sqrt", "x", floating(on(template(float, unless("$1 < 0", "`sqrt` has no result for %s", "sqrt($1)", "$1")), float))),
 		entry("rand", "", overloads(on(spark("rand")))),
 	}
 	for name, domain := range map[string]string{

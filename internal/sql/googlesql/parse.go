@@ -27,6 +27,11 @@ var fieldSyntax = map[string]string{
 	"%E4S": `\d\d?(?:\.\d{1,4})?`, "%E5S": `\d\d?(?:\.\d{1,5})?`, "%E6S": `\d\d?(?:\.\d{1,6})?`, "%E9S": `\d\d?(?:\.\d{1,9})?`,
 }
 
+// fieldLimits hold even for an element that a later one overrides.
+var fieldLimits = map[byte][2]int{
+	'm': {1, 12}, 'd': {1, 31}, 'e': {1, 31}, 'H': {0, 23}, 'k': {0, 23}, 'I': {1, 12}, 'l': {1, 12}, 'M': {0, 59}, 'S': {0, 60},
+}
+
 func parseIn(t types.Type, zone *time.Location) binding {
 	return func(c *function.Call) (plan.Expr, error) {
 		elements, err := patternOf(c, t, func(element string) bool { return fieldSyntax[element] != "" })
@@ -39,7 +44,7 @@ func parseIn(t types.Type, zone *time.Location) binding {
 			if element == "%Y" && (i+1 == len(elements) || elements[i+1][0] != '%') {
 				syntax = `\d{1,5}` // Some zones are in the year 10000 before UTC is.
 			} else if strings.TrimSpace(element) == "" {
-				syntax = `\s*`
+				syntax = `[\s\v]*`
 			} else if syntax == "" {
 				syntax = regexp.QuoteMeta(element)
 			}
@@ -91,6 +96,9 @@ func (r *reading) read(text string, elements []string, readers []*regexp.Regexp,
 func (r *reading) set(letter byte, text string) (ok bool) {
 	whole, fraction, _ := strings.Cut(text, ".")
 	n := digitsValue(whole)
+	if limits, bounded := fieldLimits[letter]; bounded && (n < limits[0] || n > limits[1]) {
+		return false
+	}
 	switch letter {
 	case 'Y':
 		r.year = n
@@ -106,7 +114,6 @@ func (r *reading) set(letter byte, text string) (ok bool) {
 		r.hour, r.twelveHour = n, false
 	case 'I', 'l':
 		r.hour, r.twelveHour = n%12, true
-		return n >= 1 && n <= 12
 	case 'p', 'P':
 		r.afternoon = strings.EqualFold(text, "pm")
 	case 'M':
