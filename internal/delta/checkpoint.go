@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"path"
 	"slices"
@@ -80,13 +81,13 @@ func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, 
 
 // writeCheckpoint writes the snapshot with these tombstones, and then points _last_checkpoint at it.
 func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) error {
-	actions := s.checkpointActions(tombstones)
+	actions := s.checkpointActions()
 	var data bytes.Buffer
-	if err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(sealPrefix+blankSeal, "")); err != nil {
+	if err := encodeCheckpoint(&data, actions, tombstones); err != nil {
 		return err
 	}
 	seal(data.Bytes())
-	hint, err := json.Marshal(checkpointHint{Version: s.Version, Size: len(actions)})
+	hint, err := json.Marshal(checkpointHint{Version: s.Version, Size: len(actions) + len(tombstones)})
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,29 @@ func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) 
 	return nil
 }
 
-func (s *Snapshot) checkpointActions(tombstones []tombstone) []action {
+// encodeCheckpoint makes actions of few tombstones at a time. A continuous update leaves tens of thousands, and an action is many times their size.
+func encodeCheckpoint(file io.Writer, actions []action, tombstones []tombstone) error {
+	const atOnce = 256
+	writer := parquet.NewGenericWriter[action](file, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(sealPrefix+blankSeal, ""))
+	if _, err := writer.Write(actions); err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(tombstones, atOnce) {
+		removes := make([]action, len(chunk))
+		for i, t := range chunk {
+			removes[i].Remove = &removeAction{
+				Path: encodePath(t.path), DeletionTimestamp: t.millis, Size: t.size,
+				Tags: map[string]string{removedInTag: strconv.FormatInt(t.version, 10)},
+			}
+		}
+		if _, err := writer.Write(removes); err != nil {
+			return err
+		}
+	}
+	return writer.Close()
+}
+
+func (s *Snapshot) checkpointActions() []action {
 	actions := []action{{Protocol: s.protocol}, {Metadata: s.metadata}}
 	for _, id := range slices.Sorted(maps.Keys(s.transactions)) {
 		actions = append(actions, action{Txn: s.transactions[id]})
@@ -114,12 +137,6 @@ func (s *Snapshot) checkpointActions(tombstones []tombstone) []action {
 		add := *f.action
 		add.DataChange = false
 		actions = append(actions, action{Add: &add})
-	}
-	for _, t := range tombstones {
-		actions = append(actions, action{Remove: &removeAction{
-			Path: encodePath(t.path), DeletionTimestamp: t.millis, Size: t.size,
-			Tags: map[string]string{removedInTag: strconv.FormatInt(t.version, 10)},
-		}})
 	}
 	return actions
 }
