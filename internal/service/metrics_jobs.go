@@ -33,7 +33,7 @@ func newJobMetrics(fleet *Fleet) *jobMetrics {
 		fleet:     fleet,
 		state:     describe("state", "Whether the job is in this state.", "state"),
 		rows:      describe("rows_total", "Rows in the job's last run, by what became of them.", "outcome"),
-		backlog:   describe("backlog_messages", "Messages that a running job has yet to process."),
+		backlog:   describe("backlog_messages", "Messages that a running job has received and not yet processed."),
 		watermark: describe("watermark_timestamp_seconds", "How far a running job has come in event time."),
 	}
 }
@@ -78,8 +78,8 @@ func (m *jobMetrics) collectJob(ctx context.Context, jobs *Jobs, job *Job, histo
 		report(m.state, prometheus.GaugeValue, flag(job.State == state), string(state))
 	}
 	if job.State == Running && job.Streaming {
-		if activity, err := jobs.Activity(ctx, job); err == nil {
-			report(m.backlog, prometheus.GaugeValue, float64(activity.Backlog))
+		if shown := (&JobReport{Job: job}); jobs.addBacklog(ctx, shown) == nil {
+			report(m.backlog, prometheus.GaugeValue, float64(shown.Backlog))
 		}
 	}
 	result, err := pipelines.TypedName(jobs.settings, job.Result)
