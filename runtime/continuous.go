@@ -20,12 +20,16 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine/duckdb"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/input"
 )
 
 // upkeepInterval is how often a continuous update tells other pipelines how far it has read, and learns the same of them.
 const upkeepInterval = time.Minute
+
+// trimInterval is how often it returns the memory that the engine has freed.
+const trimInterval = 10 * time.Second
 
 // Continuous runs one update that keeps the tables up to date until ctx ends or it is stopped, which is no error.
 // It also ends, after one last turn for each table, when Request.Drain is closed or a flow fails for good.
@@ -100,8 +104,9 @@ func (u *update) goLive(ctx context.Context) (stop func()) {
 // attend does what belongs to no one table, until the update winds down.
 func (u *update) attend(ctx context.Context) {
 	defer u.live.windDown()
-	ticker := time.NewTicker(upkeepInterval)
+	ticker, trimmer := time.NewTicker(upkeepInterval), time.NewTicker(trimInterval)
 	defer ticker.Stop()
+	defer trimmer.Stop()
 	for wake := u.request.Wake; ; {
 		select {
 		case <-ctx.Done():
@@ -115,6 +120,8 @@ func (u *update) attend(ctx context.Context) {
 			for _, follower := range u.live.followers {
 				follower.alarm.ring()
 			}
+		case <-trimmer.C:
+			duckdb.ReturnMemory()
 		case <-ticker.C:
 			if err := u.upkeep(ctx); err != nil && ctx.Err() == nil {
 				u.events.warn("could not clean up: %s", diag.From(err)[0].Message)

@@ -13,9 +13,19 @@ static void keep_freed_memory(void) {
 	mallopt(M_TOP_PAD, 16 << 20);
 #endif
 }
+
+static void return_freed_memory(void) {
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+}
 */
 import "C"
 
 // tuneAllocator has glibc keep some freed memory. DuckDB frees and allocates buffers
 // for each row group, and by default their pages are returned and faulted in again each time.
 func tuneAllocator() { C.keep_freed_memory() }
+
+// ReturnMemory gives freed memory back to the system. glibc keeps some for each thread that has
+// run a statement, so a process that lasts would otherwise creep up to the sum of their peaks.
+func ReturnMemory() { C.return_freed_memory() }
