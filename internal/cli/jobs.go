@@ -141,7 +141,7 @@ func backlogLines(topics []service.Backlog) (lines []string) {
 		if topic.CaughtUp {
 			left = "caught up with the topic"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s received and not yet processed; %s", topic.Topic, event.Plural(topic.Received, "message"), left))
+		lines = append(lines, fmt.Sprintf("%s: %s received and not yet processed; %s", topic.Topic, diag.Plural(topic.Received, "message"), left))
 	}
 	return lines
 }
