@@ -16,7 +16,9 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-var screenshots = flag.String("screenshots", "", "save a picture of each view, light and dark, in this `folder`")
+var screenshots = flag.String("screenshots", "", "save a picture of each view, light and dark, wide and narrow, in this `folder`")
+
+const laptopWidth, phoneWidth, height = 1360, 400, 820
 
 // startChromium returns a browser that can reach nothing but loopback.
 func startChromium(t *testing.T) context.Context {
@@ -33,7 +35,7 @@ func startChromium(t *testing.T) context.Context {
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1360, 820)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(laptopWidth, height)); err != nil {
 		t.Fatal(err)
 	}
 	return ctx
@@ -84,7 +86,7 @@ func (t *tab) see(selector, text string) (middle []float64) {
 	arguments, _ := json.Marshal([]string{selector, text})
 	t.eventually(fmt.Sprintf("%s shows %q", selector, text), func() bool {
 		middle = evaluate[[]float64](t, `(([selector, text]) => {
-			const found = [...document.querySelectorAll(selector)].find((e) => e.textContent.includes(text) && !e.disabled);
+			const found = [...document.querySelectorAll(selector)].find((e) => e.textContent.includes(text) && !e.disabled && e.ariaDisabled !== "true");
 			found?.scrollIntoView({ block: "nearest", inline: "nearest" });
 			const box = found?.getBoundingClientRect();
 			return box?.width ? [box.x + box.width / 2, box.y + box.height / 2] : [];
@@ -114,11 +116,26 @@ func (t *tab) fill(selector, text string) {
 	t.check(err)
 }
 
+// keys presses each in turn, and waits until the focus is on an element that has some text.
+func (t *tab) keys(keys, focused string) {
+	t.Helper()
+	t.do(chromedp.KeyEvent(keys))
+	t.see(":focus", focused)
+}
+
+// picture saves the view as it is on a laptop and on a phone.
 func (t *tab) picture(name string) {
 	t.Helper()
-	if *screenshots == "" {
-		return
+	if *screenshots != "" {
+		t.capture(name)
+		t.do(chromedp.EmulateViewport(phoneWidth, height))
+		t.capture(name + "-narrow")
+		t.do(chromedp.EmulateViewport(laptopWidth, height))
 	}
+}
+
+func (t *tab) capture(name string) {
+	t.Helper()
 	for _, theme := range []string{"dark", "light"} {
 		evaluate[string](t, `document.documentElement.dataset.theme = "`+theme+`"`)
 		image, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())

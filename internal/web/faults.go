@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/service"
+	"github.com/millrace-data/millrace/internal/sql/syntax"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
 	"github.com/millrace-data/millrace/runtime"
@@ -79,14 +80,19 @@ func faultsOf(err error, config *settings.Settings) (faults []fault) {
 	}
 	for _, d := range diag.From(err) {
 		d = withoutSecretLine(d)
+		if d.Code == syntax.UnsetParameter && isInQuery(d) {
+			d = new(*d).WithHint("give it a value under Parameters; secrets and the environment are out of reach here")
+		}
 		f := fault{Code: d.Code, Message: redact(d.Message), Hint: redact(d.Hint), Rendered: redact(d.Render())}
-		if source := d.Span.Source; source != nil && source.Name == "query" {
+		if source := d.Span.Source; isInQuery(d) {
 			f.Range = []int{utf16Length(source.Text[:d.Span.Start]), utf16Length(source.Text[:d.Span.End])}
 		}
 		faults = append(faults, f)
 	}
 	return faults
 }
+
+func isInQuery(d *diag.Diagnostic) bool { return d.Span.Source != nil && d.Span.Source.Name == "query" }
 
 func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 

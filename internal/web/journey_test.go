@@ -18,7 +18,8 @@ func TestInChromium(t *testing.T) {
 	browser := startChromium(t)
 	t.Run("baby names", func(t *testing.T) { babyNames(browser, t) })
 	t.Run("streaming job", func(t *testing.T) { streamingJob(browser, t) })
-	t.Run("editor and settings", func(t *testing.T) { editorAndSettings(browser, t) })
+	t.Run("editor", func(t *testing.T) { editor(browser, t) })
+	t.Run("settings", func(t *testing.T) { settingsForm(browser, t) })
 	t.Run("500 datasets", func(t *testing.T) { manyDatasets(browser, t) })
 }
 
@@ -62,7 +63,7 @@ func babyNames(browser context.Context, t *testing.T) {
 	page.see(".toolbar", "CompletedUpdate 3")
 	page.click(".node", "2 violations")
 	page.click(".tabs button", "Quarantine")
-	page.see(".grid tr", "NOBODY-7[valid_count]")
+	page.see(".grid tr", "[valid_count]2021NOBODY-7")
 	page.picture("quarantine")
 	for tab, text := range map[string]string{"Quality": "1 failed", "Lineage": "baby_names_raw", "SQL": "DROP ROW", "Preview": "73 rows", "Overview": "Year_Of_Birth"} {
 		page.click(".tabs button", tab)
@@ -122,7 +123,7 @@ func streamingJob(browser context.Context, t *testing.T) {
 	page.see(".cm-content", "TUMBLE")
 }
 
-func editorAndSettings(browser context.Context, t *testing.T) {
+func editor(browser context.Context, t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
 	page := serve(t, web.Options{}, shop, sample(t, "retail"), map[string]string{
 		"shop/in/2.csv": "id,product,quantity\n4," + markup + ",1\n",
@@ -174,17 +175,44 @@ func editorAndSettings(browser context.Context, t *testing.T) {
 		t.Error("text became markup")
 	}
 
+	page.fill(".cm-content", "SELECT 1")
+	page.press("Recent")
+	page.click(".recent button", ":least")
+	page.see(".cm-content", "ORDER BY units DESC")
+}
+
+func settingsForm(browser context.Context, t *testing.T) {
+	const written = "# Ours.\nname: shop\nphoton: true\n\nconfiguration:\n  db.password: hush # Rotated in May.\n"
+	page := serve(t, web.Options{}, shop, map[string]string{"shop/millrace.yml": written}).open(browser)
+	page.press("New pipeline")
+	page.fill("input:focus", "My reports")
+	page.picture("new")
+	page.do(chromedp.KeyEvent(kb.Enter))
+	page.see(".crumb", "My reports")
+	page.see(".node", "example")
+
+	page.do(chromedp.KeyEvent("0"))
+	page.press("shop")
 	page.press("Settings")
-	page.fill(`[placeholder^="30 6"]`, "0 3 1 1 *")
-	page.press("Add notification")
-	page.see("button", "Add notification")
+	page.see("form", "kept as they are: photon")
+	page.fill(`[placeholder="none"]`, "0 3 1 13 *")
+	page.press("Save")
+	page.see("footer", "is not a schedule")
 	page.picture("settings")
+
+	// An edit that is not saved outlasts a visit to another view.
+	page.press("Graph")
+	page.see(".node", "totals")
+	page.press("Settings")
 	page.press("JSON")
-	page.see(".cm-content", `"cron": "0 3 1 1 *"`)
+	page.see(".cm-content", `"schedule": "0 3 1 13 *"`)
+	page.fill(".cm-content", `{"name": "shop", "photon": true, "schedule": "0 3 1 1 *", "configuration": {"db.password": "<hidden 1>", "version": 1.10}}`)
 	page.picture("settings-json")
 	page.press("Save")
 	page.see("footer", "Saved")
-	answer{TB: t, body: page.read("shop/millrace.yml")}.is(0, "cron: 0 3 1 1 *")
+	if got, want := page.read("shop/millrace.yml"), written+"  version: \"1.10\"\nschedule: 0 3 1 1 *\n"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }
 
 func manyDatasets(browser context.Context, t *testing.T) {
@@ -199,19 +227,23 @@ func manyDatasets(browser context.Context, t *testing.T) {
 	page := serve(t, web.Options{}, shop, map[string]string{"shop/p.sql": sql.String()}).open(browser)
 	page.press("shop")
 	page.see(".bar", "500 datasets")
+	page.see(".map", "Layer 10 · 50 datasets")
 	page.picture("many")
-	page.do(chromedp.KeyEvent("/"))
-	page.fill("input:focus", "table_499")
+
+	// From here on there is no mouse.
+	page.keys("/"+kb.Backspace+"table_499", "") // This client types a key even if the page has taken it.
 	page.see(".bar", "1 of 500")
 	if got := evaluate[int](page, `document.querySelectorAll(".node").length`); got != 19 {
 		t.Errorf("the filter leaves %d datasets, and not the one with its 18 ancestors", got)
 	}
-	page.click(".node", "table_499")
-	page.do(chromedp.KeyEvent(kb.ArrowLeft + kb.Enter))
+	page.keys(kb.Enter, "table_499")
+	page.keys(kb.ArrowLeft, "table_449")
+	page.do(chromedp.KeyEvent(kb.Enter))
 	page.see(".dataset h2", "table_449")
 	page.picture("many-filtered")
-	page.fill("input[type=search]", "table_4")
-	page.press("List")
-	page.see("td", "table_40")
-	page.picture("list")
+	page.keys("?", "Close")
+	page.picture("keys")
+	page.keys(kb.Escape, "table_449")
+	page.do(chromedp.KeyEvent("2"))
+	page.see(".cm-content:focus", "")
 }

@@ -15,8 +15,10 @@ export function faultsOf(error: unknown): Fault[] {
 
 export async function send(method: string, url: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
   const response = await fetch(url, { method, signal, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
-  if (!response.ok) throw new Problem((await response.json()).faults);
-  return response;
+  if (response.ok) return response;
+  // A proxy may answer in the server's place.
+  if (response.headers.get("Content-Type") !== "application/json") throw new Error(`The server answered ${response.status} ${response.statusText}.`);
+  throw new Problem((await response.json()).faults);
 }
 
 export async function request<T>(method: string, url: string, body?: unknown, signal?: AbortSignal): Promise<T> {
@@ -40,7 +42,7 @@ export interface Loaded<T> {
 
 /**
  * useLoad fetches an address, and again whenever version changes. Meanwhile the last answer stays, so nothing flickers.
- * One request runs at a time, so a stream of changes can neither pile requests up nor starve them.
+ * One request runs at a time, with a rest between, so a stream of changes can neither pile requests up nor starve them.
  */
 export function useLoad<T>(url: string | undefined, version?: unknown, body?: unknown): Loaded<T> {
   const key = url + JSON.stringify(body ?? "");
@@ -54,11 +56,13 @@ export function useLoad<T>(url: string | undefined, version?: unknown, body?: un
       again = true;
       while (url && again && !busy && !abort.signal.aborted) {
         [busy, again] = [true, false];
+        const began = performance.now();
         const loaded = await request<T>(body ? "POST" : "GET", url, body, abort.signal).then(
           (data) => ({ data }),
           (error) => ({ faults: faultsOf(error) }),
         );
         if (!abort.signal.aborted) setState({ ...loaded, key });
+        if (again) await new Promise((resume) => setTimeout(resume, Math.min(2000, 2 * (performance.now() - began))));
         busy = false;
       }
     };
@@ -91,6 +95,12 @@ export function useSettled<T>(value: T, milliseconds: number): T {
     return () => clearTimeout(timer);
   }, [value]);
   return settled;
+}
+
+/** useRemembered is a choice that the browser keeps. */
+export function useRemembered(key: string, initial: string): [string, (value: string) => void] {
+  const [value, setValue] = useState(localStorage.getItem(key) ?? initial);
+  return [value, (chosen) => (localStorage.setItem(key, chosen), setValue(chosen))];
 }
 
 /** useTicks counts intervals while the page is in view. */

@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { type Endpoint, type Loaded, useLoad } from "./api";
 import { identifier } from "./complete";
+import { Grid } from "./grid";
 import { SchemaEditor } from "./schema";
 import type { CatalogEntry, Column, Fault, Result } from "./types";
-import { Await, Dialog, Empty, Faults, Grid, Search } from "./widgets";
+import { Await, Dialog, Empty, Faults, Name, Search } from "./widgets";
 
 export interface Listing {
   entries: CatalogEntry[];
@@ -57,7 +58,7 @@ function Entry({ api, entry, revealed, onInsert }: Props & { entry: CatalogEntry
     <div class="entry">
       <button class="fold" aria-expanded={open} title={entry.name} onClick={() => setChosen(!open)}>
         <span>
-          <b>{plainName}</b>
+          <b><Name text={plainName} /></b>
           <small>{isTopic && !entry.entry ? "topic with no schema" : entry.kind}</small>
         </span>
       </button>

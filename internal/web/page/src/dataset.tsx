@@ -1,12 +1,13 @@
 import { type Endpoint, useLoad } from "./api";
+import { openInEditor } from "./drafts";
 import { Code } from "./editor";
-import { bytes, count, duration, plural, sentence } from "./format";
+import { bytes, count, duration, plural, sentence, utc } from "./format";
+import { Grid, rowCount } from "./grid";
 import { QualityCharts } from "./quality";
 import { go, here } from "./route";
 import { techniques } from "./runs";
-import { openInEditor } from "./sql";
 import type { Dataset, FlowRun, Origin, Pipeline, Result, TracedColumn } from "./types";
-import { Await, Choice, Empty, Facts, Faults, Grid, Prose, rowCount, Status, When } from "./widgets";
+import { Await, Choice, Empty, Facts, Faults, Name, Prose, Status, When } from "./widgets";
 
 const tabs = ["Overview", "Preview", "SQL", "Lineage", "Quality", "Quarantine"];
 
@@ -25,14 +26,16 @@ export function DatasetPanel({ api, pipeline, name, tab, update, version }: Prop
   const columns = useLoad<TracedColumn[]>(api(`${path}/columns`), `${pipeline.revision} ${pipeline.last_update?.number}`);
   const isTable = (dataset: Dataset) => !["view", "temporary view"].includes(dataset.kind);
   function body(dataset: Dataset) {
-    const rows = (from: string) => <Preview api={api} id={pipeline.id} sql={`SELECT * FROM ${from}`} version={dataset.stored?.version} />;
+    const rows = (from: string, columns = "*") => <Preview api={api} id={pipeline.id} sql={`SELECT ${columns} FROM ${from}`} version={dataset.stored?.version} />;
     switch (tab) {
       case "Preview":
         if (dataset.stored || dataset.kind === "view") return rows(dataset.reference);
         return <Empty>{isTable(dataset) ? "It has not been built yet." : "A temporary view stores no rows. Preview a table that reads it."}</Empty>;
       case "Quarantine":
-        return dataset.stored?.quarantined ? rows(`quarantine(${dataset.reference})`) : <Empty>No rows are in quarantine. Those that an expectation drops are kept here.</Empty>;
+        if (dataset.stored?.quarantined) return rows(`quarantine(${dataset.reference})`, "_failed_rules, * EXCEPT (_failed_rules)");
+        return <Empty>No rows are in quarantine. Those that an expectation drops are kept here.</Empty>;
       case "SQL":
+        if (dataset.statements.length === 0) return <Empty>Its statement cannot be read. The error is beside the graph.</Empty>;
         return (
           <div class="scroll padded">
             {dataset.statements.map(({ at, sql }) => (
@@ -46,7 +49,7 @@ export function DatasetPanel({ api, pipeline, name, tab, update, version }: Prop
       case "Lineage":
         return <Await loaded={columns}>{(traced) => <Lineage columns={traced} pipeline={pipeline} />}</Await>;
       case "Quality":
-        return <QualityCharts runs={dataset.runs} />;
+        return <QualityCharts runs={dataset.runs} quarantined={dataset.stored?.quarantined ?? 0} />;
     }
     return (
       <div class="scroll padded">
@@ -60,7 +63,7 @@ export function DatasetPanel({ api, pipeline, name, tab, update, version }: Prop
     <aside class="panel dataset" aria-label="Dataset">
       <header class="line">
         <div>
-          <h2>{name}</h2>
+          <h2><Name text={name} /></h2>
           <small>{loaded.data?.kind ?? " "}</small>
         </div>
         <span class="gap" />
@@ -91,7 +94,7 @@ function Run({ run, named }: { run: FlowRun; named: boolean }) {
   const counts = Object.entries({ dropped: run.rows_dropped, rescued: run.rows_rescued, late: run.rows_late }).filter(([, n]) => n > 0);
   return (
     <div class="card run">
-      <div class="line">
+      <div class="line wrapping">
         <Status state={run.status || "Waiting"} />
         {named && <code>{run.flow}</code>}
         {run.technique && <span class="tag">{techniques[run.technique]}</span>}
@@ -104,7 +107,7 @@ function Run({ run, named }: { run: FlowRun; named: boolean }) {
         </p>
       )}
       <small>{[`${plural(run.rows_written, "row")} written`, ...counts.map(([what, n]) => `${count(n)} ${what}`)].join(" · ")}</small>
-      {run.watermark && <small>Watermark {run.watermark.time ?? "not set"}, held by {run.watermark.held_by}</small>}
+      {run.watermark && <small>Watermark {run.watermark.time ? utc(run.watermark.time) : "not set"}, held by {run.watermark.held_by}</small>}
       <Faults faults={run.notes.map((note) => ({ message: note, rendered: note }))} tone="warn" />
       <Faults faults={run.faults} />
     </div>
@@ -121,10 +124,10 @@ function Schema({ columns }: { columns: TracedColumn[] }) {
         {columns.map((column) => (
           <tr>
             <td class="wrap">
-              <b>{column.name}</b>
+              <b><Name text={column.name} /></b>
               {column.comment && <small>{column.comment}</small>}
             </td>
-            <td class="type wrap">{column.type}</td>
+            <td class="type wrap"><Name text={column.type.replace(/,(?=\D)/g, ", ")} /></td>
           </tr>
         ))}
       </tbody>
@@ -138,8 +141,8 @@ function Lineage({ columns, pipeline }: { columns: TracedColumn[]; pipeline: Pip
     <td class="wrap">
       {origins.map(({ source, column }) => (
         <div>
-          {column}
-          <small>{pipeline.datasets.some(({ name }) => name === source) ? <a href={here({ dataset: source })}>{source}</a> : source}</small>
+          <Name text={column} />
+          <small>{pipeline.datasets.some(({ name }) => name === source) ? <a href={here({ dataset: source })}><Name text={source} /></a> : source}</small>
         </div>
       ))}
       {origins.length === 0 && <small>–</small>}
@@ -160,7 +163,7 @@ function Lineage({ columns, pipeline }: { columns: TracedColumn[]; pipeline: Pip
             <tr>
               {ends(column.from)}
               <td class="wrap">
-                <b>{column.name}</b>
+                <b><Name text={column.name} /></b>
               </td>
               {ends(column.to)}
             </tr>

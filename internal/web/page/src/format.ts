@@ -8,6 +8,7 @@ export function duration(seconds: number): string {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   const minutes = Math.floor(seconds / 60);
+  if (minutes >= 48 * 60) return `${Math.floor(minutes / 1440)} days`;
   return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
@@ -27,6 +28,9 @@ export function relative(time: string): string {
 }
 
 export const clock = (time: string) => new Date(time).toLocaleTimeString("en-GB");
+
+/** utc writes a moment as results do. */
+export const utc = (time: string) => new Date(time).toISOString().slice(0, 19).replace("T", " ") + " UTC";
 
 export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 

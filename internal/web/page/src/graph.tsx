@@ -1,11 +1,12 @@
 import { Graph as Dagre, layout } from "@dagrejs/dagre";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "./format";
+import { elementOf, moveByArrows } from "./keys";
 import { brief, type Outcome } from "./runs";
 import type { DatasetNode } from "./types";
-import { Mark, toneOf } from "./widgets";
+import { Clipped, Mark, toneOf } from "./widgets";
 
-const [width, height, margin] = [224, 76, 28];
+const [narrowest, widest, height, margin] = [224, 290, 76, 28];
 // A graph opens no smaller than can be read, and scrolls instead.
 const [smallest, readable, largest] = [0.15, 0.75, 1.5];
 
@@ -15,6 +16,7 @@ interface Place {
 }
 
 function arrange(datasets: DatasetNode[]) {
+  const width = Math.min(widest, Math.max(narrowest, ...datasets.map(({ name }) => 50 + 7.5 * name.length)));
   const graph = new Dagre();
   graph.setGraph({ rankdir: "LR", nodesep: 18, ranksep: 52, edgesep: 8, marginx: margin, marginy: margin, ranker: datasets.length > 150 ? "tight-tree" : "network-simplex" });
   // Nodes go by number, since the layout keeps them in plain objects, where a name such as __proto__ is not safe.
@@ -31,7 +33,7 @@ function arrange(datasets: DatasetNode[]) {
     return { from, to, path: curve([{ x: start.x + width / 2, y: start.y }, ...lanes, { x: end.x - width / 2 - 2, y: end.y }]) };
   });
   const size = graph.graph();
-  return { places, edges, width: Math.max(size.width ?? 0, 1), height: Math.max(size.height ?? 0, 1) };
+  return { places, edges, nodeWidth: width, width: Math.max(size.width ?? 0, 1), height: Math.max(size.height ?? 0, 1) };
 }
 
 function curve(points: Place[]): string {
@@ -49,15 +51,6 @@ export function relatives(datasets: DatasetNode[], names: string[]): Set<string>
   for (const { name, reads } of datasets) if (reads.some((read) => below.has(read))) below.add(name);
   for (const { name, reads } of datasets.toReversed()) if (above.has(name)) reads.forEach((read) => above.add(read));
   return new Set([...above, ...below]);
-}
-
-const directions: Record<string, [number, number]> = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-function neighbour(places: Map<string, Place>, name: string, [dx, dy]: [number, number]): string | undefined {
-  const from = places.get(name)!;
-  const ahead = [...places].filter(([, to]) => (to.x - from.x) * dx + (to.y - from.y) * dy > 1);
-  const distance = (to: Place) => Math.abs(to.x - from.x) * (dx ? 1 : 20) + Math.abs(to.y - from.y);
-  return ahead.sort(([, a], [, b]) => distance(a) - distance(b))[0]?.[0];
 }
 
 interface Props {
@@ -79,22 +72,28 @@ export function Graph({ datasets, outcomes, opened, picked = [], found = [], cap
   const viewport = useRef<HTMLDivElement>(null);
   const [zoom, setZoom] = useState(1);
   const zoomBy = (factor: number) => setZoom((old) => Math.min(largest, Math.max(smallest, old * factor)));
+  // What is in the middle stays there as the zoom changes.
+  const zoomBefore = useRef(zoom);
+  useLayoutEffect(() => {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = viewport.current!;
+    const growth = zoom / zoomBefore.current - 1;
+    viewport.current!.scrollBy((scrollLeft + clientWidth / 2) * growth, (scrollTop + clientHeight / 2) * growth);
+    zoomBefore.current = zoom;
+  }, [zoom]);
   const fitting = () => Math.min(1, viewport.current!.clientWidth / shape.width, viewport.current!.clientHeight / shape.height);
-  const nodeOf = (name?: string | null) => viewport.current!.querySelectorAll<HTMLElement>(".node")[datasets.findIndex((d) => d.name === name)];
+  const failed = datasets.find(({ name }) => outcomes.get(name)?.status === "FAILED")?.name;
   useLayoutEffect(() => setZoom(Math.max(readable, fitting())), [shape, !opened]);
-  useEffect(() => void (nodeOf(opened) ?? nodeOf(found[0] ?? datasets[0]?.name))?.scrollIntoView({ block: "nearest", inline: "nearest" }), [shape, opened, found[0]]);
+  useEffect(() => {
+    const first = elementOf(opened) ?? elementOf(found[0] ?? failed ?? datasets[0]?.name);
+    first?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [shape, opened, found[0], failed]);
 
-  function move(event: KeyboardEvent, name: string) {
-    if (!directions[event.key]) return;
-    event.preventDefault();
-    nodeOf(neighbour(shape.places, name, directions[event.key]))?.focus();
-  }
   function pinch(event: WheelEvent) {
     if (!event.ctrlKey) return;
     event.preventDefault();
     zoomBy(Math.exp(-event.deltaY / 300));
   }
-  const tabStop = related ? opened : datasets[0]?.name;
+  const tabStop = related ? opened : (found[0] ?? datasets[0]?.name);
   return (
     <div class="graph">
       <div class="viewport" ref={viewport} onWheel={pinch} onMouseMove={(e) => e.buttons === 1 && e.currentTarget.scrollBy(-e.movementX, -e.movementY)}>
@@ -113,16 +112,17 @@ export function Graph({ datasets, outcomes, opened, picked = [], found = [], cap
             return (
               <button
                 key={name}
-                class={`node ${toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${found.includes(name) ? "found" : ""} ${related && !related.has(name) ? "far" : ""}`}
-                style={{ left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` }}
+                data-dataset={name}
+                class={`node ${kind === "invalid" ? "bad" : toneOf(outcome?.status)} ${outcome || captions ? "" : "unrun"} ${found.includes(name) ? "found" : ""} ${related && !related.has(name) ? "far" : ""}`}
+                style={{ left: `${x - shape.nodeWidth / 2}px`, top: `${y - height / 2}px`, width: `${shape.nodeWidth}px`, height: `${height}px` }}
                 title={`${name}\n${captions?.get(name) ?? brief(outcome)}`}
                 tabIndex={name === tabStop ? 0 : -1}
-                aria-pressed={name === opened || picked.includes(name)}
+                aria-pressed={onChoose && picked.includes(name)}
                 onClick={(e) => onChoose?.(name, e.shiftKey || e.ctrlKey || e.metaKey)}
-                onKeyDown={(e) => move(e, name)}
+                onKeyDown={moveByArrows}
               >
                 <span class="line">
-                  <b>{name}</b>
+                  <b><Clipped text={name} /></b>
                   {outcome && <Mark state={outcome.status} />}
                 </span>
                 <span class="line">

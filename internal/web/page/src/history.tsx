@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { type Endpoint, useLoad, useSettled } from "./api";
+import { type Endpoint, useLoad, useRemembered, useSettled } from "./api";
 import { clock, count, duration } from "./format";
 import { here } from "./route";
 import type { LogEvent, Pipeline, UpdateSummary } from "./types";
@@ -39,7 +39,7 @@ export function PastUpdates({ api, pipeline, shown, version }: { api: Endpoint; 
                 </small>
               </a>
             ))}
-            {updates.length === 0 && <Empty>None yet. Press Start, or use millrace run.</Empty>}
+            {updates.length === 0 && <Empty>None yet. Press Start, or use <code>millrace run</code>.</Empty>}
             {before > 0 && <button class="quiet" onClick={() => setBefore(0)}>Newest</button>}
             {updates.length === updatesAtOnce && <button class="quiet" onClick={() => setBefore(updates.at(-1)!.number)}>Older</button>}
           </div>
@@ -54,7 +54,8 @@ const tones: Record<string, string> = { WARN: "warn", ERROR: "bad" };
 const eventsAtOnce = 200;
 
 export function EventLog({ api, number, version }: { api: Endpoint; number: number; version: string }) {
-  const [open, setOpen] = useState(true);
+  const [fold, setFold] = useRemembered("event log", "open");
+  const open = fold === "open";
   const [level, setLevel] = useState<keyof typeof levels>("All");
   const [search, setSearch] = useState("");
   const [limit, setLimit] = useState(eventsAtOnce);
@@ -63,7 +64,7 @@ export function EventLog({ api, number, version }: { api: Endpoint; number: numb
   return (
     <section class={`log ${open ? "open" : ""}`} aria-label="Event log">
       <div class="line bar">
-        <button class="quiet fold" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <button class="quiet fold" aria-expanded={open} onClick={() => setFold(open ? "closed" : "open")}>
           Event log
         </button>
         <span class="gap" />

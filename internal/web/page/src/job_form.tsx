@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { type Endpoint, request, useAction } from "./api";
 import { go, link } from "./route";
-import { Choice, Dialog, Faults, Field } from "./widgets";
+import { Dialog, Faults, Field } from "./widgets";
 
 // These are the keys of a job's request, beside its query and parameters.
 const keys = [
@@ -9,6 +9,8 @@ const keys = [
   "bigquery_table", "bigquery_dataset", "bigquery_project", "bigquery_write_disposition",
   "pubsub_topic", "pubsub_project", "pubsub_create_disposition", "kafka_topic", "kafka_bootstrap_servers",
 ];
+
+const destinations = ["table", "pubsub_topic", "bigquery_table", "kafka_topic"];
 
 export const requestOf = (job: object) => Object.fromEntries(Object.entries(job).filter(([key, value]) => value && keys.includes(key)));
 
@@ -29,7 +31,10 @@ export function CreateJob({ api, id, query, flags, earlier, onClose }: Props) {
     <Field label={label} value={job[key]} onInput={set(key)} placeholder={placeholder} help={help} required={key === "name"} />
   );
   async function create() {
-    await request("POST", api("/jobs"), { ...requestOf(job), query, parameters: { flags } });
+    if (!destinations.some((key) => job[key])) throw new Error("Give the job a destination.");
+    // An option whose field has gone from the form must not be sent.
+    const shown = Object.entries(job).filter(([key]) => destinations.every((main) => job[main] || !key.startsWith(main.split("_")[0] + "_")));
+    await request("POST", api("/jobs"), { ...requestOf(Object.fromEntries(shown)), query, parameters: { flags } });
     go(link(["pipelines", id, "jobs", String(job.name)]));
   }
   return (
@@ -47,15 +52,17 @@ export function CreateJob({ api, id, query, flags, earlier, onClose }: Props) {
           {field("Kafka topic", "kafka_topic")}
           <div>
             {!!job.bigquery_table && (
-              <Choice
-                label="If the BigQuery table has rows"
-                options={["write-empty", "write-append", "write-truncate"]}
-                value={String(job.bigquery_write_disposition ?? "write-empty")}
-                onChange={set("bigquery_write_disposition")}
-              />
+              <label class="field">
+                <span>If the BigQuery table has rows</span>
+                <select value={String(job.bigquery_write_disposition ?? "write-empty")} onChange={(e) => set("bigquery_write_disposition")(e.currentTarget.value)}>
+                  <option value="write-empty">Fail</option>
+                  <option value="write-append">Add to them</option>
+                  <option value="write-truncate">Replace them</option>
+                </select>
+              </label>
             )}
           </div>
-          {!!(job.kafka_topic || job.kafka_bootstrap_servers) && field("Kafka servers", "kafka_bootstrap_servers", "HOST:PORT")}
+          {!!job.kafka_topic && field("Kafka servers", "kafka_bootstrap_servers", "HOST:PORT")}
         </div>
         <Faults faults={action.faults} />
         <div class="line actions">

@@ -1,13 +1,13 @@
 import { type Endpoint, request, useAction, useLoad, useTicks } from "./api";
 import { identifier } from "./complete";
 import { Preview } from "./dataset";
+import { openInEditor } from "./drafts";
 import { Code } from "./editor";
-import { clock, count, duration, sum } from "./format";
+import { clock, count, duration, sum, utc } from "./format";
 import { Graph } from "./graph";
 import { requestOf } from "./job_form";
 import { type Bar, Bars } from "./quality";
 import { link } from "./route";
-import { openInEditor } from "./sql";
 import type { DatasetNode, Job, JobReport } from "./types";
 import { Await, Empty, Facts, Faults, Mark, Status, When } from "./widgets";
 
@@ -126,9 +126,9 @@ function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport })
   const output = `SELECT * FROM ${job.reference}${time && job.streaming ? ` ORDER BY ${identifier(time.column)} DESC` : ""}`;
   const streaming: [string, string][] = [
     ["Backlog", count(job.backlog)],
-    ["Watermark", mark?.time ? new Date(mark.time).toLocaleString("sv") : "–"],
     ["Late", count(own?.metrics?.num_late_rows ?? 0)],
     ["Unparsed", count(own?.data_quality?.dropped_records ?? 0)],
+    ["Watermark", mark?.time ? utc(mark.time) : "–"],
   ];
   return (
     <div class="scroll padded job">
@@ -141,7 +141,7 @@ function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport })
           {mark && <small>The watermark is held by {mark.held_by}. The backlog counts messages received and not yet processed.</small>}
         </div>
         <div class="card run">
-          <div class="line">
+          <div class="line wrapping">
             <b>Throughput</b>
             <small>{bars.at(-1)?.title ?? "Nothing has been processed yet."}</small>
           </div>
@@ -151,6 +151,7 @@ function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport })
       <h3>Output</h3>
       <div class="card">{written > 0 ? <Preview api={api} id={id} sql={output} version={written} /> : <Empty>No rows have been written yet.</Empty>}</div>
       <h3>Query</h3>
+      <small>Its steps: {job.steps.join(", ") || "none but reading and writing"}.</small>
       <div class="card">
         <Code sql={job.query} />
       </div>

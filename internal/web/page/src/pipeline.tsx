@@ -1,174 +1,143 @@
-import { useMemo, useState } from "preact/hooks";
-import { type Endpoint, Problem, request, useAction, useLoad, useSettled } from "./api";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Endpoint, useAction, useLoad, useSettled } from "./api";
 import { DatasetPanel } from "./dataset";
-import { count, duration, plural, quoted } from "./format";
+import { Code } from "./editor";
+import { count, plural } from "./format";
 import { Graph, relatives } from "./graph";
 import { EventLog, PastUpdates } from "./history";
-import { FullRefresh } from "./refresh";
-import { go, here, type Route } from "./route";
-import { type Outcome, outcomes, techniques } from "./runs";
-import type { DatasetNode, Fault, Pipeline, Update } from "./types";
-import { Choice, Empty, Faults, Search, Status, When } from "./widgets";
+import { elementOf, useKeys } from "./keys";
+import { DatasetList } from "./list";
+import { DatasetMap } from "./map";
+import { go, here, link, type Route } from "./route";
+import { type Outcome, outcomes } from "./runs";
+import { Toolbar } from "./toolbar";
+import type { Pipeline, Update } from "./types";
+import { Choice, Empty, Faults, Search } from "./widgets";
 
 export function PipelineView({ api, pipeline, route }: { api: Endpoint; pipeline: Pipeline; route: Route }) {
   const last = pipeline.last_update;
   const number = Number(route.query.get("update")) || last?.number;
   const version = `${pipeline.revision} ${last?.number} ${last?.events} ${last?.state}`;
-  const shown = useLoad<Update>(number ? api(`/updates/${route.query.get("update") ?? "latest"}`) : undefined, version).data;
-  const results = useMemo(() => outcomes(shown?.flows), [shown]);
+  const loaded = useLoad<Update>(number ? api(`/updates/${route.query.get("update") ?? "latest"}`) : undefined, version);
+  const results = useMemo(() => outcomes(loaded.data?.flows), [loaded.data]);
   const opened = route.query.get("dataset");
   const [picked, setPicked] = useState<string[]>([]);
-  const [typed, setTyped] = useState("");
-  const filter = useSettled(typed, 150);
-  const [look, setLook] = useState<"Graph" | "List">("Graph");
   const action = useAction();
+  useEffect(() => void (action.faults && action.clear()), [pipeline.revision, last?.number]);
+  useKeys({ Escape: () => (opened ? go(here({ dataset: null })) : setPicked([])) });
 
-  const matches = pipeline.datasets.filter(({ name }) => `${name} ${results.get(name)?.status ?? ""}`.toLowerCase().includes(filter.toLowerCase()));
-  const kin = relatives(pipeline.datasets, matches.map(({ name }) => name));
   const selection = picked.length > 0 ? picked : opened ? [opened] : [];
   function choose(name: string, adding: boolean) {
     setPicked(!adding ? [] : selection.includes(name) ? selection.filter((other) => other !== name) : [...selection, name]);
     if (!adding) go(here({ dataset: name }));
   }
-  const faults = action.faults ?? (pipeline.faults.length > 0 ? pipeline.faults : shown?.faults);
+  const faults = action.faults ?? (pipeline.faults.length > 0 ? pipeline.faults : (loaded.faults ?? loaded.data?.faults));
   return (
-    <main class="workspace" onKeyDown={(e) => e.key === "Escape" && opened && !document.querySelector("dialog") && go(here({ dataset: null }))}>
-      <Toolbar api={api} pipeline={pipeline} shown={shown} selection={selection} action={action} />
+    <main class="workspace">
+      <Toolbar api={api} pipeline={pipeline} shown={loaded.data} selection={selection} action={action} />
       <div class="split">
         <div class="stack">
           <Faults faults={faults} />
           <Faults faults={pipeline.warnings} tone="warn" />
-          <div class="line bar">
-            <Search label="Filter by name or status" value={typed} onInput={setTyped} />
-            <small>{filter ? `${matches.length} of ${pipeline.datasets.length}` : plural(pipeline.datasets.length, "dataset")}</small>
-            <span class="gap" />
-            <Choice label="Show as" options={["Graph", "List"]} value={look} onChange={setLook} />
-          </div>
-          {matches.length === 0 ? (
-            <Empty>{filter ? "No dataset matches." : "The pipeline declares no datasets yet."}</Empty>
-          ) : look === "Graph" ? (
-            <Graph
-              datasets={pipeline.datasets.filter(({ name }) => kin.has(name))}
-              outcomes={results}
-              opened={opened}
-              picked={picked}
-              found={filter ? matches.map(({ name }) => name) : []}
-              onChoose={choose}
-            />
+          {pipeline.datasets.length === 0 ? (
+            <NoDatasets pipeline={pipeline} />
           ) : (
-            <DatasetList datasets={matches} results={results} selection={selection} onChoose={choose} />
+            <Datasets pipeline={pipeline} results={results} route={route} selection={selection} onChoose={choose} />
           )}
           {number && <EventLog api={api} number={number} version={version} />}
         </div>
-        {opened ? (
-          <DatasetPanel key={opened} api={api} pipeline={pipeline} name={opened} tab={route.query.get("tab")} update={number} version={version} />
-        ) : (
-          <PastUpdates api={api} pipeline={pipeline} shown={number} version={version} />
-        )}
+        {opened && <DatasetPanel key={opened} api={api} pipeline={pipeline} name={opened} tab={route.query.get("tab")} update={number} version={version} />}
+        {!opened && pipeline.revision && <PastUpdates api={api} pipeline={pipeline} shown={number} version={version} />}
       </div>
     </main>
   );
 }
 
-interface ToolbarProps {
-  api: Endpoint;
-  pipeline: Pipeline;
-  shown?: Update;
-  selection: string[];
-  action: ReturnType<typeof useAction>;
-}
-
-function Toolbar({ api, pipeline, shown, selection, action }: ToolbarProps) {
-  const [confirming, setConfirming] = useState(false);
-  const [validRevision, setValidRevision] = useState<string>();
-  const running = pipeline.running;
-  const idle = !running && !action.busy;
-  const start = (body: object) => action.run(() => request("POST", api("/updates"), body).then(() => go(here({ update: null }))));
-  async function validate() {
-    setValidRevision(undefined);
-    const { faults } = await request<{ faults: Fault[] }>("POST", api("/validate"));
-    if (faults.length > 0) throw new Problem(faults);
-    setValidRevision(pipeline.revision);
-  }
-  function setMode(mode: string) {
-    if (mode === "Development" || location.hash.includes("mode=")) return go(here({ mode: mode === "Development" ? "development" : null, update: null }));
-    if (pipeline.development) action.run(() => Promise.reject(new Error("The settings or the command line put this pipeline in development mode.")));
+function NoDatasets({ pipeline }: { pipeline: Pipeline }) {
+  // Only settings that load have a revision.
+  if (!pipeline.revision) {
+    return (
+      <Empty>
+        The datasets are not known until the settings can be read. <a href={link(["pipelines", pipeline.id, "settings"])}>Open the settings.</a>
+      </Empty>
+    );
   }
   return (
-    <div class="line toolbar">
-      <div class="line" role="status">
-        <Status state={shown?.state ?? "Not run"} />
-        {shown && (
-          <small>
-            Update {shown.number} · <When time={shown.started} /> · {duration(shown.seconds)}
-          </small>
-        )}
-        {shown && shown.number < (pipeline.last_update?.number ?? 0) && <a href={here({ update: null })}>Show the latest</a>}
-        {validRevision === pipeline.revision && <span class="tag good">No errors</span>}
-      </div>
-      <span class="gap" />
-      <Choice label="Mode" options={["Development", "Production"]} value={pipeline.development ? "Development" : "Production"} onChange={setMode} />
-      <button disabled={action.busy} onClick={() => action.run(validate)}>
-        Validate
-      </button>
-      <button
-        disabled={!idle || selection.length === 0}
-        title="Shift-click datasets to select several"
-        onClick={() => start({ select: selection.map(quoted) })}
-      >
-        Refresh {selection.length > 1 ? `${selection.length} selected` : "selection"}
-      </button>
-      <button disabled={!idle} onClick={() => setConfirming(true)}>
-        Full refresh…
-      </button>
-      {running ? (
-        <button class="danger wide" onClick={() => action.run(() => request("POST", api("/stop")))}>
-          Stop
-        </button>
-      ) : (
-        <button class="primary wide" disabled={!idle} onClick={() => start({})}>
-          Start
-        </button>
-      )}
-      {confirming && <FullRefresh api={api} selection={selection} onStart={start} onClose={() => setConfirming(false)} />}
+    <div class="empty">
+      <p>
+        There are no datasets yet. Declare one in a <code>.sql</code> file in <code>{pipeline.path}</code>, and it appears here.
+      </p>
+      <Code sql={"CREATE OR REFRESH STREAMING TABLE orders\nAS SELECT * FROM STREAM read_files('landing/orders')"} />
     </div>
   );
 }
 
-function DatasetList(props: { datasets: DatasetNode[]; results: Map<string, Outcome>; selection: string[]; onChoose: (name: string, adding: boolean) => void }) {
+/** These are what a dataset can be picked out by, the most urgent first. */
+const groups: [name: string, tone: string, has: (outcome: Outcome) => boolean][] = [
+  ["failed", "bad", ({ status }) => status === "FAILED"],
+  ["running", "busy", ({ status }) => status === "RUNNING" || status === "STARTING"],
+  ["with violations", "warn", ({ violations }) => violations > 0],
+  ["stopped", "warn", ({ status }) => status === "STOPPED"],
+  ["skipped", "idle", ({ status }) => status === "SKIPPED"],
+  ["waiting", "idle", ({ status }) => status === ""],
+  ["completed", "good", ({ status }) => status === "COMPLETED"],
+];
+
+const looks = ["Graph", "Map", "List"] as const;
+/** A graph of more datasets than this is drawn only when asked for. */
+const mostDrawn = 60;
+
+interface Props {
+  pipeline: Pipeline;
+  results: Map<string, Outcome>;
+  route: Route;
+  selection: string[];
+  onChoose: (name: string, adding: boolean) => void;
+}
+
+function Datasets({ pipeline: { datasets }, results, route, selection, onChoose }: Props) {
+  const [typed, setTyped] = useState("");
+  const filter = useSettled(typed, 150).trim();
+  const [opened, only] = [route.query.get("dataset"), route.query.get("only")];
+  const members = new Map(groups.map(([group, , has]) => [group, datasets.filter(({ name }) => results.has(name) && has(results.get(name)!))]));
+  const matching = (text: string) => (members.get(only ?? "") ?? datasets).filter(({ name }) => name.toLowerCase().includes(text.toLowerCase()));
+  const matches = matching(filter);
+  const found = filter || only ? matches.map(({ name }) => name) : undefined;
+  const narrowed = !found && datasets.length > mostDrawn && datasets.some(({ name }) => name === opened);
+  const kin = relatives(datasets, found ?? (narrowed ? [opened!] : datasets.map(({ name }) => name)));
+  const look = looks.find((one) => one === route.query.get("look")) ?? (kin.size > mostDrawn ? "Map" : "Graph");
+
+  // When the look changes under a dataset that has the focus, the same dataset gets it again.
+  const lastOpened = useRef(opened);
+  useEffect(() => {
+    lastOpened.current = opened ?? lastOpened.current;
+    if (document.activeElement === document.body) elementOf(lastOpened.current)?.focus();
+  }, [look, opened]);
+  function openFirst() {
+    const first = matching(typed.trim())[0]?.name;
+    if (first) (onChoose(first, false), (document.activeElement as HTMLElement).blur(), elementOf(first)?.focus());
+  }
   return (
-    <div class="scroll">
-      <table class="list dense">
-        <thead>
-          <tr>
-            <th>Dataset</th>
-            <th>Kind</th>
-            <th>Status</th>
-            <th>Technique</th>
-            {["Written", "Dropped", "Violations", "Time"].map((title) => <th class="number">{title}</th>)}
-          </tr>
-        </thead>
-        <tbody>
-          {props.datasets.map(({ name, kind }) => {
-            const result = props.results.get(name);
-            return (
-              <tr key={name}>
-                <td>
-                  <span class="line">
-                    <input type="checkbox" aria-label={`Select ${name}`} checked={props.selection.includes(name)} onChange={() => props.onChoose(name, true)} />
-                    <a href={here({ dataset: name })}>{name}</a>
-                  </span>
-                </td>
-                <td>{kind}</td>
-                <td>{result && <Status state={result.status || "Waiting"} />}</td>
-                <td>{result && techniques[result.technique]}</td>
-                {[result?.written, result?.dropped, result?.violations].map((n) => <td class="number">{n === undefined ? "" : count(n)}</td>)}
-                <td class="number">{result && duration(result.seconds)}</td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
-    </div>
+    <>
+      <div class="line bar wrapping filters">
+        <Search label="Filter datasets" value={typed} onInput={setTyped} onEnter={openFirst} />
+        <small>{found || (narrowed && look === "Graph") ? `${found?.length ?? kin.size} of ${count(datasets.length)}` : plural(datasets.length, "dataset")}</small>
+        {groups.map(([group, tone]) => (members.get(group)!.length > 0 || group === only) && (
+          <button key={group} class={`tag ${tone}`} aria-pressed={group === only} onClick={() => go(here({ only: group === only ? null : group }))}>
+            {count(members.get(group)!.length)} {group}
+          </button>
+        ))}
+        <Choice label="Show as" options={looks} value={look} onChange={(chosen) => go(here({ look: chosen }))} />
+      </div>
+      {matches.length === 0 ? (
+        <Empty>No dataset matches.</Empty>
+      ) : look === "Graph" ? (
+        <Graph datasets={datasets.filter(({ name }) => kin.has(name))} outcomes={results} opened={opened} picked={selection} found={found} onChoose={onChoose} />
+      ) : look === "Map" ? (
+        <DatasetMap datasets={datasets} shown={new Set(matches.map(({ name }) => name))} outcomes={results} selection={selection} onChoose={onChoose} />
+      ) : (
+        <DatasetList datasets={matches} outcomes={results} selection={selection} onChoose={onChoose} />
+      )}
+    </>
   );
 }

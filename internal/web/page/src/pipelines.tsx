@@ -1,19 +1,20 @@
 import { useState } from "preact/hooks";
 import { useLoad, useTicks } from "./api";
 import { count, duration } from "./format";
-import { link } from "./route";
+import { go, link } from "./route";
 import type { PipelineSummary } from "./types";
 import { Await, Empty, Search, Status, When } from "./widgets";
 
 export function PipelineList() {
   const loaded = useLoad<PipelineSummary[]>("/api/pipelines", useTicks(2000));
   const [filter, setFilter] = useState("");
+  const found = loaded.data?.filter((p) => p.name.toLowerCase().includes(filter.toLowerCase())) ?? [];
   return (
     <main class="page">
-      <div class="line heading">
+      <div class="line heading wrapping">
         <h1>Pipelines</h1>
         <span class="gap" />
-        <Search label="Filter pipelines" value={filter} onInput={setFilter} />
+        <Search label="Filter pipelines" value={filter} onInput={setFilter} onEnter={() => found[0] && go(link(["pipelines", found[0].id]))} />
         <a class="button primary" href="#/new">
           New pipeline
         </a>
@@ -26,16 +27,16 @@ export function PipelineList() {
                 <tr>
                   <th>Name</th>
                   <th>State</th>
-                  <th>Last update</th>
-                  <th>Next update</th>
-                  <th class="number">Datasets</th>
+                  <th class="roomy">Last update</th>
+                  <th class="roomy">Next update</th>
+                  <th class="number roomy">Datasets</th>
                 </tr>
               </thead>
               <tbody>
-                {all.filter((p) => p.name.toLowerCase().includes(filter.toLowerCase())).map((p) => <Row key={p.id} pipeline={p} />)}
+                {found.map((p) => <Row key={p.id} pipeline={p} />)}
               </tbody>
             </table>
-            {all.length === 0 && <Empty>There are no pipelines here yet.</Empty>}
+            {found.length === 0 && <Empty>{all.length > 0 ? "No pipeline matches." : "There are no pipelines here yet. New pipeline makes one that runs as it is."}</Empty>}
           </div>
         )}
       </Await>
@@ -47,7 +48,7 @@ function Row({ pipeline: p }: { pipeline: PipelineSummary }) {
   const last = p.last_update;
   return (
     <tr>
-      <td>
+      <td class="wrap">
         <a class="cover" href={link(["pipelines", p.id])}>
           {p.name}
         </a>{" "}
@@ -55,17 +56,17 @@ function Row({ pipeline: p }: { pipeline: PipelineSummary }) {
         <small>{p.path}</small>
       </td>
       <td>
-        <Status state={p.faults.length > 0 ? "INVALID" : (last?.state ?? "Not run")} />
+        <Status state={p.running ? "RUNNING" : p.faults.length > 0 ? "INVALID" : (last?.state ?? "Not run")} />
       </td>
-      <td>
+      <td class="roomy">
         {last ? <When time={last.started} /> : "–"}
-        {last && <small>{duration(last.seconds)}</small>}
+        {last && !p.running && <small>{duration(last.seconds)}</small>}
       </td>
-      <td>
+      <td class="roomy">
         {p.next_update ? <When time={p.next_update} /> : p.continuous ? "Continuous" : "On request"}
         <small>{p.schedule}</small>
       </td>
-      <td class="number">{count(p.dataset_count)}</td>
+      <td class="number roomy">{count(p.dataset_count)}</td>
     </tr>
   );
 }

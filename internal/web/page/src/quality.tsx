@@ -1,6 +1,7 @@
-import { count, sum } from "./format";
+import { count, plural, sum } from "./format";
+import { here } from "./route";
 import type { FlowRun } from "./types";
-import { Empty } from "./widgets";
+import { Empty, Name } from "./widgets";
 
 export interface Bar {
   label: string;
@@ -28,7 +29,7 @@ export function Bars({ bars, label }: { bars: Bar[]; label: string }) {
 
 const actions: Record<string, string> = { warn: "keeps rows", drop: "drops rows", fail: "fails the update" };
 
-export function QualityCharts({ runs }: { runs: FlowRun[] }) {
+export function QualityCharts({ runs, quarantined }: { runs: FlowRun[]; quarantined: number }) {
   const verdicts = runs.flatMap((run) => run.expectations.map((rule) => ({ ...rule, update: run.update })));
   const rules = new Map(verdicts.map((verdict) => [verdict.name, verdict.action]));
   if (rules.size === 0) return <Empty>No expectation has judged this dataset in recent updates.</Empty>;
@@ -48,8 +49,8 @@ export function QualityCharts({ runs }: { runs: FlowRun[] }) {
         const last = totals.at(-1)!;
         return (
           <div class="card run">
+            <b class="wrap"><Name text={name} /></b>
             <div class="line">
-              <b>{name}</b>
               <small>{actions[action]}</small>
               <span class="gap" />
               <span class="tag good">{count(last.passed)} passed</span>
@@ -59,7 +60,8 @@ export function QualityCharts({ runs }: { runs: FlowRun[] }) {
           </div>
         );
       })}
-      <small>Rows in each update that committed any. The counts above a chart are those of its last.</small>
+      <small>Each bar is an update that had rows, with its number. The counts are those of the last.</small>
+      {quarantined > 0 && <a href={here({ tab: "Quarantine" })}>Show the {plural(quarantined, "row")} in quarantine</a>}
     </div>
   );
 }

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { type Endpoint, useLoad } from "./api";
 import { quoted, sentence } from "./format";
 import type { Step } from "./types";
-import { Await, Check, Dialog, Prose } from "./widgets";
+import { Await, Check, Dialog, Name, Prose } from "./widgets";
 
 const actions: Record<string, string> = { full: "Rebuilt", incremental: "Kept, and updated", no_op: "Kept", fail: "Would fail", skip: "Skipped" };
 
@@ -22,7 +22,7 @@ export function FullRefresh(props: { api: Endpoint; selection: string[]; onStart
       <p>Tables are rebuilt from their sources as those are now. Each keeps its rows until the new ones are complete.</p>
       {props.selection.length > 0 && (
         <Check checked={only} onChange={(checked) => (setOnly(checked), setAccepted(false))}>
-          Only {props.selection.join(", ")}, and what depends on {props.selection.length > 1 ? "them" : "it"}
+          <span>Only {props.selection.length > 3 ? `the ${props.selection.length} selected` : <Name text={props.selection.join(", ")} />}, and what depends on {props.selection.length > 1 ? "them" : "it"}</span>
         </Check>
       )}
       <Await loaded={plan}>
@@ -32,8 +32,8 @@ export function FullRefresh(props: { api: Endpoint; selection: string[]; onStart
               <tbody>
                 {steps.filter((step) => step.action !== "exclude").sort((a, b) => +!!b.loses - +!!a.loses).map((step) => (
                   <tr>
-                    <td>
-                      <b>{step.dataset}</b>
+                    <td class="wrap first">
+                      <b><Name text={step.dataset} /></b>
                     </td>
                     <td class="wrap">
                       {step.loses ? <span class="tag bad">Loses rows</span> : actions[step.action]}

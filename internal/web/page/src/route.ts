@@ -9,7 +9,9 @@ export interface Route {
 
 function current(): Route {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { path: path.split("/").filter(Boolean).map(decodeURIComponent), query: new URLSearchParams(query) };
+  // Unlike decodeURIComponent, this takes an address that has been cut short.
+  const decoded = (part: string) => new URLSearchParams(`a=${part}`).get("a")!;
+  return { path: path.split("/").filter(Boolean).map(decoded), query: new URLSearchParams(query) };
 }
 
 export function useRoute(): Route {

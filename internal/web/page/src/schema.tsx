@@ -11,6 +11,20 @@ const choices = {
 const firstColumn: SourceEntry["columns"][number] = { column: "event_timestamp", type: "TIMESTAMP", mode: "REQUIRED" };
 const plain: [] = [];
 
+const rowsOf = (columns: SourceEntry["columns"]) => columns.map((c) => [c.column, c.type, c.mode ?? "", c.description ?? ""]);
+
+/** flatColumns reads a text that rows can hold all of. */
+function flatColumns(text: string): SourceEntry["columns"] {
+  const fits = (column: object) => Object.entries(column).every(([key, value]) => ["column", "type", "mode", "description"].includes(key) && typeof value === "string");
+  try {
+    const columns = JSON.parse(text);
+    if (columns.every(fits)) return columns;
+  } catch {
+    // It may be YAML, which only the server reads.
+  }
+  throw new Error("This schema can be edited only as text until it is saved.");
+}
+
 /** SchemaEditor gives a topic or a fileset its columns. Nested ones, and a pasted schema file, are edited as text. */
 export function SchemaEditor(props: { api: Endpoint; name?: string; entry?: SourceEntry; onClose: () => void }) {
   const { api, entry, onClose } = props;
@@ -19,11 +33,15 @@ export function SchemaEditor(props: { api: Endpoint; name?: string; entry?: Sour
   const [name, setName] = useState(props.name ?? "");
   const [patterns, setPatterns] = useState((entry?.file_patterns ?? []).map((pattern) => [pattern]));
   const [stream, setStream] = useState(entry?.stream ?? false);
-  const [rows, setRows] = useState(initial.map((c) => [c.column, c.type, c.mode ?? "", c.description ?? ""]));
+  const [rows, setRows] = useState(rowsOf(initial));
   const [text, setText] = useState(nested ? JSON.stringify(initial, null, 2) : undefined);
   const action = useAction();
   const columns = rows.filter((row) => row.some(Boolean)).map(([column, type, mode, description]) => ({ column, type, mode: mode || undefined, description: description || undefined }));
   const isFileset = /^datacatalog\./i.test(name);
+  async function show(look: string) {
+    if (look === "Columns" && text !== undefined) setRows(rowsOf(flatColumns(text)));
+    setText(look === "Text" ? (text ?? JSON.stringify(columns, null, 2)) : undefined);
+  }
   async function save() {
     const files = isFileset ? { file_patterns: patterns.flat().filter(Boolean), stream } : {};
     await request("PUT", api("/catalog"), { name: name.trim(), description: entry?.description, ...files, columns: text ?? columns });
@@ -46,7 +64,7 @@ export function SchemaEditor(props: { api: Endpoint; name?: string; entry?: Sour
               label="Edit as"
               options={["Columns", "Text"]}
               value={text === undefined ? "Columns" : "Text"}
-              onChange={(look) => setText(look === "Text" ? (text ?? JSON.stringify(columns, null, 2)) : undefined)}
+              onChange={(look) => action.run(() => show(look))}
             />
           )}
         </div>

@@ -16,36 +16,53 @@ function changed(values: Values, key: string, value: any): Values {
   return empty ? others : { ...values, [key]: value };
 }
 
+const isOn = (value: any) => /^(true|yes|on)$/i.test(value);
 const listOf = (value: any): any[] => [value ?? []].flat();
 
-export function Form({ values, onChange }: Props) {
+const schemaKeys = ["target", "database", "schema"];
+const fieldKeys = ["name", "storage", "catalog", ...schemaKeys, "continuous", "development", "schedule", "configuration", "mounts", "notifications"];
+
+/** Form edits settings. stored are those in the file, unless the pipeline is new. */
+export function Form({ values, stored, onChange }: Props & { stored?: Values }) {
   const set = (key: string) => (value: any) => onChange(changed(values, key, value));
-  const field = (label: string, key: string, placeholder: string, help?: string) => (
-    <Field label={label} value={values[key]} onInput={set(key)} placeholder={placeholder} help={help} />
+  // A false that the file states may override another file.
+  const check = (key: string) => (on: boolean) => (on || !(stored && key in stored) ? set(key)(on) : onChange({ ...values, [key]: false }));
+  const place = (label: string, key: string, placeholder: string, warning: string) => (
+    <Field label={label} value={values[key]} onInput={set(key)} placeholder={placeholder} warning={stored && values[key] != stored[key] ? warning : undefined} />
   );
+  const anew = "Tables are built anew there. The old ones stay where they are.";
   const schedule = typeof values.schedule === "string" ? { cron: values.schedule } : (values.schedule ?? {});
+  const setSchedule = (key: string) => (text: string) => {
+    const edited = changed(schedule, key, text);
+    set("schedule")(edited.timezone || stored?.schedule?.cron ? edited : edited.cron);
+  };
   const notifications = listOf(values.notifications);
   const libraries = listOf(values.libraries);
+  const plainLibraries = libraries.every((library) => typeof library === "string");
+  const others = Object.keys(values).filter((key) => !fieldKeys.includes(key) && !(key === "libraries" && plainLibraries));
   return (
     <>
       <fieldset class="card">
         <legend>General</legend>
+        {stored ? (
+          place("Name", "name", "pipeline", "Tables that are already built belong to the old name, and only a pipeline of that name can update them.")
+        ) : (
+          <Field label="Name" required value={values.name} onInput={set("name")} help="Tables belong to this name, so it is best not changed later." />
+        )}
         <div class="fields">
-          {field("Name", "name", "pipeline", "Tables belong to this name.")}
-          {field("Storage", "storage", ".millrace")}
-          {field("Catalog", "catalog", "main")}
-          {field("Schema", ["target", "database"].find((key) => key in values) ?? "schema", "default")}
-          {libraries.every((library) => typeof library === "string") && <ListField label="Sources" placeholder="every .sql file" items={libraries} onChange={set("libraries")} />}
-          {field("Engine", "engine", "duckdb, or sc://host:port")}
+          {place("Catalog", "catalog", "main", anew)}
+          {place("Schema", schemaKeys.find((key) => key in values || key in (stored ?? {})) ?? "schema", "default", anew)}
+          {place("Storage", "storage", ".millrace", anew)}
+          {plainLibraries && <ListField label="Sources" placeholder="every .sql file" items={libraries} onChange={set("libraries")} />}
         </div>
-        <Check checked={values.continuous === true} onChange={set("continuous")}>Continuous: an update keeps running</Check>
-        <Check checked={values.development === true} onChange={set("development")}>Always in development mode</Check>
+        <Check checked={isOn(values.continuous)} onChange={check("continuous")}>Continuous: an update keeps running</Check>
+        <Check checked={isOn(values.development)} onChange={check("development")}>Always in development mode</Check>
       </fieldset>
       <fieldset class="card">
         <legend>Schedule</legend>
         <div class="fields">
-          <Field label="Cron" value={schedule.cron} placeholder="30 6 * * MON-FRI" onInput={(cron) => set("schedule")(changed(schedule, "cron", cron))} />
-          <Field label="Time zone" value={schedule.timezone} placeholder="UTC" onInput={(zone) => set("schedule")(changed(schedule, "timezone", zone))} />
+          <Field label="Cron" value={schedule.cron} placeholder="none" help="Such as 30 6 * * MON-FRI, @daily or @every 15m" onInput={setSchedule("cron")} />
+          <Field label="Time zone" value={schedule.timezone} placeholder="UTC" help="Such as Europe/Oslo" onInput={setSchedule("timezone")} />
         </div>
       </fieldset>
       <Pairs title="Configuration" noun="entry" columns={["Key", "Value"]} values={values.configuration ?? {}} onChange={set("configuration")} />
@@ -55,11 +72,12 @@ export function Form({ values, onChange }: Props) {
         {notifications.map((notification, i) => (
           <div class="notification" key={`${i} of ${notifications.length}`}>
             <Notification values={notification ?? {}} onChange={(edited) => set("notifications")(notifications.with(i, edited))} />
-            <button type="button" class="small" onClick={() => set("notifications")(notifications.toSpliced(i, 1))}>Remove</button>
+            <button type="button" class="small" onClick={() => set("notifications")(notifications.toSpliced(i, 1))}>Remove this notification</button>
           </div>
         ))}
         <button type="button" class="quiet" onClick={() => set("notifications")([...notifications, { alerts: ["on-update-failure"] }])}>+ Add notification</button>
       </fieldset>
+      {others.length > 0 && <small class="wrap">Also set, and kept as they are: {others.join(", ")}. The JSON view has them.</small>}
     </>
   );
 }
@@ -99,7 +117,7 @@ function Notification({ values, onChange }: Props) {
     <>
       <div class="fields">
         <ListField label="Email" placeholder="ops@example.com, …" items={listOf(values.email_recipients)} onChange={set("email_recipients")} />
-        <Field label="Webhook" value={values.webhook} placeholder="https://…" onInput={set("webhook")} />
+        <Field label="Webhook" value={values.webhook} placeholder="https://…, or ${env.NAME}" onInput={set("webhook")} />
       </div>
       <div class="fields tight">
         {Object.entries(alerts).map(([alert, label]) => (
@@ -113,6 +131,12 @@ function Notification({ values, onChange }: Props) {
         {threshold("Rows rescued above", "rescued", "such as 1%")}
         {threshold("No new data for", "stale", "such as 6h")}
       </div>
+      <ListField
+        label="Those limits apply to"
+        placeholder="every table"
+        items={listOf(thresholds.datasets)}
+        onChange={(datasets) => set("thresholds")(changed(thresholds, "datasets", datasets))}
+      />
     </>
   );
 }

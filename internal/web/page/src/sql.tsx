@@ -4,32 +4,13 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Endpoint, request, send, useAction, useLoad } from "./api";
 import { Catalog, type Listing } from "./catalog";
 import { completions } from "./complete";
+import { dialects, type Draft, recentDrafts, remember, saveDraft, savedDraft } from "./drafts";
 import { Editor, sqlKeywords, sqlLanguage } from "./editor";
 import { duration, plural } from "./format";
+import { Grid, rowCount } from "./grid";
 import { CreateJob } from "./job_form";
-import { go, link } from "./route";
 import type { Column, Fault, FunctionDoc, Pipeline, Result } from "./types";
-import { Choice, Empty, Faults, Grid, Mark, Prose, rowCount, Rows } from "./widgets";
-
-const dialects = ["Databricks SQL", "Dataflow SQL"] as const;
-
-/** Draft is what is in the editor. It lasts as long as the browser's tab. */
-export interface Draft {
-  sql: string;
-  dialect: (typeof dialects)[number];
-  /** parameters each have a name, a value, and in Dataflow SQL a type. */
-  parameters: string[][];
-  /** job is the one that the query was opened from. */
-  job?: Record<string, unknown>;
-}
-
-const savedDraft = (id: string): Draft => ({ sql: "", dialect: dialects[0], parameters: [], ...JSON.parse(sessionStorage.getItem(`draft ${id}`) ?? "{}") });
-const saveDraft = (id: string, draft: Partial<Draft>) => sessionStorage.setItem(`draft ${id}`, JSON.stringify(draft));
-
-export function openInEditor(id: string, draft: Partial<Draft>) {
-  saveDraft(id, draft);
-  go(link(["pipelines", id, "sql"]));
-}
+import { Choice, Dialog, Empty, Faults, Mark, Prose, Rows } from "./widgets";
 
 interface Checked {
   columns: Column[];
@@ -85,10 +66,11 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
 
   const cancellable = (work: (signal: AbortSignal) => Promise<void>) => action.busy || action.run(() => work((abort.current = new AbortController()).signal));
   const run = useRef(() => {});
-  run.current = () => (checked?.streaming ? setCreating(true) : execute());
+  run.current = () => draft.sql.trim() && (checked?.streaming ? setCreating(true) : execute());
   const execute = () =>
     cancellable(async (signal) => {
       setShown(undefined);
+      remember(pipeline.id, draft);
       setShown({ query, result: await request<Result>("POST", api("/query"), query, signal) });
     });
   const download = (format: string) =>
@@ -107,6 +89,14 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
     view.current!.dispatch(view.current!.state.replaceSelection(text));
     view.current!.focus();
   }
+  function restore(earlier: Draft) {
+    remember(pipeline.id, draft);
+    view.current!.dispatch({ changes: { from: 0, to: view.current!.state.doc.length, insert: earlier.sql } });
+    setDraft(earlier);
+    setShowParameters(earlier.parameters.length > 0);
+    // Nothing else can take the focus until the dialog has gone.
+    setTimeout(() => view.current!.focus());
+  }
   return (
     <main class="workspace">
       <div class="split">
@@ -117,6 +107,7 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
             <button class="fold" aria-expanded={showParameters} onClick={() => setShowParameters(!showParameters)}>
               Parameters
             </button>
+            <Recent id={pipeline.id} onChoose={restore} />
             <span class="gap" />
             {google && (
               <button class={checked?.streaming ? "primary" : undefined} disabled={!checked || checked.faults.length > 0} onClick={() => setCreating(true)}>
@@ -137,6 +128,7 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
           {showParameters && (
             <div class="parameters">
               <Rows noun="parameter" columns={google ? ["Name", "Value", "Type"] : ["Name", "Value"]} rows={draft.parameters.map(([name, value, type = ""]) => [name, value, type])} onChange={(parameters) => change({ parameters })} />
+              <small>{google ? "Write @name in the query. A type such as INT64 or DATE may be left out for STRING." : "Write :name in the query. Its value is a string."}</small>
             </div>
           )}
           <Editor label="Query" initial={draft.sql} onChange={(sql) => change({ sql })} extensions={extensions} viewRef={view} />
@@ -147,6 +139,32 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
         </div>
       </div>
     </main>
+  );
+}
+
+function Recent({ id, onChoose }: { id: string; onChoose: (draft: Draft) => void }) {
+  const [drafts, setDrafts] = useState<Draft[]>();
+  const close = () => setDrafts(undefined);
+  return (
+    <>
+      <button onClick={() => setDrafts(recentDrafts(id))}>Recent…</button>
+      {drafts && (
+        <Dialog title="Recent queries" onClose={close}>
+          <div class="scroll recent">
+            {drafts.map((draft) => (
+              <button onClick={() => (close(), onChoose(draft))}>
+                <code>{draft.sql.replace(/\s+/g, " ")}</code>
+                <small>{draft.dialect}</small>
+              </button>
+            ))}
+            {drafts.length === 0 && <Empty>The queries that you run in this tab are kept here.</Empty>}
+          </div>
+          <div class="line actions">
+            <button onClick={close}>Close</button>
+          </div>
+        </Dialog>
+      )}
+    </>
   );
 }
 
@@ -168,7 +186,7 @@ function Verdict({ checked }: { checked?: Checked }) {
 function Results({ result, onDownload }: { result: Result; onDownload: (format: string) => void }) {
   return (
     <>
-      <div class="line bar">
+      <div class="line bar wrapping">
         <b>{rowCount(result)}</b>
         <small>{duration(result.seconds)}</small>
         <span class="gap" />

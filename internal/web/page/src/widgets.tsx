@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Loaded, useTicks } from "./api";
-import { count, plural, relative, sentence } from "./format";
-import type { Fault, Result } from "./types";
+import { relative, sentence } from "./format";
+import type { Fault } from "./types";
 
 type Children = { children?: ComponentChildren };
 
@@ -51,21 +51,45 @@ export function When({ time }: { time: string }) {
 
 /** Prose shows a message's `quoted` names as code. */
 export function Prose({ text }: { text: string }) {
-  return <>{text.split(/`([^`]*)`/).map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
+  return <>{text.split(/`([^`]*)`/).map((part, i) => (i % 2 ? <code><Name text={part} /></code> : part))}</>;
+}
+
+/** Name lets a long name break between its words. */
+export function Name({ text }: { text: string }) {
+  return <>{text.split(/(?<=[_.<])/).map((word, i) => (i > 0 ? [<wbr />, word] : word))}</>;
+}
+
+/** Clipped shortens a name in the middle, since those of one pipeline often differ only at the end. */
+export function Clipped({ text }: { text: string }) {
+  const cut = text.search(/[_. -].{0,9}$|.{0,6}$/su);
+  return (
+    <span class="clipped">
+      <span>{text.slice(0, cut)}</span>
+      {text.slice(cut)}
+    </span>
+  );
 }
 
 export function Faults({ faults, tone = "bad" }: { faults?: Fault[]; tone?: string }) {
   if (!faults?.length) return null;
   return (
     <div class="faults" role="alert">
-      {faults.map((fault) => {
-        const [first, ...rest] = fault.rendered.trimEnd().split("\n");
+      {faults.map(({ rendered, code }) => {
+        const [text, hint] = rendered.trimEnd().split(/\n  hint: (?=.*$)/);
+        const [first, ...rest] = text.split("\n");
+        const [, place, message] = /^(?:(.*?): error: |error: )?(.*)$/s.exec(first.replace(` [${code}]`, ""))!;
         return (
           <div class={`fault ${tone}`}>
             <p>
-              <Prose text={first.replace(/(^|: )error: /, "$1")} />
+              {place && <span class="place">{place} </span>}
+              <Prose text={message} /> {code && <span class="place">{code}</span>}
             </p>
             {rest.length > 0 && <pre tabIndex={0}>{rest.join("\n")}</pre>}
+            {hint && (
+              <p class="hint">
+                <Prose text={sentence(hint)} />
+              </p>
+            )}
           </div>
         );
       })}
@@ -92,22 +116,41 @@ export function Choice<T extends string>(props: { label: string; options: readon
   );
 }
 
-export function Search({ label, value, onInput }: { label: string; value: string; onInput: (text: string) => void }) {
-  return <input type="search" aria-label={label} placeholder={label} value={value} onInput={(e) => onInput(e.currentTarget.value)} />;
+export function Search({ label, value, onInput, onEnter }: { label: string; value: string; onInput: (text: string) => void; onEnter?: () => void }) {
+  function press(event: KeyboardEvent) {
+    // The first Escape empties a search field, and the second leaves it.
+    if (event.key === "Escape" && !value) (event.target as HTMLElement).blur();
+    if (event.key === "Enter" && onEnter) (event.preventDefault(), onEnter());
+  }
+  return <input type="search" aria-label={label} placeholder={label} value={value} onInput={(e) => onInput(e.currentTarget.value)} onKeyDown={press} />;
 }
 
-export function Field(props: { label: string; value: unknown; onInput: (text: string) => void; placeholder?: string; help?: string; required?: boolean }) {
+export interface FieldProps {
+  label: string;
+  value: unknown;
+  onInput: (text: string) => void;
+  placeholder?: string;
+  help?: string;
+  warning?: string;
+  /** A required field is its form's first, and takes the focus. */
+  required?: boolean;
+}
+
+export function Field(props: FieldProps) {
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => void (props.required && input.current!.focus()), []);
   return (
     <label class="field">
       <span>{props.label}</span>
       <input
+        ref={input}
         value={String(props.value ?? "")}
         placeholder={props.placeholder}
         required={props.required}
         spellcheck={false}
         onInput={(e) => props.onInput(e.currentTarget.value)}
       />
-      {props.help && <small>{props.help}</small>}
+      {(props.warning || props.help) && <small class={props.warning && "caution"}>{props.warning || props.help}</small>}
     </label>
   );
 }
@@ -121,11 +164,21 @@ export function Check({ checked, onChange, children }: Children & { checked: boo
   );
 }
 
-/** Rows edits a list of short records, such as keys and their values. */
+/** Rows edits a list of short records, such as keys and their values. In a form, each needs a first cell of its own. */
 export function Rows(props: { noun: string; columns: string[]; choices?: Record<string, string[]>; rows: string[][]; onChange: (rows: string[][]) => void }) {
   const { noun, columns, choices = {}, rows, onChange } = props;
+  const list = useRef<HTMLDivElement>(null);
+  const shownBefore = useRef(rows.length);
+  useLayoutEffect(() => {
+    const firsts = [...list.current!.querySelectorAll<HTMLInputElement>("input:first-child")];
+    const objection = ([key, ...rest]: string[], i: number) =>
+      key ? (rows.findIndex(([other]) => other === key) < i ? `${key} is there twice.` : "") : rest.some(Boolean) ? "Fill this in, or remove the row." : "";
+    rows.forEach((row, i) => firsts[i].setCustomValidity(objection(row, i)));
+    if (rows.length > shownBefore.current) firsts.at(-1)!.focus();
+    shownBefore.current = rows.length;
+  });
   return (
-    <div class="rows">
+    <div class="rows" ref={list}>
       {Object.entries(choices).map(([column, options]) => (
         <datalist id={`${noun}-${column}`}>{options.map((option) => <option value={option} />)}</datalist>
       ))}
@@ -155,10 +208,12 @@ export function Rows(props: { noun: string; columns: string[]; choices?: Record<
 
 export function Dialog({ title, onClose, children }: Children & { title: string; onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const opener = useRef(document.activeElement as HTMLElement);
+  // A browser gives the focus back when a dialog is closed, but not when it is removed.
+  useLayoutEffect(() => (dialog.current!.showModal(), () => void setTimeout(() => document.activeElement === document.body && opener.current.focus())), []);
   return (
     <dialog ref={dialog} onClose={onClose} aria-label={title}>
-      <h2>{title}</h2>
+      <h2><Name text={title} /></h2>
       {children}
     </dialog>
   );
@@ -176,46 +231,3 @@ export function Facts({ facts }: { facts: [string, ComponentChildren][] }) {
     </dl>
   );
 }
-
-const rowsAtOnce = 200;
-const isNumeric = (type: string) => /^(tinyint|smallint|int|bigint|float|double|decimal|numeric)/i.test(type);
-
-export function Grid({ result }: { result: Result }) {
-  const [shown, setShown] = useState(rowsAtOnce);
-  const align = result.columns.map((column) => (isNumeric(column.type) ? "number" : undefined));
-  return (
-    <div class="grid" tabIndex={0} role="region" aria-label="Rows">
-      <table>
-        <thead>
-          <tr>
-            {result.columns.map((column, i) => (
-              <th class={align[i]} title={column.type}>
-                {column.name}
-                <small>{column.type}</small>
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {result.rows.slice(0, shown).map((row) => (
-            <tr>
-              {row.map((cell, i) => (
-                <td class={align[i]} title={cell && cell.length > 40 ? cell : undefined}>
-                  {cell ?? <i class="null">NULL</i>}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {result.rows.length === 0 && <Empty>No rows.</Empty>}
-      {shown < result.rows.length && (
-        <button class="quiet" onClick={() => setShown(shown * 3)}>
-          Show more ({count(shown)} of {count(result.rows.length)})
-        </button>
-      )}
-    </div>
-  );
-}
-
-export const rowCount = (result: Result) => (result.truncated ? "First " : "") + plural(result.rows.length, "row");
