@@ -35,6 +35,7 @@ func TestDescribesUpdatesAndDatasets(t *testing.T) {
 	s.call("GET "+shopAPI+"/updates/1/events?level=METRICS&search=TOTALS", nil).is(http.StatusOK, "wrote 1 row").lacks("orders", "STARTING")
 	s.call("GET "+shopAPI+"/catalog", nil).is(http.StatusOK, `"name":"totals"`, "system.flow_runs")
 	s.call("POST "+shopAPI+"/check", object{"sql": "SELECT '😀', itme FROM totals"}).is(http.StatusOK, `"range":[13,17]`)
+	s.query("SELECT :a").is(http.StatusBadRequest, "under Parameters")
 	s.call("POST "+shopAPI+"/query", object{"sql": "SELECT :a, 9007199254740993, NULL", "parameters": object{"a": "it's"}}).is(http.StatusOK, `[["it's","9007199254740993",null]]`)
 }
 

@@ -87,33 +87,28 @@ func (g *guard) authorized(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		hasSession := slices.ContainsFunc(r.CookiesNamed(g.cookie), func(c *http.Cookie) bool { return same(c.Value, g.session) })
 		if !hasSession && !same(r.Header.Get("Authorization"), "Bearer "+g.token) {
-			unauthorized(w)
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "the token is missing or wrong",
+				"open the address that millrace printed when it started, or send `Authorization: Bearer TOKEN`")
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// exchanging gives a cookie for the token in an address, and takes the token out of the address bar.
-func (g *guard) exchanging(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch query := r.URL.Query(); {
-		case !query.Has("token"):
-			next.ServeHTTP(w, r)
-		case !same(query.Get("token"), g.token) && (!same(query.Get("token"), g.ticket) || g.used.Swap(true)):
-			unauthorized(w)
-		default:
-			http.SetCookie(w, &http.Cookie{
-				Name: g.cookie, Value: g.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
-				Secure: r.Header.Get("X-Forwarded-Proto") == "https",
-			})
-			http.Redirect(w, r, "/", http.StatusSeeOther)
-		}
-	})
-}
-
-func unauthorized(w http.ResponseWriter) {
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "the token is missing or wrong",
-		"open the address that millrace printed when it started, or send `Authorization: Bearer TOKEN`")
+// enter serves the page. It gives a cookie for the token in an address, and takes the token out of the address bar.
+// An old address gets the page too, which says what to do.
+func (g *guard) enter(w http.ResponseWriter, r *http.Request) {
+	switch query := r.URL.Query(); {
+	case !query.Has("token"):
+		servePage(w, http.StatusOK)
+	case !same(query.Get("token"), g.token) && (!same(query.Get("token"), g.ticket) || g.used.Swap(true)):
+		servePage(w, http.StatusUnauthorized)
+	default:
+		http.SetCookie(w, &http.Cookie{
+			Name: g.cookie, Value: g.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+			Secure: r.Header.Get("X-Forwarded-Proto") == "https",
+		})
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	}
 }

@@ -36,7 +36,9 @@ func TestTokenIsExchangedForACookie(t *testing.T) {
 
 	once := "GET " + strings.TrimPrefix(s.server.OneTimeURL(), s.url)
 	s.call(once, nil).is(http.StatusSeeOther)
-	s.call(once, nil).is(http.StatusUnauthorized)
+	if s.call(once, nil).is(http.StatusUnauthorized).header.Get("Set-Cookie") != "" {
+		t.Error("an address that was used gave a cookie")
+	}
 }
 
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {

@@ -157,7 +157,7 @@ func (s *Server) routes() http.Handler {
 	root.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	})
-	root.Handle("GET /{$}", s.guard.exchanging(http.HandlerFunc(servePage)))
+	root.HandleFunc("GET /{$}", s.guard.enter)
 	root.Handle("GET /static/", http.FileServerFS(static))
 	return root
 }

@@ -19,9 +19,10 @@ var index []byte
 const pagePolicy = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; " +
 	"frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'; style-src 'self' "
 
-func servePage(w http.ResponseWriter, _ *http.Request) {
+func servePage(w http.ResponseWriter, status int) {
 	nonce := rand.Text()
 	w.Header().Set("Content-Security-Policy", pagePolicy+"'nonce-"+nonce+"'")
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
 	_, _ = w.Write(bytes.Replace(index, []byte("{{nonce}}"), []byte(nonce), 1)) // Nobody is left to tell of a failure.
 }
