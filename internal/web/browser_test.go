@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,7 +99,12 @@ func (t *tab) see(selector, text string) (middle []float64) {
 
 func (t *tab) click(selector, text string) {
 	t.Helper()
-	middle := t.see(selector, text)
+	// A click must not go to where something was while it was being laid out.
+	var before, middle []float64
+	t.eventually(selector+" stands still", func() bool {
+		before, middle = middle, t.see(selector, text)
+		return slices.Equal(before, middle) && middle[1] > 0
+	})
 	t.do(chromedp.MouseClickXY(middle[0], middle[1]))
 }
 
@@ -128,10 +134,16 @@ func (t *tab) picture(name string) {
 	t.Helper()
 	if *screenshots != "" {
 		t.capture(name)
-		t.do(chromedp.EmulateViewport(phoneWidth, height))
+		t.resize(phoneWidth)
 		t.capture(name + "-narrow")
-		t.do(chromedp.EmulateViewport(laptopWidth, height))
+		t.resize(laptopWidth)
 	}
+}
+
+func (t *tab) resize(width int64) {
+	t.Helper()
+	t.do(chromedp.EmulateViewport(width, height))
+	t.eventually("the page has its new width", func() bool { return evaluate[int64](t, "document.body.offsetWidth") == width })
 }
 
 func (t *tab) capture(name string) {

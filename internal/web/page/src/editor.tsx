@@ -2,11 +2,11 @@ import { acceptCompletion, autocompletion, closeBrackets } from "@codemirror/aut
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { keywordCompletionSource, SQLDialect } from "@codemirror/lang-sql";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
-import { Compartment, EditorState, type Extension } from "@codemirror/state";
+import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 import type { ComponentChild, RefObject } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
 const dialect = SQLDialect.define({
   keywords:
@@ -38,24 +38,23 @@ export function Code({ sql }: { sql: string }) {
 
 interface Props {
   label: string;
-  /** initial is read once. */
+  /** initial and extensions are read once. */
   initial: string;
+  extensions?: Extension;
   onChange: (text: string) => void;
-  extensions: Extension;
   viewRef?: RefObject<EditorView | null>;
 }
 
-export function Editor({ label, initial, onChange, extensions, viewRef }: Props) {
+export function Editor({ label, initial, onChange, extensions = [], viewRef }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView | null>(null);
   const changed = useRef(onChange);
   changed.current = onChange;
-  const own = useMemo(() => new Compartment(), []);
   useLayoutEffect(() => {
     const state = EditorState.create({
       doc: initial,
       extensions: [
-        own.of(extensions),
+        extensions,
         lineNumbers(),
         history(),
         bracketMatching(),
@@ -73,6 +72,5 @@ export function Editor({ label, initial, onChange, extensions, viewRef }: Props)
     if (viewRef) viewRef.current = view.current;
     return () => view.current!.destroy();
   }, []);
-  useEffect(() => view.current!.dispatch({ effects: own.reconfigure(extensions) }), [extensions]);
   return <div class="editor" ref={parent} />;
 }

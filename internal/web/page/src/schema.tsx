@@ -9,7 +9,6 @@ const choices = {
   Mode: ["NULLABLE", "REQUIRED", "REPEATED"],
 };
 const firstColumn: SourceEntry["columns"][number] = { column: "event_timestamp", type: "TIMESTAMP", mode: "REQUIRED" };
-const plain: [] = [];
 
 const rowsOf = (columns: SourceEntry["columns"]) => columns.map((c) => [c.column, c.type, c.mode ?? "", c.description ?? ""]);
 
@@ -72,7 +71,7 @@ export function SchemaEditor(props: { api: Endpoint; name?: string; entry?: Sour
           <Rows noun="column" columns={["Column", "Type", "Mode", "Description"]} choices={choices} rows={rows} onChange={setRows} />
         ) : (
           <div class="card">
-            <Editor label="Schema as text" initial={text} onChange={setText} extensions={plain} />
+            <Editor label="Schema as text" initial={text} onChange={setText} />
           </div>
         )}
         <Faults faults={action.faults} />

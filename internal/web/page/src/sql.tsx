@@ -1,3 +1,4 @@
+import type { CompletionContext, CompletionSource } from "@codemirror/autocomplete";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { type EditorView, keymap, placeholder } from "@codemirror/view";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
@@ -75,16 +76,16 @@ export function SqlView({ api, pipeline }: { api: Endpoint; pipeline: Pipeline }
     });
   const download = (format: string) =>
     cancellable(async (signal) => saveFile(`result.${format}`, await (await send("POST", api("/download"), { ...shown!.query, format }, signal)).blob()));
-  const extensions = useMemo(
-    () => [
-      sqlLanguage,
-      sqlLanguage.data.of({ autocomplete: completions(catalog.data?.entries ?? [], functions ?? []) }),
-      sqlLanguage.data.of({ autocomplete: sqlKeywords }),
-      placeholder("SELECT * FROM …"),
-      keymap.of([{ key: "Mod-Enter", run: () => (run.current(), true) }]),
-    ],
-    [catalog.data, functions],
-  );
+  // Configuring the editor anew, whenever the catalog changes, would close a list that is being chosen from.
+  const complete = useRef<CompletionSource>(() => null);
+  complete.current = useMemo(() => completions(catalog.data?.entries ?? [], functions ?? []), [catalog.data, functions]);
+  const extensions = [
+    sqlLanguage,
+    sqlLanguage.data.of({ autocomplete: (context: CompletionContext) => complete.current(context) }),
+    sqlLanguage.data.of({ autocomplete: sqlKeywords }),
+    placeholder("SELECT * FROM …"),
+    keymap.of([{ key: "Mod-Enter", run: () => (run.current(), true) }]),
+  ];
   function insert(text: string) {
     view.current!.dispatch(view.current!.state.replaceSelection(text));
     view.current!.focus();
