@@ -79,10 +79,7 @@ func faultsOf(err error, config *settings.Settings) (faults []fault) {
 		redact = config.Conceal
 	}
 	for _, d := range diag.From(err) {
-		d = withoutSecretLine(d)
-		if d.Code == syntax.UnsetParameter && isInQuery(d) {
-			d = new(*d).WithHint("give it a value under Parameters; secrets and the environment are out of reach here")
-		}
+		d = forThePage(withoutSecretLine(d))
 		f := fault{Code: d.Code, Message: redact(d.Message), Hint: redact(d.Hint), Rendered: redact(d.Render())}
 		if source := d.Span.Source; isInQuery(d) {
 			f.Range = []int{utf16Length(source.Text[:d.Span.Start]), utf16Length(source.Text[:d.Span.End])}
@@ -93,6 +90,18 @@ func faultsOf(err error, config *settings.Settings) (faults []fault) {
 }
 
 func isInQuery(d *diag.Diagnostic) bool { return d.Span.Source != nil && d.Span.Source.Name == "query" }
+
+// forThePage points to the editor's own controls, where a hint about a query would point to the command line.
+func forThePage(d *diag.Diagnostic) *diag.Diagnostic {
+	switch {
+	case !isInQuery(d):
+	case d.Code == syntax.UnsetParameter:
+		return new(*d).WithHint("give it a value under Parameters; secrets and the environment are out of reach here")
+	case strings.Contains(d.Hint, "`millrace catalog set "):
+		return new(*d).WithHint("give it a schema in the catalog, with Add source or Edit schema")
+	}
+	return d
+}
 
 func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 

@@ -83,6 +83,7 @@ func streamingJob(browser context.Context, t *testing.T) {
 	page.press("Dataflow SQL")
 	page.fill(".cm-content", salesByRegion)
 	page.see(".cm-lintRange-error", "pubsub")
+	page.see(".verdict", "with Add source")
 
 	page.press("Add source")
 	page.fill("dialog .field input", salesTopic)
