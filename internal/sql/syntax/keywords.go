@@ -88,25 +88,30 @@ func (p *parser) startsQuery(i int) bool {
 
 // markQueries sets opensQuery. In ((SELECT 1) UNION …) the outer parenthesis
 // holds a query and in ((SELECT 1) + 1) it does not: what follows the inner one decides.
+// Nor does that of (VALUES (1) JOIN t), where the rows are one side of a join.
 func (p *parser) markQueries() {
-	var closers []int
+	type level struct {
+		closer int
+		joins  bool
+	}
+	levels := []level{{closer: len(p.tokens)}}
 	for i := len(p.tokens) - 1; i >= 0; i-- {
-		t := &p.tokens[i]
-		if t.is(")") {
-			closers = append(closers, i)
-		}
-		if !t.is("(") {
-			continue
-		}
-		if !p.token(i + 1).is("(") {
-			t.opensQuery = p.startsQuery(i + 1)
-		}
-		closer := len(p.tokens)
-		if last := len(closers) - 1; last >= 0 {
-			closer, closers = closers[last], closers[:last]
-		}
-		if i > 0 && p.tokens[i-1].is("(") {
-			p.tokens[i-1].opensQuery = t.opensQuery && p.token(closer+1).continuesQuery()
+		t, inner := &p.tokens[i], &levels[len(levels)-1]
+		switch {
+		case t.is(")"):
+			levels = append(levels, level{closer: i})
+		case t.is("("):
+			if next := p.token(i + 1); !next.is("(") {
+				t.opensQuery = p.startsQuery(i+1) && (!next.is("VALUES") || !inner.joins)
+			}
+			if i > 0 && p.tokens[i-1].is("(") {
+				p.tokens[i-1].opensQuery = t.opensQuery && p.token(inner.closer+1).continuesQuery()
+			}
+			levels = levels[:max(len(levels)-1, 1)]
+		case t.is("JOIN", "PIVOT", "UNPIVOT"):
+			inner.joins = true
+		case t.continuesQuery():
+			inner.joins = false
 		}
 	}
 }

@@ -29,7 +29,9 @@ func (p *parser) literal(start int, t types.Type, value types.Value) *ast.Litera
 }
 
 func (p *parser) hexLiteral() *ast.Literal {
-	start, digits := p.mark(), p.next().text
+	start := p.pos
+	p.accept("X") // With a space after it, it is a token of its own.
+	digits := p.next().text
 	bytes, err := hex.DecodeString(strings.Repeat("0", len(digits)%2) + digits)
 	if err != nil {
 		panic(fail(diag.Errorf(p.since(start).Span, "INVALID_TYPED_LITERAL", "X'…' takes hexadecimal digits only")))

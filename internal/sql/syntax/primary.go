@@ -80,7 +80,7 @@ func (p *parser) primary() ast.Expr {
 		return p.number()
 	case t.kind == stringToken:
 		return p.literal(start, types.String, p.stringLiteral())
-	case t.kind == hexToken:
+	case t.kind == hexToken, t.is("X") && p.peek(1).kind == stringToken && p.google == nil:
 		return p.hexLiteral()
 	case t.opensQuery:
 		query := p.subquery()
