@@ -48,7 +48,7 @@ type app struct {
 // Main runs the command line of this process, and exits. declare is nil but in a pipeline's own program.
 func Main(declare pipelines.Declarer) {
 	if os.Getenv("MILLRACE_DEBUG") != "" {
-		slog.SetLogLoggerLevel(slog.LevelDebug)
+		slog.SetDefault(debugLogger())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second kills, which loses nothing either.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -13,6 +14,11 @@ import (
 
 // shortestSecret is there because hiding a value such as "1" would garble every number and protect nothing.
 const shortestSecret = 4
+
+var anySecret atomic.Bool
+
+// HoldsSecrets reports whether any pipeline in this process has read a secret or an environment variable.
+func HoldsSecrets() bool { return anySecret.Load() }
 
 // environment reads environment variables and remembers the values it gave out.
 type environment struct {
@@ -27,6 +33,9 @@ type environment struct {
 
 func (e *environment) lookup(name string) (string, bool) {
 	value, ok := os.LookupEnv(name)
+	if value != "" {
+		anySecret.Store(true)
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(value) >= shortestSecret && !slices.Contains(e.secrets, value) {

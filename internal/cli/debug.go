@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/millrace-data/millrace/pipelines/settings"
+)
+
+// debugLogger leaves out SQL, and the engines' errors that quote it, once there are secrets. By the time
+// that one reaches an engine it may be escaped, folded into another value or cut short, so no search would find it.
+func debugLogger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{
+		Level: slog.LevelDebug,
+		ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+			if (attr.Key == "sql" || attr.Key == "error") && settings.HoldsSecrets() {
+				return slog.String(attr.Key, "(withheld, since it may hold a secret)")
+			}
+			return attr
+		},
+	}))
+}
