@@ -68,6 +68,13 @@ tasks:
       if [ -d "$installed" ]; then export MILLRACE_ORACLES="${MILLRACE_ORACLES-$installed}"; fi
       go test ./cmd/millrace -run '^$' -bench Workloads -benchtime 1x -timeout 0 {{.CLI_ARGS}}
 
+  fuzz:
+    desc: Run each fuzz test for five minutes, or as long as is given (task fuzz -- 30s)
+    cmd: |
+      git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do
+        go test "./$(dirname "$file")" -run '^$' -fuzz "^$name\$" -fuzztime {{.CLI_ARGS | default "5m"}} </dev/null || exit
+      done
+
   dist:
     desc: Build an archive in dist/ with the binary, the manual, licences and shell completions
     vars:

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/fuzztest"
 	"github.com/millrace-data/millrace/pipelines/settings"
 )
 
@@ -121,20 +124,36 @@ func TestEnvironmentIsRedacted(t *testing.T) {
 
 // FuzzLoad checks that any text gives settings that stay in their storage, or errors that render.
 func FuzzLoad(f *testing.F) {
-	f.Add("name: a\nschema: b\nmounts: {/mnt/a: b}\nstorage: dbfs:/mnt/a\nconfiguration: &c {<<: {a: 1}}")
-	f.Add("variables: {a: {default: [x]}}\ntargets: {t: }\nresources: {pipelines: {p: {catalog: '${var.a[0]}'}}}")
-	f.Add(`{"libraries": [{"file": {"path": "a"}}], "schedule": {"cron": null}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, name := range []string{"millrace.yml", "databricks.yml", "p.json"} {
-			s, err := loadFile(t, name, text)
-			for _, problem := range diag.From(err) {
-				if !strings.Contains(problem.Render(), "error: ") {
-					t.Errorf("%s: %q renders badly", name, problem)
-				}
+	names := []string{"millrace.yml", "databricks.yml", "p.json", "spark-pipeline.yml"}
+	f.Add(uint8(0), "name: a\nschema: b\nmounts: {/mnt/a: b}\nstorage: dbfs:/mnt/a\nconfiguration: &c {<<: {a: 1}}")
+	f.Add(uint8(1), "variables: {a: {default: [x]}}\ntargets: {t: }\nresources: {pipelines: {p: {catalog: '${var.a[0]}'}}}")
+	f.Add(uint8(2), `{"libraries": [{"file": {"path": "a"}}], "schedule": {"cron": null}}`)
+	scripts, _ := filepath.Glob("testdata/*.txt*")
+	for _, script := range scripts {
+		archive, err := txtar.ParseFile(script)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, file := range archive.Files {
+			// A bundle's include could send the fuzzer through the whole disk.
+			if kind := slices.Index(names, filepath.Base(file.Name)); kind >= 0 && !strings.Contains(string(file.Data), "include") {
+				f.Add(uint8(kind), string(file.Data))
 			}
-			if err == nil && filepath.Dir(filepath.Dir(filepath.Join(s.Storage(), s.Catalog, s.Schema))) != filepath.Clean(s.Storage()) {
-				t.Errorf("%s: %q.%q leaves the storage", name, s.Catalog, s.Schema)
-			}
+		}
+	}
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, kind uint8, text string) {
+		fuzztest.Frugal(t, len(text))
+		path := filepath.Join(dir, names[int(kind)%len(names)])
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		defer os.Remove(path)
+		s, err := settings.Load(dir, settings.Overrides{})
+		fuzztest.Worded(t, err)
+		if err == nil && !strings.Contains(s.Storage(), "://") &&
+			filepath.Dir(filepath.Dir(filepath.Join(s.Storage(), s.Catalog, s.Schema))) != filepath.Clean(s.Storage()) {
+			t.Errorf("%q.%q leaves the storage", s.Catalog, s.Schema)
 		}
 	})
 }

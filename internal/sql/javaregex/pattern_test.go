@@ -1,14 +1,18 @@
 package javaregex_test
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/fuzztest"
 	"github.com/millrace-data/millrace/internal/sql/javaregex"
 )
 
@@ -48,19 +52,52 @@ func TestRE2AgreesWithBacktrackingWhereItClaimsTo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		re2, limit := regexp.MustCompile(pattern.RE2), -1
-		if pattern.MatchesEmpty {
-			limit = 1
-		}
 		group := rapid.IntRange(0, pattern.Groups).Draw(t, "group")
 		for _, text := range texts.Draw(t, "texts") {
-			var want []string
-			for _, match := range re2.FindAllStringSubmatch(text, limit) {
-				want = append(want, match[group])
+			if err := compareMatchers(pattern, text, group); err != nil {
+				t.Fatal(err)
 			}
-			got, err := pattern.Extract(text, group, limit)
-			if !withinCaveats(text, pattern.Caveats) && (err != nil || !slices.Equal(got, want)) {
-				t.Fatalf("in %q, backtracking finds %q (%v) and RE2 %q", text, got, err, want)
+		}
+	})
+}
+
+func compareMatchers(pattern *javaregex.Pattern, text string, group int) error {
+	limit := -1
+	if pattern.MatchesEmpty {
+		limit = 1
+	}
+	var want []string
+	for _, match := range regexp.MustCompile(pattern.RE2).FindAllStringSubmatch(text, limit) {
+		want = append(want, match[group])
+	}
+	got, err := pattern.Extract(text, group, limit)
+	if !withinCaveats(text, pattern.Caveats) && (err != nil || !slices.Equal(got, want)) {
+		return fmt.Errorf("in %q, backtracking finds %q and RE2 %q: %w", text, got, want, err)
+	}
+	return nil
+}
+
+// FuzzPattern requires a diagnostic or a pattern that runs, and gives the same matches in both translations.
+func FuzzPattern(f *testing.F) {
+	for _, source := range []string{
+		`^\d{5}(-\d{4})?$`, `[^\p{L}\p{IsDigit}&&[^a-c]]+?`, `(?iux) é \x{41}\u0042\0101 # c`, `(?<n>a|b*)\k<n>\1`, `(?<=a)(?!b)\Q.\E\R\h*+`, `(?ms)\A.\b(?>a){2,}\Z`,
+	} {
+		f.Add(source, "12345 aAéb.\n", "$1${n}\\$")
+	}
+	f.Fuzz(func(t *testing.T, source, text, replacement string) {
+		const longestText = 16 // Backtracking may take exponential time.
+		if len(text) > longestText || !utf8.ValidString(source+" "+text) {
+			return
+		}
+		fuzztest.Frugal(t, len(source)+len(replacement))
+		pattern, err := javaregex.Compile(source)
+		if fuzztest.Worded(t, err); err != nil {
+			return
+		}
+		_, err = pattern.Replace(text, replacement)
+		if fuzztest.Worded(t, err); pattern.RE2 != "" {
+			if err := errors.Join(compareMatchers(pattern, text, 0), compareMatchers(pattern, text, pattern.Groups)); err != nil {
+				t.Fatal(err)
 			}
 		}
 	})

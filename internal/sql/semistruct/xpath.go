@@ -16,14 +16,17 @@ import (
 
 // XPathReader returns the function that evaluates a path in XML text, as an array of strings or a scalar.
 func XPathReader(path string, result types.Type) (func(xml string) (types.Value, error), error) {
-	if _, err := xpath.Compile(path); err != nil {
-		return nil, diag.Errorf(diag.Span{}, diag.Syntax, "'%s' is not an XPath expression: %v", path, err)
-	}
 	expression := path
 	if result.Kind == types.KindBoolean {
 		expression = "boolean(" + path + ")"
 	} else if result.Kind != types.KindArray {
 		expression = "string(" + path + ")"
+	}
+	// By itself, the library reads a path only as far as it makes sense.
+	for _, text := range []string{path, "(" + path + ")", expression} {
+		if _, err := xpath.Compile(text); err != nil {
+			return nil, diag.Errorf(diag.Span{}, diag.Syntax, "'%s' is not an XPath expression: %v", path, err)
+		}
 	}
 	return func(xml string) (types.Value, error) {
 		document, err := parseXML(xml)

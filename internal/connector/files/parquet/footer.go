@@ -38,8 +38,10 @@ func ReadFooter(file io.ReaderAt, size int64) (*Footer, error) {
 		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(tail[:]))
-	if string(tail[4:]) != magic || length > min(size-int64(len(tail)), text.LongestRecord) {
+	if string(tail[4:]) != magic || length > size-int64(len(tail)) {
 		return nil, errDamaged
+	} else if length > text.LongestRecord {
+		return nil, fmt.Errorf("its footer is longer than the limit of %d MB", text.LongestRecord>>20)
 	}
 	encoded := make([]byte, length)
 	if n, err := file.ReadAt(encoded, size-int64(len(tail))-length); n < len(encoded) {
