@@ -54,7 +54,12 @@ func parseText(r *report, path, name, text string) *node {
 	if hasExtension(path, ".json") {
 		parse = p.parseJSON
 	}
-	switch root := parse(); {
+	root := parse()
+	if at := strings.Index(text, ":\u00a0"); at >= 0 && (p.stopped || !root.is(mapKind) && !root.is(nullKind)) {
+		colon := p.newNode(func() diag.Span { return diag.Span{Source: p.file.source, Start: at, End: at + 1} })
+		p.stop(colon, Invalid, "a no-break space follows this colon").WithHint("type an ordinary space in its place")
+	}
+	switch {
 	case p.stopped:
 		return nil
 	case root.is(nullKind):
