@@ -30,8 +30,8 @@ const (
 	SchemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
 )
 
-// longestSource is the size in bytes past which a source file is refused.
-const longestSource = 64 << 20
+// LongestSource is the size in bytes past which a source file is refused.
+const LongestSource = 64 << 20
 
 // Pipeline is what a pipeline's sources declare.
 type Pipeline struct {
@@ -162,8 +162,8 @@ func Parameters(config *settings.Settings) syntax.Parameters {
 }
 
 func readSource(source settings.Source) (string, error) {
-	if info, err := os.Stat(source.Path); err == nil && info.Size() > longestSource {
-		return "", diag.Errorf(source.Span, diag.Limit, "%s is larger than the %d MB that a source file may be", source.Name, longestSource>>20).
+	if info, err := os.Stat(source.Path); err == nil && info.Size() > LongestSource {
+		return "", diag.Errorf(source.Span, diag.Limit, "%s is larger than the %d MB that a source file may be", source.Name, LongestSource>>20).
 			WithHint("split it, or list it under `exclude` if it is no part of the pipeline")
 	}
 	text, err := os.ReadFile(source.Path)

@@ -25,6 +25,8 @@ import (
 type resolver struct {
 	*flowScope
 	session *function.Session
+	// viewDepth counts the views that lead from the flow to the one being bound.
+	viewDepth int
 	// publisher is the other pipeline whose published view is being bound, or "".
 	publisher string
 	// versionFunction is the one function, if any, by which the query may ask for a snapshot's version.

@@ -12,6 +12,9 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/syntax"
 )
 
+// deepestViews bounds a chain of views, which is as deep a plan as nested subqueries are.
+const deepestViews = 1000
+
 // view returns the rows of a view, guarded by its expectations.
 func (r *resolver) view(view *Dataset) (plan.Node, error) {
 	if rows, started := r.views[view.Name]; rows != nil || r.failedViews[view.Name] != nil {
@@ -19,8 +22,12 @@ func (r *resolver) view(view *Dataset) (plan.Node, error) {
 	} else if started {
 		return nil, diag.Errorf(view.Span(), Cycle, "the view `%s` is part of a cycle", r.Short(view.Name))
 	}
+	if r.viewDepth == deepestViews {
+		return nil, diag.Errorf(view.Span(), diag.Limit, "views are stacked more than %d deep on `%s`", deepestViews, r.Short(view.Name)).
+			WithHint("make one of them a materialized view")
+	}
 	r.views[view.Name], r.boundViews[view] = nil, true
-	inner := &resolver{flowScope: r.flowScope, session: view.Session, publisher: r.publisher}
+	inner := &resolver{flowScope: r.flowScope, session: view.Session, publisher: r.publisher, viewDepth: r.viewDepth + 1}
 	rows, err := inner.bindView(view)
 	if err != nil {
 		for _, flow := range view.Flows {

@@ -75,7 +75,10 @@ func sqlArgument(command *cobra.Command, argument string) (string, error) {
 	if argument != "-" {
 		return argument, nil
 	}
-	text, err := io.ReadAll(command.InOrStdin())
+	text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), pipelines.LongestSource+1))
+	if len(text) > pipelines.LongestSource {
+		err = runtime.Invalid(diag.Errorf(diag.Span{}, diag.Limit, "the query is longer than the limit of %d MB", pipelines.LongestSource>>20))
+	}
 	return string(text), err
 }
 

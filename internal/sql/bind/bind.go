@@ -72,6 +72,8 @@ type binder struct {
 	stacked int
 	// implied holds the defaults that a call shows after its own arguments.
 	implied map[*ast.Call][]*plan.Literal
+	// sizes holds how many parts each expression has, once those that it shares are written out.
+	sizes map[plan.Expr]int
 }
 
 // frame is what surrounds a query.
@@ -96,7 +98,7 @@ func newFrame(env Env) frame {
 	return frame{binder: &binder{
 		env: env, session: env.Session, dialect: sparkDialect(env.Session), shapes: newShapes(),
 		broken: map[*plan.Column]bool{}, captured: map[plan.Node][]*plan.Column{}, shown: map[ast.Expr]string{},
-		implied: map[*ast.Call][]*plan.Literal{},
+		implied: map[*ast.Call][]*plan.Literal{}, sizes: map[plan.Expr]int{},
 	}}
 }
 

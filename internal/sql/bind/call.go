@@ -37,7 +37,7 @@ func (b *binder) invoke(entry *function.Entry, c *function.Call) plan.Expr {
 	if err != nil {
 		return b.fail(c.Span, err)
 	}
-	return b.fold(given.Name, given.Args, result)
+	return b.withinLimits(c.Span, b.fold(given.Name, given.Args, result))
 }
 
 func (s site) call(e *ast.Call) plan.Expr {

@@ -164,6 +164,9 @@ func (b *binder) displayIs(e *ast.Is) string {
 }
 
 func (b *binder) displayCase(e *ast.Case) string {
+	if e.Operand != nil && b.failed() {
+		return "CASE" // The name repeats the operand, and only an expression that has bound is known to be of modest size.
+	}
 	var args []ast.Expr
 	for _, when := range e.Whens {
 		test := when.If

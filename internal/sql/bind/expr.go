@@ -226,5 +226,5 @@ func (s site) cast(e *ast.Cast) plan.Expr {
 			return &plan.Literal{T: e.Type, Value: value}
 		}
 	}
-	return s.check(e.Span, converted, err)
+	return s.withinLimits(e.Span, s.check(e.Span, converted, err))
 }

@@ -66,7 +66,8 @@ func (b *binder) isClosed(e plan.Expr) bool {
 
 // evaluateArguments makes literals of the arguments that can be, and reports whether there were any.
 func (b *binder) evaluateArguments(c *function.Call) (changed bool) {
-	for i, arg := range c.Args {
+	const mostEvaluated = 100 // Each may take a query of the engine, and a list for IN can be long.
+	for i, arg := range c.Args[:min(len(c.Args), mostEvaluated)] {
 		// An argument that fails is left to fail when a row reaches it.
 		if literal, err := b.evaluate(arg); err == nil && literal != nil && plan.Expr(literal) != arg {
 			c.Args[i], changed = literal, true

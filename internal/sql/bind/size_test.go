@@ -82,3 +82,19 @@ func BenchmarkLargeQueries(b *testing.B) {
 		})
 	}
 }
+
+func TestExponentialGrowthIsRefused(t *testing.T) {
+	nest := func(before, after string) string {
+		return "SELECT " + strings.Repeat(before, 60) + "id" + strings.Repeat(after, 60) + " FROM orders"
+	}
+	for _, sql := range []string{
+		nest("CASE ", " WHEN 1 THEN 1 WHEN 2 THEN 2 END"), nest("decode(", ", 1, 1, 2, 2)"), nest("int(", " IN (1, id))"), nest("array(array(", "))"),
+		"SELECT 1 c0, " + repeat(60, "struct(c@ AS a, c@ AS b) c#", ", "),
+	} {
+		_, err := bind.Query(parse(t, sql), bind.Env{Resolver: &tables{}})
+		if faults := diag.From(err); len(faults) != 1 || faults[0].Code != diag.Limit {
+			t.Errorf("%.40s: the error is %.200v", sql, err)
+		}
+	}
+	mustBind(t, "SELECT CASE lower(trim(name)) "+repeat(5000, "WHEN '#' THEN #", " ")+" END FROM customers", bind.Env{Resolver: &tables{}})
+}

@@ -118,13 +118,13 @@ func (c *caster) nestedToText(v string, from types.Type) string {
 	switch from.Kind {
 	case types.KindArray:
 		elements := c.each(v, func(element string) string { return part(element, *from.Elem) })
-		return "('[' || array_to_string(" + elements + ", ', ') || ']')"
+		return "('[' || " + Joined(elements, ", ") + " || ']')"
 	case types.KindMap:
 		entries := c.each("map_entries("+v+")", func(entry string) string {
 			key, value := entryParts(entry)
 			return part(key, *from.Key) + " || ' -> ' || " + part(value, *from.Elem)
 		})
-		return "('{' || array_to_string(" + entries + ", ', ') || '}')"
+		return "('{' || " + Joined(entries, ", ") + " || '}')"
 	}
 	fields := make([]string, len(from.Fields))
 	for i, field := range from.Fields {

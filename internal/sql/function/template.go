@@ -79,3 +79,8 @@ func CallbackName(parts ...any) string {
 	})
 	return "spark_" + strings.Join(words, "_")
 }
+
+// Joined returns SQL that joins a list of texts. DuckDB's array_to_string is a macro that repeats its list, so nested it would grow exponentially.
+func Joined(list, separator string) string {
+	return Let("_texts", list, "array_to_string(_texts, '"+separator+"')")
+}

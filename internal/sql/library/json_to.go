@@ -51,7 +51,7 @@ type jsonWriter struct {
 func (w *jsonWriter) value(v string, t types.Type, depth int) string {
 	part := "_json" + strconv.Itoa(depth)
 	joined := func(opener, list, item, closer string) string {
-		return fmt.Sprintf("('%s' || array_to_string(list_transform(%s, lambda %s: %s), ',') || '%s')", opener, list, part, item, closer)
+		return fmt.Sprintf("('%s' || %s || '%s')", opener, function.Joined("list_transform("+list+", lambda "+part+": "+item+")", ","), closer)
 	}
 	switch t.Kind {
 	case types.KindArray:
