@@ -47,7 +47,7 @@ func (u *update) completeLog(ctx context.Context, number int64) error {
 		}
 		events.sequence, events.origin.UpdateID = e.Sequence, e.Origin.UpdateID
 		events.runs.Add(e)
-		ended = ended || e.Details.Update != nil && e.Details.Update.State != event.Running
+		ended = ended || e.EndsUpdate()
 		if e.Level == event.Metrics {
 			logged[e.Origin] = e.Details.Flow.Version + 1
 		}

@@ -45,7 +45,7 @@ type Differing struct {
 	Count int64
 }
 
-// Verify recomputes the selected materialized views from their stored inputs, and reports on each in turn. It writes no table.
+// Verify checks the files of the selected tables, recomputes the materialized views among them from their stored inputs, and reports on each in turn. It writes no table.
 func (r *Runtime) Verify(ctx context.Context, p *pipelines.Pipeline, selected []string, report func(Verdict)) error {
 	env := input.Environment{Catalog: r.catalog(), Engine: r.reader, Lasting: temporaryScratch()}
 	defer func() { _ = os.RemoveAll(string(env.Lasting)) }() // It is only litter by then.
@@ -54,7 +54,17 @@ func (r *Runtime) Verify(ctx context.Context, p *pipelines.Pipeline, selected []
 		return err
 	}
 	for _, table := range graph.Tables {
-		if table.Kind != ast.MaterializedView || !table.Selected {
+		if !table.Selected {
+			continue
+		}
+		stored, err := env.Catalog.Table(ctx, table.Name)
+		if err == nil {
+			err = stored.CheckFiles()
+		}
+		if err != nil {
+			return err
+		}
+		if table.Kind != ast.MaterializedView {
 			continue
 		}
 		verdict := Verdict{Dataset: graph.Short(table.Name)}

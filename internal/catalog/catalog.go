@@ -28,6 +28,7 @@ type Catalog struct {
 	// production stands behind a development storage, for the tables of other pipelines.
 	production *Catalog
 	pipeline   string
+	heads      *heads
 	// origin and reading are set in a fork, and committed by OnCommit.
 	origin             *Catalog
 	reading, committed func(Name)
@@ -38,7 +39,7 @@ type Catalog struct {
 
 // Open returns the catalog of a storage folder or URL, which need not exist, as a pipeline sees it.
 func Open(root, pipeline string) *Catalog {
-	return &Catalog{root: store.Open(root), pipeline: pipeline, tables: map[Name]func() (*Table, error){}}
+	return &Catalog{root: store.Open(root), pipeline: pipeline, heads: &heads{}, tables: map[Name]func() (*Table, error){}}
 }
 
 // OpenDevelopment is Open for a development storage, through which the other pipelines' production tables show.
@@ -87,6 +88,7 @@ func (c *Catalog) remember(table *Table) {
 	c.mutex.Lock()
 	c.tables[table.Name] = func() (*Table, error) { return table, nil }
 	c.mutex.Unlock()
+	c.heads.see(table)
 	if c.origin != nil {
 		c.origin.remember(table)
 	}
@@ -159,6 +161,9 @@ func (c *Catalog) Owner(ctx context.Context, name Name) (pipeline string, found 
 // Drop deletes a table or a published view.
 func (c *Catalog) Drop(ctx context.Context, name Name) error {
 	defer c.Forget(name)
+	if err := c.forgetHead(ctx, name); err != nil {
+		return err
+	}
 	files := c.storeOf(name)
 	log, err := files.List(ctx, delta.LogFolder)
 	if len(log) > 0 {

@@ -5,7 +5,7 @@ import "context"
 // Fork returns a view for one turn of a continuous update, in which each table stays as it was
 // when first read. Its commits reach c. reading is told of each name before the table is read.
 func (c *Catalog) Fork(reading func(Name)) *Catalog {
-	fork := &Catalog{root: c.root, pipeline: c.pipeline, tables: map[Name]func() (*Table, error){}, origin: c, reading: reading}
+	fork := &Catalog{root: c.root, pipeline: c.pipeline, tables: map[Name]func() (*Table, error){}, heads: c.heads, origin: c, reading: reading}
 	if c.production != nil {
 		fork.production = c.production.Fork(reading)
 		fork.production.origin = nil // A development update writes none of those tables.
@@ -30,5 +30,5 @@ func (c *Catalog) load(ctx context.Context, name Name) (*Table, error) {
 			c.origin.Forget(name)
 		}
 	}
-	return loadTable(ctx, name, c.storeOf(name))
+	return c.loadWhole(ctx, name)
 }

@@ -3,6 +3,8 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/delta"
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/store"
 )
 
@@ -60,17 +63,35 @@ func (t *Table) Ledger(ctx context.Context, flow string) (Ledger, error) {
 func (t *Table) ReadLedger(ctx context.Context, files []StateFile) ([]SeenFile, error) {
 	var entries []SeenFile
 	for _, file := range files {
-		data, err := t.Store.Read(ctx, file.Path)
+		rows, err := t.readLedgerFile(ctx, file)
 		if err != nil {
 			return nil, err
-		}
-		rows, err := parquet.Read[SeenFile](bytes.NewReader(data), int64(len(data)))
-		if err != nil {
-			return nil, diag.Errorf(diag.Span{}, Damaged, "%s is damaged: %v", t.Store.Location(file.Path), err)
 		}
 		entries = append(entries, rows...)
 	}
 	return entries, nil
+}
+
+func (t *Table) readLedgerFile(ctx context.Context, file StateFile) ([]SeenFile, error) {
+	// Without its ledger, a full refresh cannot tell whether the files that the table has read are still there.
+	damaged := func(what string) error {
+		return diag.Errorf(diag.Span{}, engine.DamagedFile, "the file %s, which lists the files that `%s` has read, %s", t.Store.Location(file.Path), t.Name, what).
+			WithHint("restore it from a backup, or rebuild the table with `millrace run --full-refresh --allow-data-loss`")
+	}
+	data, err := t.Store.Read(ctx, file.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, damaged("is gone")
+	case err != nil:
+		return nil, err
+	case int64(len(data)) != file.Size || file.Checksum != "" && engine.Checksum(data) != file.Checksum:
+		return nil, damaged("is damaged")
+	}
+	rows, err := parquet.Read[SeenFile](bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, damaged("is damaged: " + err.Error())
+	}
+	return rows, nil
 }
 
 // WriteLedger writes a ledger file for the table's next commit to name.
@@ -79,7 +100,7 @@ func (t *Table) WriteLedger(ctx context.Context, entries []SeenFile) (StateFile,
 	if err := parquet.Write(&data, entries, parquet.Compression(&parquet.Snappy)); err != nil {
 		return StateFile{}, err
 	}
-	file := StateFile{path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())), int64(len(entries)), int64(data.Len())}
+	file := StateFile{path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())), int64(len(entries)), int64(data.Len()), engine.Checksum(data.Bytes())}
 	location := t.Store.Location(file.Path)
 	if store.IsRemote(location) {
 		return file, t.Store.Replace(ctx, file.Path, data.Bytes())

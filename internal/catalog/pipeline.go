@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/internal/store/seal"
 )
 
 // Busy is the code of an update that is refused because another is running.
@@ -38,6 +40,8 @@ type Pipeline struct {
 	Active []Name `json:"active"`
 	// Reads holds, by table id, the oldest version that an active flow last read. Clean-up spares it.
 	Reads map[string]int64 `json:"reads,omitempty"`
+	// Heads holds, by name, the version that each of its tables is known to have reached.
+	Heads map[string]Position `json:"heads,omitempty"`
 }
 
 // pipelineFolder keeps any name to one harmless path segment.
@@ -73,8 +77,14 @@ func (c *Catalog) SpillFolder() string {
 // Pipeline returns this pipeline's record, which is empty before its first update.
 func (c *Catalog) Pipeline(ctx context.Context) (*Pipeline, error) {
 	record, err := c.readPipeline(ctx, pipelineFolder(c.pipeline))
-	if record == nil && err == nil {
-		record = &Pipeline{Name: c.pipeline}
+	if record != nil || err != nil {
+		return record, err
+	}
+	// If the record was lost, numbering goes on from the events.
+	record = &Pipeline{Name: c.pipeline}
+	updates, err := event.Log(c.EventsFolder(c.pipeline)).Updates()
+	if len(updates) > 0 {
+		record.Updates, record.Unfinished = updates[len(updates)-1], true
 	}
 	return record, err
 }
@@ -115,7 +125,19 @@ func readRecord[T any](ctx context.Context, c *Catalog, name string) (*T, error)
 		return nil, err
 	}
 	record := new(T)
-	return record, decode(data, record, c.root.Location(name))
+	if err := DecodeRecord(c.root, name, data, record); err != nil {
+		return nil, err
+	}
+	return record, nil
+}
+
+// DecodeRecord reads the JSON of a storage's file. It refuses a newer format, and then a broken seal.
+func DecodeRecord(root store.Store, name string, data []byte, into any) error {
+	data, broken := seal.OpenObject(name, data)
+	if err := decode(data, into, root.Location(name)); err != nil || broken == nil {
+		return err
+	}
+	return damaged(root.Location(name), broken)
 }
 
 func (c *Catalog) writeRecord(ctx context.Context, name string, record any) error {
@@ -123,12 +145,13 @@ func (c *Catalog) writeRecord(ctx context.Context, name string, record any) erro
 	if err != nil {
 		return err
 	}
-	return c.root.Replace(ctx, name, data)
+	return c.root.Replace(ctx, name, seal.Object(name, data))
 }
 
 // SavePipeline stores this pipeline's record. The caller holds its lock.
 func (c *Catalog) SavePipeline(ctx context.Context, record *Pipeline) error {
 	record.Format = FormatVersion
+	c.heads.addTo(record)
 	return c.writeRecord(ctx, path.Join(pipelineFolder(c.pipeline), recordFile), record)
 }
 

@@ -79,6 +79,8 @@ type StateFile struct {
 	Path string `json:"path"`
 	Rows int64  `json:"rows"`
 	Size int64  `json:"size"`
+	// Checksum is "" for a file on object storage that an engine wrote.
+	Checksum string `json:"crc32c,omitzero"`
 }
 
 // Clone returns a copy whose maps can be changed. A nil progress gives an empty one.
@@ -109,7 +111,7 @@ func (s State) Rows() (rows int64) {
 func (t *Table) ReadState(files []StateFile, columns []*plan.Column) *plan.ReadParquet {
 	read := &plan.ReadParquet{Stored: plan.SchemaOf(columns), Cols: columns}
 	for _, file := range files {
-		read.Files = append(read.Files, plan.ParquetFile{Path: t.Store.Location(file.Path)})
+		read.Files = append(read.Files, committed(t.Store.Location(file.Path), file.Size, file.Checksum))
 	}
 	return read
 }

@@ -18,6 +18,10 @@ func (t *Table) Read(files []delta.File, columns []*plan.Column) *plan.ReadParqu
 		partitions = t.Snapshot.PartitionColumns
 	}
 	read := &plan.ReadParquet{}
+	if t.Exists() && t.Snapshot.Mapping == delta.MappingID {
+		read.FieldIDs = map[int64]string{}
+		addFieldIDs(read.FieldIDs, t.Snapshot.Stored)
+	}
 	var constants []*plan.Column
 	for _, column := range columns {
 		if slices.Contains(partitions, column.Name) {
@@ -29,13 +33,25 @@ func (t *Table) Read(files []delta.File, columns []*plan.Column) *plan.ReadParqu
 	read.Cols = append(read.Cols, constants...)
 	log := t.Log()
 	for _, file := range files {
-		stored := plan.ParquetFile{Path: log.Location(file.Path)}
+		stored := committed(log.Location(file.Path), file.Size, file.Tags[checksumTag])
+		if !delta.IsOurs(file.Path) {
+			stored.Committed.Size = 0 // Readers need not use it, so other writers may have it wrong.
+		}
 		for _, column := range constants {
 			stored.Constants = append(stored.Constants, file.Partition[column.Name])
 		}
 		read.Files = append(read.Files, stored)
 	}
 	return read
+}
+
+func addFieldIDs(names map[int64]string, fields []delta.StoredField) {
+	for _, field := range fields {
+		if field.Name != "" {
+			names[field.ID] = field.Name
+		}
+		addFieldIDs(names, field.Parts)
+	}
 }
 
 func (t *Table) storedField(column *plan.Column) types.Field {

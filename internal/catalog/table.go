@@ -112,9 +112,13 @@ func decode(data []byte, into any, where string) error {
 			where, header.Format, FormatVersion).WithHint("upgrade Millrace")
 	}
 	if err := json.Unmarshal(data, into); err != nil {
-		return diag.Errorf(diag.Span{}, Damaged, "%s is damaged: %v", where, err)
+		return damaged(where, err)
 	}
 	return nil
+}
+
+func damaged(where string, cause error) error {
+	return diag.Errorf(diag.Span{}, Damaged, "%s is damaged: %v", where, cause).WithHint("restore it from a backup, or delete it and run an update")
 }
 
 // Exists reports whether anything has been committed.
@@ -184,7 +188,12 @@ func (c *Catalog) Commit(ctx context.Context, t *Table, change delta.Commit, rec
 	before, after := t.StateFiles(), next.StateFiles()
 	change.Hidden, change.Retired = missingFrom(before, after), missingFrom(after, before)
 
-	var err error
+	var err, feedErr error
+	change.Add, err = t.withChecksums(change.Add)
+	change.ChangeFiles, feedErr = t.withChecksums(change.ChangeFiles)
+	if err := errors.Join(err, feedErr); err != nil {
+		return nil, err
+	}
 	if next.Snapshot, err = t.Log().Commit(ctx, t.Snapshot, change); err != nil {
 		// The commit may have landed all the same, if only its last sync failed.
 		c.Forget(t.Name)
@@ -197,6 +206,14 @@ func (c *Catalog) Commit(ctx context.Context, t *Table, change delta.Commit, rec
 // StateFiles returns the paths of the hidden files that the table needs.
 func (t *Table) StateFiles() map[string]bool {
 	paths := map[string]bool{}
+	for path := range t.stateFiles() {
+		paths[path] = true
+	}
+	return paths
+}
+
+func (t *Table) stateFiles() map[string]StateFile {
+	paths := map[string]StateFile{}
 	all := []Hidden{t.Record.Hidden}
 	for _, progress := range t.Flows {
 		all = append(all, progress.Hidden)
@@ -204,7 +221,7 @@ func (t *Table) StateFiles() map[string]bool {
 	for _, hidden := range all {
 		for _, state := range hidden.State {
 			for _, file := range state.Files {
-				paths[file.Path] = true
+				paths[file.Path] = file
 			}
 		}
 	}

@@ -24,6 +24,10 @@ type action struct {
 
 // commitInfo is free-form in the protocol, so its fields take whatever other writers put there.
 type commitInfo struct {
+	// Checksum comes first, where the seal is looked for. Table is the id of the table that the commit was written for.
+	Checksum string `json:"millraceChecksum,omitempty"`
+	Table    string `json:"millraceTable,omitempty"`
+
 	Timestamp         any `json:"timestamp"`
 	InCommitTimestamp any `json:"inCommitTimestamp,omitempty"`
 	Operation         any `json:"operation"`
@@ -107,15 +111,12 @@ type deletionVector struct {
 	Cardinality    int64  `json:"cardinality"`
 }
 
-// fileKey identifies a logical file: the same path with other rows deleted is another one.
-type fileKey struct{ path, vector string }
-
-func keyOf(escapedPath string, v *deletionVector) fileKey {
-	key := fileKey{path: decodePath(escapedPath)}
-	if v != nil {
-		key.vector = v.StorageType + v.PathOrInlineDv + "@" + strconv.FormatInt(v.Offset, 10)
+// id tells one deletion vector of a file from another. It is "" for none.
+func (v *deletionVector) id() string {
+	if v == nil {
+		return ""
 	}
-	return key
+	return v.StorageType + v.PathOrInlineDv + "@" + strconv.FormatInt(v.Offset, 10)
 }
 
 // readActions reads a commit, or a checkpoint in JSON.
@@ -137,6 +138,9 @@ func (t *Table) readActions(ctx context.Context, name string) ([]action, error) 
 	if len(actions) == 0 || actions[0].CommitInfo != nil && len(actions) < actions[0].CommitInfo.Actions {
 		return nil, t.damaged(name, io.ErrUnexpectedEOF)
 	}
+	if err := checkCommitSeal(name, data); err != nil {
+		return nil, t.damaged(name, err)
+	}
 	return actions, nil
 }
 
@@ -149,6 +153,14 @@ func encodeActions(actions []action) ([]byte, error) {
 		err = errors.Join(err, encoder.Encode(a))
 	}
 	return out.Bytes(), err
+}
+
+// writtenFor returns the id of the table that a commit of ours belongs to, or "".
+func writtenFor(actions []action) string {
+	if actions[0].CommitInfo == nil {
+		return ""
+	}
+	return actions[0].CommitInfo.Table
 }
 
 // commitTime returns the time in milliseconds that a commit states. Unlike its

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"slices"
 	"time"
+
+	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
 // Change is what one commit did.
@@ -47,15 +49,16 @@ func (s *Snapshot) Changes(ctx context.Context, after int64) ([]Change, error) {
 
 // change reads one commit. redefined says that a later one, up to s, changed the table's definition.
 func (s *Snapshot) change(ctx context.Context, version int64, redefined bool) (Change, error) {
-	actions, err := s.table.readActions(ctx, commitName(version))
+	actions, err := s.table.readActions(ctx, CommitName(version))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = s.table.historyGone(version, "its log has been cleaned up")
+		err = s.table.historyGone(version, "its log has been cleaned up, or has lost "+CommitName(version))
 	}
 	if err != nil {
 		return Change{}, err
 	}
 	change := Change{Version: version}
 	var misfit error
+	var unplaced bool
 	collect := func(files *[]File, a *fileAction) {
 		f, err := s.decodeFile(a)
 		*files, misfit = append(*files, f), errors.Join(misfit, err)
@@ -67,6 +70,7 @@ func (s *Snapshot) change(ctx context.Context, version int64, redefined bool) (C
 		case a.CDC != nil:
 			collect(&change.ChangeFiles, a.CDC)
 		case a.Remove != nil:
+			unplaced = unplaced || a.Remove.DataChange && a.Remove.PartitionValues == nil && len(s.PartitionColumns) > 0
 			collect(&change.Removed, a.Remove.file())
 		case a.Metadata != nil:
 			change.MetadataChanged = true
@@ -76,10 +80,31 @@ func (s *Snapshot) change(ctx context.Context, version int64, redefined bool) (C
 	}
 	// The partition values of a table since replaced need not fit its present types.
 	if misfit != nil && !redefined && !change.MetadataChanged {
-		return Change{}, s.table.damaged(commitName(version), misfit)
+		return Change{}, s.table.damaged(CommitName(version), misfit)
+	}
+	if unplaced {
+		if err := s.placeRemoved(ctx, &change); err != nil {
+			return Change{}, err
+		}
 	}
 	change.Time, err = s.table.timeIn(ctx, version, actions)
 	return change, err
+}
+
+// placeRemoved finds the partitions of removed files in the version before, for writers that leave them out of a remove action.
+func (s *Snapshot) placeRemoved(ctx context.Context, change *Change) error {
+	before, err := s.table.SnapshotAt(ctx, change.Version-1)
+	if err != nil {
+		return err
+	}
+	partitions := make(map[string]map[string]types.Value, len(before.Files))
+	for _, f := range before.Files {
+		partitions[f.Path] = f.Partition
+	}
+	for i, f := range change.Removed {
+		change.Removed[i].Partition = partitions[f.Path]
+	}
+	return nil
 }
 
 func (a *removeAction) file() *fileAction {

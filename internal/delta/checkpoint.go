@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/internal/store/seal"
 )
 
 // applyCheckpoint starts a replay from a checkpoint of any kind: one file, several, or V2 with sidecars.
@@ -23,6 +25,9 @@ func (t *Table) applyCheckpoint(ctx context.Context, r *replay, c checkpoint) er
 	var files []*parquet.File
 	for names := slices.Clone(c.parts); len(names) > 0; names = names[1:] {
 		actions, file, err := t.readCheckpointPart(ctx, names[0])
+		if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(names[0], sidecarFolder) {
+			err = t.damaged(names[0], errMissing)
+		}
 		if err != nil {
 			return err
 		}
@@ -68,7 +73,7 @@ func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, 
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := openCheckpoint(data)
+	file, err := openCheckpoint(name, data)
 	if err != nil {
 		return nil, nil, t.damaged(name, err)
 	}
@@ -83,10 +88,10 @@ func (t *Table) readCheckpointPart(ctx context.Context, name string) ([]action, 
 func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) error {
 	actions := s.checkpointActions()
 	var data bytes.Buffer
-	if err := encodeCheckpoint(&data, actions, tombstones); err != nil {
+	if err := encodeCheckpoint(&data, checkpointName(s.Version), actions, tombstones); err != nil {
 		return err
 	}
-	seal(data.Bytes())
+	sealCheckpoint(data.Bytes())
 	hint, err := json.Marshal(checkpointHint{Version: s.Version, Size: len(actions) + len(tombstones)})
 	if err != nil {
 		return err
@@ -104,9 +109,10 @@ func (s *Snapshot) writeCheckpoint(ctx context.Context, tombstones []tombstone) 
 }
 
 // encodeCheckpoint makes actions of few tombstones at a time. A continuous update leaves tens of thousands, and an action is many times their size.
-func encodeCheckpoint(file io.Writer, actions []action, tombstones []tombstone) error {
+func encodeCheckpoint(file io.Writer, name string, actions []action, tombstones []tombstone) error {
 	const atOnce = 256
-	writer := parquet.NewGenericWriter[action](file, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(sealPrefix+blankSeal, ""))
+	writer := parquet.NewGenericWriter[action](file, parquet.Compression(&parquet.Snappy),
+		parquet.KeyValueMetadata(identityKey, name), parquet.KeyValueMetadata(sealPrefix+seal.Blank, ""))
 	if _, err := writer.Write(actions); err != nil {
 		return err
 	}

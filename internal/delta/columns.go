@@ -5,7 +5,6 @@ package delta
 // which defeats decoding by schema; and most columns of a checkpoint are empty or of no use to us.
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,14 +14,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 )
-
-func openCheckpoint(data []byte) (_ *parquet.File, err error) {
-	if err := checkSeal(data); err != nil {
-		return nil, err
-	}
-	defer recoverAs(&err)
-	return parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-}
 
 // recoverAs is for the Parquet library, which panics on some damaged files.
 func recoverAs(err *error) {
@@ -44,7 +35,11 @@ func decodeCheckpoint(file *parquet.File, wanted func(kind string) bool) (action
 			if !known || !wanted(path[0]) || about.Statistics.NullCount == about.NumValues {
 				continue
 			}
-			if err := d.decode(chunk, route, path[len(path)-1] == "key"); err != nil {
+			err := checkPages(file, about)
+			if err == nil {
+				err = d.decode(chunk, route, path[len(path)-1] == "key")
+			}
+			if err != nil {
 				return nil, fmt.Errorf("column %s: %w", strings.Join(path, "."), err)
 			}
 		}

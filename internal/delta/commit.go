@@ -21,6 +21,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/internal/store/seal"
 )
 
 // Commit is one atomic change to a table. All paths are relative to the table's folder.
@@ -67,9 +68,10 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 	if err != nil {
 		return nil, err
 	}
+	seal.Set(CommitName(next.Version), data, len(sealedCommit))
 	crash.Point("before commit")
 	if err = t.checkPosition(ctx, base); err == nil {
-		err = t.store.Create(ctx, commitName(next.Version), data, written...)
+		err = t.store.Create(ctx, CommitName(next.Version), data, written...)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil, failure{kind: ErrConflict, Diagnostic: t.errorf(codeConflict, "was changed by another writer during this update").
@@ -85,7 +87,7 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 // checkPosition fails with fs.ErrExist if the next log file may be absent only because it was cleaned up.
 func (t *Table) checkPosition(ctx context.Context, base *Snapshot) error {
 	if base.Version >= 0 {
-		if _, err := t.store.Stat(ctx, commitName(base.Version)); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := t.store.Stat(ctx, CommitName(base.Version)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -142,7 +144,7 @@ func (d *draft) describe(ctx context.Context) error {
 	}
 	info := &commitInfo{
 		Timestamp: float64(d.millis), Operation: cmp.Or(d.Operation, "WRITE"), Parameters: parameters, Metrics: metrics,
-		Engine: "Millrace", Hidden: d.Hidden,
+		Checksum: seal.Blank, Table: d.base.ID, Engine: "Millrace", Hidden: d.Hidden,
 	}
 	for _, path := range d.Retired {
 		object, err := d.base.table.store.Stat(ctx, path)
@@ -194,13 +196,12 @@ func (d *draft) removeFiles(defined *Metadata) error {
 			WithHint("set the table property %s to false", appendOnlyProperty)
 	}
 	for _, f := range d.Remove {
-		key := fileKey{path: f.Path}
-		i, live := d.live[key]
+		i, live := d.live[f.Path]
 		if !live {
 			return fmt.Errorf("file %s is not in version %d of the table", f.Path, d.base.Version)
 		}
 		a := d.base.Files[i].action
-		d.drop(key)
+		d.drop(f.Path)
 		d.actions = append(d.actions, action{Remove: &removeAction{
 			Path: a.Path, DeletionTimestamp: d.millis, DataChange: !d.NoDataChange,
 			Extended: true, PartitionValues: orEmpty(a.PartitionValues), Size: a.Size, Stats: a.Stats, Tags: a.Tags,
@@ -218,7 +219,7 @@ func (d *draft) addFiles(defined *Metadata) error {
 		taken[f.Path] = true
 	}
 	for _, f := range d.Add {
-		if _, live := d.live[fileKey{path: f.Path}]; live || taken[f.Path] {
+		if _, live := d.live[f.Path]; live || taken[f.Path] {
 			return fmt.Errorf("file %s is already in the table", f.Path)
 		}
 		taken[f.Path] = true

@@ -48,7 +48,7 @@ func TestCommitOnACleanedUpVersionConflicts(t *testing.T) {
 	f.commit(Commit{Metadata: idTable(map[string]string{logRetentionProperty: "0 seconds"})})
 	stale := f.head
 	f.overwrite(10)
-	equal(t, "version 1 is in the log", f.exists(commitName(1)), false)
+	equal(t, "version 1 is in the log", f.exists(CommitName(1)), false)
 	for _, base := range []*Snapshot{nil, stale} {
 		_, err := f.Commit(background, base, Commit{Metadata: idTable(nil)})
 		is(t, err, ErrConflict)

@@ -86,7 +86,7 @@ func nestedTable(f *fixture) []question {
 	m.Schema = append(m.Schema, types.Field{Name: "later", Type: types.Int})
 	f.commit(Commit{Metadata: m, Remove: f.head.Files, Add: []NewFile{file}, SetDomains: map[string]string{"millrace.flow": "{}"}})
 	f.maintain()
-	equal(f.t, "version 0 is in the log", f.exists(commitName(0)), false)
+	equal(f.t, "version 0 is in the log", f.exists(CommitName(0)), false)
 	return []question{f.ask(`SELECT * FROM t WHERE "at" > '1970-01-01 00:00:00'`,
 		`[{"First Name (a;b={c}.d)":"Zoë","points":[{"x y":1}],"counts":[["k",2]],"at":"1970-01-01 00:00:00.000001","later":null}]`)}
 }

@@ -18,6 +18,8 @@ var (
 	ErrConflict = errors.New("another writer committed first")
 )
 
+var errMissing = errors.New("it is missing")
+
 const (
 	codeNoTable     diag.Code = "DELTA_TABLE_NOT_FOUND"
 	codeNoVersion   diag.Code = "DELTA_VERSION_NOT_FOUND"

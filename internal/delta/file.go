@@ -48,8 +48,6 @@ func paths(files []File) (names []string) {
 	return names
 }
 
-func (f File) key() fileKey { return keyOf(f.action.Path, f.action.DeletionVector) }
-
 func (s *Snapshot) decodeFile(a *fileAction) (File, error) {
 	f := File{Path: decodePath(a.Path), Size: a.Size, Rows: a.rows(), Tags: a.Tags, DataChange: a.DataChange, action: a}
 	if a.DeletionVector != nil {
@@ -63,7 +61,7 @@ func (s *Snapshot) decodeFile(a *fileAction) (File, error) {
 		i := s.Schema.Index(name)
 		column := s.Schema[i]
 		f.Partition[column.Name] = nil
-		if text := a.PartitionValues[s.Stored[i].Name]; text != nil && *text != "" {
+		if text := a.partitionValue(s.Stored[i].Name); text != nil && *text != "" {
 			value, ok := parseValue(*text, column.Type)
 			if !ok {
 				return f, fmt.Errorf("partition value %q of `%s` is not of type %s", *text, name, column.Type)
@@ -74,13 +72,26 @@ func (s *Snapshot) decodeFile(a *fileAction) (File, error) {
 	return f, nil
 }
 
+// partitionValue ignores letter case, as the names of columns do.
+func (a *fileAction) partitionValue(column string) *string {
+	if text, ok := a.PartitionValues[column]; ok {
+		return text
+	}
+	for name, text := range a.PartitionValues {
+		if strings.EqualFold(name, column) {
+			return text
+		}
+	}
+	return nil
+}
+
 func (a *fileAction) rows() int64 {
-	// Every known writer puts the count first, which saves parsing the bounds of every file.
 	if text, tagged := a.Tags[rowsTag]; tagged {
 		if count, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return count
 		}
 	}
+	// Every known writer puts the count first, which saves parsing the bounds of every file.
 	if rest, ok := strings.CutPrefix(a.Stats, `{"numRecords":`); ok {
 		if n, err := strconv.ParseInt(rest[:max(strings.IndexAny(rest, ",}"), 0)], 10, 64); err == nil {
 			return n

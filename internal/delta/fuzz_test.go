@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/fuzztest"
 	"github.com/millrace-data/millrace/internal/sql/types"
 	"github.com/millrace-data/millrace/internal/store"
 )
@@ -56,7 +56,7 @@ func seedLog(t testing.TB) (commit, checkpoint []byte) {
 		},
 	}})
 	check(t, f.head.writeCheckpoint(background, []tombstone{{path: "gone.parquet"}}))
-	commit, err := f.store.Read(background, commitName(0))
+	commit, err := f.store.Read(background, CommitName(0))
 	check(t, err)
 	checkpoint, err = f.store.Read(background, checkpointName(0))
 	check(t, err)
@@ -81,34 +81,31 @@ func TestNoWrongByteInACheckpointGoesUnnoticed(t *testing.T) {
 // FuzzLog checks that any bytes, as a commit or a checkpoint, give a table that can be used or a diagnostic.
 func FuzzLog(f *testing.F) {
 	commit, checkpoint := seedLog(f)
+	commit = bytes.Replace(commit, []byte("millraceChecksum"), []byte("unsealed"), 1) // Or every edit would stop at the seal.
 	f.Add(commit, false)
 	f.Add(bytes.Replace(checkpoint, []byte(sealPrefix), bytes.ToUpper([]byte(sealPrefix)), 1), true) // As other writers leave it.
 	f.Add(append(commit, `{"add":{"path":"a","stats":"{\"numRecords\":40}","deletionVector":{"storageType":"i",`+
 		`"pathOrInlineDv":"^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L","sizeInBytes":44,"cardinality":6}}}`...), false)
 	f.Fuzz(func(t *testing.T, data []byte, isCheckpoint bool) {
-		name := commitName(0)
+		name := CommitName(0)
 		if isCheckpoint {
 			name = checkpointName(0)
 		}
-		worded := func(err error) {
-			if err != nil && diag.From(err)[0].Code == "" {
-				t.Fatalf("not a diagnostic: %v", err)
-			}
-		}
+		fuzztest.Frugal(t, len(data))
 		table := OpenStore(logInMemory{files: map[string][]byte{name: data}})
 		s, err := table.Snapshot(background)
-		if worded(err); err != nil {
+		if fuzztest.Worded(t, err); err != nil {
 			return
 		}
 		for _, file := range s.Files {
 			s.Stats(file)
 			_, err = table.DeletedRows(background, file)
-			worded(err)
+			fuzztest.Worded(t, err)
 		}
 		_, err = s.Changes(background, -1)
-		worded(err)
+		fuzztest.Worded(t, err)
 		_, err = s.tombstones()
-		worded(err)
-		worded(s.checkWritable())
+		fuzztest.Worded(t, err)
+		fuzztest.Worded(t, s.checkWritable())
 	})
 }

@@ -138,5 +138,5 @@ func (f *fixture) putCommit(version int64, actions ...action) {
 	f.t.Helper()
 	data, err := encodeActions(actions)
 	check(f.t, err)
-	f.put(commitName(version), data)
+	f.put(CommitName(version), data)
 }

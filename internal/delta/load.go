@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"math"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,7 +37,7 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	s, err := t.load(ctx, log, log.latest)
 	if errors.Is(err, ErrHistoryGone) {
-		return nil, t.damaged("its log", fmt.Errorf("%s is missing, and no checkpoint follows it", commitName(log.lastMissing())))
+		return nil, t.damaged("its log", fmt.Errorf("%s is missing, and no checkpoint follows it", CommitName(log.lastMissing())))
 	}
 	return s, err
 }
@@ -107,13 +106,13 @@ func (t *Table) probe(ctx context.Context, limit int64) *Snapshot {
 	if last < limit {
 		later := make([]string, defaultInterval)
 		for i := range later {
-			later[i] = commitName(last + 2 + int64(i))
+			later[i] = CommitName(last + 2 + int64(i))
 		}
-		if n, err := t.countPresent(ctx, later); n > 0 || err != nil {
+		if gone, err := t.missing(ctx, later); len(gone) < len(later) || err != nil {
 			return nil
 		}
 	}
-	if _, err := t.store.Stat(ctx, commitName(last)); err != nil {
+	if _, err := t.store.Stat(ctx, CommitName(last)); err != nil {
 		return nil
 	}
 	s, _ := t.finish(ctx, r)
@@ -150,12 +149,15 @@ func (t *Table) replayFrom(ctx context.Context, start checkpoint, limit int64) (
 		}
 	}
 	for r.next.Version < limit {
-		actions, err := t.readActions(ctx, commitName(r.next.Version+1))
+		actions, err := t.readActions(ctx, CommitName(r.next.Version+1))
 		if errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		if err != nil {
 			return nil, err
+		}
+		if id := writtenFor(actions); id != "" && r.next.metadata != nil && id != r.next.metadata.ID {
+			return nil, t.damaged(CommitName(r.next.Version+1), errors.New("it belongs to another table than the log before it"))
 		}
 		r.apply(r.next.Version+1, actions)
 	}
@@ -173,7 +175,7 @@ func (t *Table) finish(ctx context.Context, r *replay) (*Snapshot, error) {
 }
 
 func (t *Table) timeOf(ctx context.Context, version int64) (time.Time, error) {
-	actions, err := t.readActions(ctx, commitName(version))
+	actions, err := t.readActions(ctx, CommitName(version))
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -184,35 +186,33 @@ func (t *Table) timeIn(ctx context.Context, version int64, actions []action) (ti
 	if millis, stated := commitTime(actions); stated {
 		return time.UnixMilli(millis), nil
 	}
-	object, err := t.store.Stat(ctx, commitName(version))
+	object, err := t.store.Stat(ctx, CommitName(version))
 	return object.Modified, err
 }
 
 // checkPresent fails with ErrHistoryGone if one of the files, which a version needs, has been vacuumed.
 func (t *Table) checkPresent(ctx context.Context, version int64, files []File) error {
-	n, err := t.countPresent(ctx, paths(files))
-	if err == nil && n < len(files) {
-		return t.historyGone(version, "its data files have been cleaned up")
+	gone, err := t.missing(ctx, paths(files))
+	if err == nil && len(gone) > 0 {
+		return t.historyGone(version, "its data files have been cleaned up or lost, such as "+gone[0])
 	}
 	return err
 }
 
-// countPresent asks for the files side by side, since an object store takes long over each.
-func (t *Table) countPresent(ctx context.Context, names []string) (int, error) {
-	var present atomic.Int64
+// missing returns the files that are not there. It asks for them side by side, since an object store takes long over each.
+func (t *Table) missing(ctx context.Context, names []string) ([]string, error) {
+	gone := make([]string, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
-	for _, name := range names {
+	for i, name := range names {
 		group.Go(func() error {
 			_, err := t.store.Stat(ctx, name)
-			if err == nil {
-				present.Add(1)
-			} else if errors.Is(err, fs.ErrNotExist) {
-				return nil
+			if errors.Is(err, fs.ErrNotExist) {
+				gone[i], err = name, nil
 			}
 			return err
 		})
 	}
 	err := group.Wait()
-	return int(present.Load()), err
+	return slices.DeleteFunc(gone, func(name string) bool { return name == "" }), err
 }

@@ -61,7 +61,7 @@ func TestDamagedHintsAndCheckpointsAreSurvived(t *testing.T) {
 		"stale hint and cleaned log": func(f *fixture) {
 			f.put(hintName, []byte(`{"version":10}`))
 			for version := range int64(20) {
-				check(f.t, os.Remove(f.Location(commitName(version))))
+				check(f.t, os.Remove(f.Location(CommitName(version))))
 			}
 		},
 	} {
@@ -85,20 +85,20 @@ func TestDamagedLogNamesTheFile(t *testing.T) {
 	}
 	remove := func(f *fixture, from, to int64) {
 		for version := from; version <= to; version++ {
-			check(f.t, os.Remove(f.Location(commitName(version))))
+			check(f.t, os.Remove(f.Location(CommitName(version))))
 		}
 	}
 	for name, c := range map[string]struct {
 		damage func(*fixture)
 		named  string
 	}{
-		"empty commit":      {func(f *fixture) { f.put(commitName(12), nil) }, commitName(12)},
-		"cut inside a line": {func(f *fixture) { cut(f, commitName(12), func([]byte) int { return 30 }) }, commitName(12)},
+		"empty commit":      {func(f *fixture) { f.put(CommitName(12), nil) }, CommitName(12)},
+		"cut inside a line": {func(f *fixture) { cut(f, CommitName(12), func([]byte) int { return 30 }) }, CommitName(12)},
 		"cut after a line": {func(f *fixture) {
-			cut(f, commitName(16), func(data []byte) int { return bytes.IndexByte(data, '\n') + 1 })
-		}, commitName(16)},
-		"one commit lost":   {func(f *fixture) { remove(f, 12, 12) }, commitName(12) + " is missing"},
-		"four commits lost": {func(f *fixture) { remove(f, 12, 15) }, commitName(15) + " is missing"},
+			cut(f, CommitName(16), func(data []byte) int { return bytes.IndexByte(data, '\n') + 1 })
+		}, CommitName(16)},
+		"one commit lost":   {func(f *fixture) { remove(f, 12, 12) }, CommitName(12) + " is missing"},
+		"four commits lost": {func(f *fixture) { remove(f, 12, 15) }, CommitName(15) + " is missing"},
 		"only checkpoint cut": {func(f *fixture) {
 			remove(f, 0, 9)
 			cut(f, checkpointName(10), func(data []byte) int { return len(data) / 2 })
@@ -106,7 +106,7 @@ func TestDamagedLogNamesTheFile(t *testing.T) {
 		"only checkpoint lost": {func(f *fixture) {
 			remove(f, 0, 9)
 			check(f.t, os.Remove(f.Location(checkpointName(10))))
-		}, commitName(9) + " is missing, and no checkpoint"},
+		}, CommitName(9) + " is missing, and no checkpoint"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

@@ -107,12 +107,12 @@ func TestDefaultRetentionShortensForACrowdOfFiles(t *testing.T) {
 	}
 	commit(30)
 	equal(t, "a file of the last hour stays", f.exists(names[0]), true)
-	equal(t, "a commit of the last hour stays", f.exists(commitName(0)), true)
+	equal(t, "a commit of the last hour stays", f.exists(CommitName(0)), true)
 	f.clock = f.clock.Add(2 * time.Hour)
 	commit(10)
 	for i, name := range names {
 		equal(t, name+" stays", f.exists(name), i >= len(names)-1-crowd)
 	}
-	equal(t, "a commit before the last checkpoint that is surplus stays", f.exists(commitName(19)), false)
-	equal(t, "that checkpoint's commit stays", f.exists(commitName(20)), true)
+	equal(t, "a commit before the last checkpoint that is surplus stays", f.exists(CommitName(19)), false)
+	equal(t, "that checkpoint's commit stays", f.exists(CommitName(20)), true)
 }

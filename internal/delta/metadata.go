@@ -104,7 +104,7 @@ func (s *Snapshot) define() error {
 	}
 	s.ID, s.Stored = a.ID, stored
 	s.Metadata = Metadata{
-		Name: a.Name, Description: a.Description, Schema: row.Fields, PartitionColumns: a.PartitionColumns,
+		Name: a.Name, Description: a.Description, Schema: row.Fields,
 		ColumnMetadata: map[string]map[string]any{}, Properties: make(map[string]string, len(a.Configuration)),
 	}
 	for _, f := range root.Fields {
@@ -116,10 +116,12 @@ func (s *Snapshot) define() error {
 	for key, value := range a.Configuration {
 		s.Properties[strings.TrimPrefix(key, inertPrefix)] = value
 	}
-	for _, name := range s.PartitionColumns {
-		if s.Schema.Index(name) < 0 {
+	for _, name := range a.PartitionColumns {
+		i := s.Schema.Index(name)
+		if i < 0 {
 			return s.table.errorf(codeDamaged, "is partitioned by `%s`, which is not one of its columns", name)
 		}
+		s.PartitionColumns = append(s.PartitionColumns, s.Schema[i].Name)
 	}
 	return nil
 }

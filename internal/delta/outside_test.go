@@ -103,3 +103,61 @@ func TestDeletionVectors(t *testing.T) {
 		refused(t, err, words)
 	}
 }
+
+func TestTypeChangesThatAreNoWideningAreRefused(t *testing.T) {
+	for change, allowed := range map[[2]string]bool{
+		{"byte", "long"}: true, {"integer", "double"}: true, {"float", "double"}: true, {"date", "timestamp_ntz"}: true,
+		{"short", "decimal(12,2)"}: true, {"decimal(6,2)", "decimal(8,4)"}: true, {"varchar(5)", "string"}: true,
+		{"long", "double"}: false, {"long", "integer"}: false, {"long", "decimal(19,0)"}: false, {"decimal(6,2)", "decimal(7,4)"}: false,
+		{"date", "timestamp"}: false, {"integer", "string"}: false,
+	} {
+		f := newFixture(t)
+		schema := `{"fields":[{"name":"v","type":"` + change[1] + `","metadata":{"delta.typeChanges":[{"fromType":"` + change[0] + `","toType":"` + change[1] + `"}]}}]}`
+		f.putCommit(0, withFeatures("typeWidening"), action{Metadata: &metadataAction{SchemaString: schema}})
+		if _, err := f.Snapshot(background); allowed {
+			check(t, err)
+		} else {
+			refused(t, err, "a change of type from "+change[0]+" to "+change[1]+" in `v`")
+		}
+	}
+}
+
+func TestWhatOtherWritersMayLeaveOut(t *testing.T) {
+	f, seven := newFixture(t), "7"
+	f.put("a.parquet", nil)
+	add := fileAction{Path: "a.parquet", PartitionValues: map[string]*string{"ID": &seven}, Stats: `{"numRecords":9}`, DataChange: true}
+	f.putCommit(0, withFeatures("deletionVectors", "variantShredding"), action{Metadata: &metadataAction{SchemaString: idSchema, PartitionColumns: []string{"Id"}}}, action{Add: &add})
+	equal(t, "partition columns", f.latest().PartitionColumns, []string{"id"})
+
+	// The newest add of a path wins, even with no remove beside it.
+	add.DeletionVector = &deletionVector{StorageType: "i", Cardinality: 2}
+	f.putCommit(1, action{Add: &add})
+	equal(t, "rows", f.latest().Rows(), 7)
+
+	f.putCommit(2, action{Remove: &removeAction{Path: add.Path, DeletionVector: add.DeletionVector, DataChange: true}})
+	changes, err := f.latest().Changes(background, 1)
+	check(t, err)
+	equal(t, "partition of the removed file", changes[0].Removed[0].Partition, map[string]types.Value{"id": int64(7)})
+}
+
+func TestMissingSidecarIsNamed(t *testing.T) {
+	f := newFixture(t)
+	data, err := encodeActions([]action{withFeatures("v2Checkpoint"), {Metadata: &metadataAction{SchemaString: idSchema}}, {Sidecar: &sidecarAction{"a%20b.parquet"}}})
+	check(t, err)
+	f.put(LogFolder+"/00000000000000000005.checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json", data)
+	_, err = f.Snapshot(background)
+	refused(t, err, "_sidecars/a b.parquet: it is missing")
+}
+
+func TestCommitOfAnotherTableIsRefused(t *testing.T) {
+	one, other := newFixture(t), newFixture(t)
+	for _, f := range []*fixture{one, other} {
+		f.commit(Commit{Metadata: idTable(nil)})
+		f.commit(Commit{Add: []NewFile{f.file("")}})
+	}
+	data, err := other.store.Read(background, CommitName(1))
+	check(t, err)
+	one.put(CommitName(1), data)
+	_, err = one.Snapshot(background)
+	refused(t, err, CommitName(1)+": it belongs to another table")
+}

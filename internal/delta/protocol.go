@@ -28,7 +28,7 @@ var (
 	// The variant features are harmless until a column has that type, which is then refused.
 	readerFeatures = []string{
 		"columnMapping", "deletionVectors", timestampNtz, "typeWidening", "typeWidening-preview",
-		"v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview",
+		"v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
 	}
 	writerFeatures = []string{
 		"appendOnly", "invariants", "checkConstraints", "changeDataFeed", "generatedColumns",

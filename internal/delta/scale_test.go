@@ -56,7 +56,7 @@ func BenchmarkScale(b *testing.B) {
 				b.ReportMetric(float64(object.Size)/1e6, unit)
 			}
 			timed("cpu-ms/checkpoint", 1, func() { check(b, f.head.writeCheckpoint(background, nil)) })
-			size("MB-json", commitName(1))
+			size("MB-json", CommitName(1))
 			size("MB-checkpoint", checkpointName(1))
 			f.head = nil
 			timed("cpu-ms/load", 1, func() { f.head = f.latest() })

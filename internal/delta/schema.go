@@ -224,6 +224,9 @@ func decodeFields(encoded []jsonField, mapped bool) (types.Type, []StoredField, 
 	fields, stored := make(types.Schema, len(encoded)), make([]StoredField, len(encoded))
 	for i, f := range encoded {
 		t, parts, err := f.Type.decode(mapped)
+		if err == nil {
+			err = checkTypeChanges(f.Metadata)
+		}
 		if err != nil {
 			return types.Null, nil, fmt.Errorf("%w in `%s`", err, f.Name)
 		}

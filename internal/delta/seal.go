@@ -1,37 +1,56 @@
 package delta
 
-// Parquet has checksums for pages but none for the footer, where one wrong byte in a column's
-// name would quietly drop that column. So our checkpoints carry a checksum of the whole
-// file, as a key of the footer's free-form metadata.
+// The protocol gives a log's files no checksum, and one wrong byte in a column's name would quietly
+// drop that column. So ours carry a seal: a commit as the first field of its commitInfo, and a
+// checkpoint as a key of the footer's free-form metadata.
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"hash/crc32"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/millrace-data/millrace/internal/store/seal"
 )
 
 const (
-	sealPrefix = "millrace.crc32="
-	blankSeal  = "00000000"
+	sealedCommit = `{"commitInfo":{"millraceChecksum":"`
+	sealPrefix   = "millrace.crc32="
+	// identityKey tells a checkpoint from that of another version.
+	identityKey = "millrace.name"
 )
 
-// findSeal returns the digits of a file's checksum, or nil if it has none, and what they should be.
-func findSeal(file []byte) (digits, want []byte) {
-	start := bytes.LastIndex(file, []byte(sealPrefix)) + len(sealPrefix)
-	end := start + len(blankSeal)
-	if start < len(sealPrefix) || end > len(file) {
-		return nil, nil
+func checkCommitSeal(name string, data []byte) error {
+	if !bytes.HasPrefix(data, []byte(sealedCommit)) {
+		return nil
 	}
-	sum := crc32.Update(crc32.ChecksumIEEE(file[:start]), crc32.IEEETable, file[end:])
-	return file[start:end], fmt.Appendf(nil, "%08x", sum)
+	return seal.Check(name, data, len(sealedCommit))
 }
 
-func seal(file []byte) { copy(findSeal(file)) }
+// checkpointSeal returns the offset of a checkpoint's seal.
+func checkpointSeal(data []byte) (at int, sealed bool) {
+	at = bytes.LastIndex(data, []byte(sealPrefix))
+	return at + len(sealPrefix), at >= 0
+}
 
-func checkSeal(file []byte) error {
-	if !bytes.Equal(findSeal(file)) {
-		return errors.New("its checksum is wrong")
+func sealCheckpoint(data []byte) {
+	at, _ := checkpointSeal(data)
+	seal.Set("", data, at)
+}
+
+func openCheckpoint(name string, data []byte) (_ *parquet.File, err error) {
+	if at, sealed := checkpointSeal(data); sealed {
+		if err := seal.Check("", data, at); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	defer recoverAs(&err)
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, fmt.Errorf("it is not valid Parquet: %w", err)
+	}
+	if written, ok := file.Lookup(identityKey); ok && written != name {
+		return nil, fmt.Errorf("it was written as %s", written)
+	}
+	return file, checkProportion(file)
 }

@@ -82,8 +82,8 @@ func (s *Snapshot) Size() (size int64) {
 // replay builds a snapshot by applying actions to an earlier one, which it leaves as it was.
 type replay struct {
 	base, next *Snapshot
-	// live indexes next.Files, where a file that was removed has no action.
-	live map[fileKey]int
+	// live indexes next.Files by path, where a file that was removed has no action.
+	live map[string]int
 }
 
 func (t *Table) emptySnapshot() *Snapshot {
@@ -94,9 +94,9 @@ func newReplay(base *Snapshot) *replay {
 	next := *base
 	next.Files, next.Domains, next.transactions = slices.Clone(base.Files), maps.Clone(base.Domains), maps.Clone(base.transactions)
 	next.upkeep.newer = slices.Clip(base.upkeep.newer)
-	r := &replay{base: base, next: &next, live: make(map[fileKey]int, len(base.Files))}
+	r := &replay{base: base, next: &next, live: make(map[string]int, len(base.Files))}
 	for i, f := range base.Files {
-		r.live[f.key()] = i
+		r.live[f.Path] = i
 	}
 	return r
 }
@@ -111,12 +111,16 @@ func (r *replay) apply(version int64, actions []action) {
 	for _, a := range actions {
 		switch {
 		case a.Add != nil:
-			key := keyOf(a.Add.Path, a.Add.DeletionVector)
-			r.drop(key)
-			r.live[key] = len(s.Files)
+			path := decodePath(a.Add.Path)
+			r.drop(path)
+			r.live[path] = len(s.Files)
 			s.Files = append(s.Files, File{action: a.Add})
 		case a.Remove != nil:
-			r.drop(keyOf(a.Remove.Path, a.Remove.DeletionVector))
+			// The same commit may already have added the file again, with another deletion vector.
+			path := decodePath(a.Remove.Path)
+			if i, ok := r.live[path]; ok && s.Files[i].action.DeletionVector.id() == a.Remove.DeletionVector.id() {
+				r.drop(path)
+			}
 			s.upkeep.newer = append(s.upkeep.newer, a.Remove.tombstone(version))
 		case a.CDC != nil:
 			// Like a removed file, a change file serves only those who start from an earlier version.
@@ -139,10 +143,10 @@ func (r *replay) apply(version int64, actions []action) {
 	}
 }
 
-func (r *replay) drop(key fileKey) {
-	if i, ok := r.live[key]; ok {
+func (r *replay) drop(path string) {
+	if i, ok := r.live[path]; ok {
 		r.next.Files[i] = File{}
-		delete(r.live, key)
+		delete(r.live, path)
 	}
 }
 

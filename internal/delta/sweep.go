@@ -99,7 +99,7 @@ func (s *Snapshot) unmentioned(ctx context.Context, names []string) (orphans []s
 func (s *Snapshot) logMentions(ctx context.Context, name string) (bool, error) {
 	version, ours := attemptedVersion(name)
 	for ; ours && version <= s.Version; version++ {
-		commit, err := s.table.store.Read(ctx, commitName(version))
+		commit, err := s.table.store.Read(ctx, CommitName(version))
 		if errors.Is(err, fs.ErrNotExist) || bytes.Contains(commit, []byte(path.Base(name))) {
 			return true, nil
 		}

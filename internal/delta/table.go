@@ -70,7 +70,8 @@ func cutVersion(name string) (version int64, rest string, ok bool) {
 	return int64(n), name[versionDigits:], err == nil
 }
 
-func commitName(version int64) string { return fmt.Sprintf("%s/%020d.json", LogFolder, version) }
+// CommitName returns the path of a version's commit in its table's folder.
+func CommitName(version int64) string { return fmt.Sprintf("%s/%020d.json", LogFolder, version) }
 
 // IsOurs reports whether a file's name came from FilePrefix or FileName.
 func IsOurs(path string) bool {

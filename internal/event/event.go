@@ -166,3 +166,6 @@ type Rescued struct {
 	Column string `json:"column,omitzero"`
 	Value  string `json:"value"`
 }
+
+// EndsUpdate reports whether the event gives its update's final state.
+func (e Event) EndsUpdate() bool { return e.Details.Update != nil && e.Details.Update.State != Running }

@@ -17,7 +17,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/internal/store/seal"
 )
 
 // Retention is how long an update's events are kept.
@@ -43,13 +45,14 @@ type Writer struct {
 	}
 	// presence is nil on object storage.
 	presence *flock.Flock
+	name     string
 }
 
 // Append opens an update's file for writing, first cutting off a line that a crash left unfinished.
 func (l Log) Append(update int64) (*Writer, error) {
 	if store.IsRemote(string(l)) {
 		file, err := startUpload(l.folder(), fileName(update))
-		return &Writer{file: file}, err
+		return &Writer{file: file, name: fileName(update)}, err
 	}
 	if err := os.MkdirAll(string(l), 0o777); err != nil {
 		return nil, err
@@ -64,11 +67,17 @@ func (l Log) Append(update int64) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, presence.Unlock())
 	}
-	return &Writer{file, presence}, nil
+	return &Writer{file, presence, fileName(update)}, nil
 }
 
 // Write adds one event.
-func (w *Writer) Write(e Event) error { return json.NewEncoder(w.file).Encode(e) }
+func (w *Writer) Write(e Event) error {
+	line, err := json.Marshal(e)
+	if err == nil {
+		_, err = w.file.Write(append(seal.Object(w.name, line), '\n'))
+	}
+	return err
+}
 
 // Close makes the events durable.
 func (w *Writer) Close() error {
@@ -115,10 +124,10 @@ func (l Log) EventsFrom(update int64, offset *int64) iter.Seq2[Event, error] {
 				return
 			}
 			if err == nil {
-				err = json.Unmarshal(line, &e)
+				err = l.decode(update, line[:len(line)-1], &e)
 			}
 			if err != nil {
-				yield(e, fmt.Errorf("read %s: %w", l.file(update), err))
+				yield(e, err)
 				return
 			}
 			if *offset += int64(len(line)); !yield(e, nil) {
@@ -126,6 +135,22 @@ func (l Log) EventsFrom(update int64, offset *int64) iter.Seq2[Event, error] {
 			}
 		}
 	}
+}
+
+func (l Log) decode(update int64, line []byte, e *Event) error {
+	text, err := seal.OpenObject(fileName(update), line)
+	if err == nil {
+		err = json.Unmarshal(text, e)
+	}
+	if err != nil {
+		return l.damaged(update, err)
+	}
+	return nil
+}
+
+func (l Log) damaged(update int64, cause error) error {
+	return diag.Errorf(diag.Span{}, "DAMAGED_EVENT_LOG", "%s is damaged: %v", l.file(update), cause).
+		WithHint("restore it from a backup, or delete it, which loses only the history of that update")
 }
 
 func (l Log) open(update, offset int64) (io.ReadCloser, error) {

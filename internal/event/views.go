@@ -26,13 +26,17 @@ func newView[Row any](name string, schema types.Schema, rowsOf func([]Event) ([]
 	return &View{name, schema, func(file io.Writer, log Log) error {
 		updates, err := log.Updates()
 		writer := parquet.NewGenericWriter[Row](file)
-		for _, update := range updates {
+		for i, update := range updates {
 			var events []Event
 			for e, err := range log.Events(update) {
 				if err != nil {
 					return err
 				}
 				events = append(events, e)
+			}
+			// An update gives an end to the one before it, if that was killed.
+			if i < len(updates)-1 && !slices.ContainsFunc(events, Event.EndsUpdate) {
+				return log.damaged(update, errors.New("it is cut off"))
 			}
 			rows, err := rowsOf(events)
 			if err == nil {

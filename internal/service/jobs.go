@@ -25,6 +25,7 @@ import (
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/store"
+	"github.com/millrace-data/millrace/internal/store/seal"
 	"github.com/millrace-data/millrace/internal/wait"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/pipelines/settings"
@@ -79,6 +80,11 @@ func jobFile(name, file string) string { return path.Join(jobsFolder, name, file
 // LogFile returns a local file for the output of a job that has no terminal. It is deleted with the job.
 func (j *Jobs) LogFile(name string) string { return j.root.Scratch(jobFile(name, "log")) }
 
+type storedJob struct {
+	Format int `json:"format"`
+	*Job
+}
+
 // read returns a job's record, or nil.
 func (j *Jobs) read(ctx context.Context, name string) (*Job, error) {
 	if err := checkName(name); err != nil {
@@ -88,22 +94,22 @@ func (j *Jobs) read(ctx context.Context, name string) (*Job, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	job := &Job{}
+	stored := storedJob{Job: &Job{}}
 	if err == nil {
-		err = json.Unmarshal(data, job)
+		err = catalog.DecodeRecord(j.root, jobFile(name, recordFile), data, &stored)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the job `%s`: %w", name, err)
+		return nil, err
 	}
-	return job, nil
+	return stored.Job, nil
 }
 
 func (j *Jobs) save(ctx context.Context, job *Job) error {
-	data, err := json.MarshalIndent(job, "", "  ")
+	data, err := json.Marshal(storedJob{catalog.FormatVersion, job})
 	if err != nil {
 		return err
 	}
-	return j.root.Replace(ctx, jobFile(job.Name, recordFile), data)
+	return j.root.Replace(ctx, jobFile(job.Name, recordFile), seal.Object(jobFile(job.Name, recordFile), data))
 }
 
 func (j *Jobs) tryLock(ctx context.Context, name string) (unlock func() error, err error) {

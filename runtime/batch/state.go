@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -98,7 +99,8 @@ func (h Hidden) write(ctx context.Context, rows plan.Node) ([]catalog.StateFile,
 	written, err := h.batch.writeFiles(ctx, catalog.StateFolder, storable(rows), engine.Output{})
 	files := make([]catalog.StateFile, len(written))
 	for i, file := range written {
-		files[i] = catalog.StateFile{Path: file.Path, Rows: file.Rows, Size: file.Size}
+		sum, unread := engine.FileChecksum(h.batch.Base.Store.Location(file.Path))
+		files[i], err = catalog.StateFile{Path: file.Path, Rows: file.Rows, Size: file.Size, Checksum: sum}, cmp.Or(err, unread)
 	}
 	return files, err
 }

@@ -3,6 +3,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 	"github.com/google/uuid"
 
+	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -118,7 +120,7 @@ const idleConnections = 16
 func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
 	columns := job.Plan.Columns()
 	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
-	return e.run(ctx, query, func(cells []any) error {
+	return e.runPlan(ctx, job, query, func(cells []any) error {
 		row := make([]types.Value, len(columns))
 		for i, column := range columns {
 			row[i] = fromDriver(cells[i], column.T)
@@ -147,6 +149,18 @@ func (e *Engine) PhysicalTypes(ctx context.Context, job engine.Job) (got, want [
 // Exec runs DuckDB's own SQL, for tests and benchmarks that compare with it.
 func (e *Engine) Exec(ctx context.Context, sql string, each func(cells []any) error) error {
 	return e.run(ctx, statement{sql: sql}, each)
+}
+
+// runPlan is run for a statement that may read tables. DuckDB's complaints of a damaged file seldom name it.
+func (e *Engine) runPlan(ctx context.Context, job engine.Job, s statement, each func(cells []any) error) error {
+	if err := cmp.Or(checkLambdas(s.sql), engine.CheckFiles(job.Plan, engine.UsualCheck)); err != nil {
+		return err
+	}
+	err := e.run(ctx, s, each)
+	if fault, ok := errors.AsType[*diag.Diagnostic](err); ok && (fault.Code == unclassified || fault.Code == engine.CannotRun) {
+		return cmp.Or(engine.CheckFiles(job.Plan, engine.FullCheck), err)
+	}
+	return err
 }
 
 // run passes each row of the result to each, which must not keep the slice.

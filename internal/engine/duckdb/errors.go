@@ -14,6 +14,9 @@ import (
 	"github.com/millrace-data/millrace/internal/engine"
 )
 
+// unclassified is the code of a fault that Spark has no class for.
+const unclassified diag.Code = "INVALID_INPUT"
+
 // raised matches an error that a translation or a callback raised with Spark's class in front.
 // Brackets elsewhere may be part of a quoted value, and codes go into notifications.
 var raised = sync.OnceValue(func() *regexp.Regexp {
@@ -56,7 +59,7 @@ func explain(ctx context.Context, err error) error {
 	_, message, _ := strings.Cut(fault.Msg, "Error: ")
 	message = generatedDetail().ReplaceAllString(message, "")
 	if path, ok := strings.CutPrefix(message, "No files found that match the pattern "); ok {
-		message = "the file " + path + " is gone; if it is a table's, restore it or rebuild the table with --full-refresh"
+		message = "the file " + path + " is gone"
 	}
 	switch fault.Type {
 	case driver.ErrorTypeIO, driver.ErrorTypeOutOfMemory, driver.ErrorTypePermission:
@@ -75,7 +78,7 @@ func explain(ctx context.Context, err error) error {
 			return &diag.Diagnostic{Code: native.code, Message: restateOverflow(message)}
 		}
 	}
-	return &diag.Diagnostic{Code: "INVALID_INPUT", Message: message}
+	return &diag.Diagnostic{Code: unclassified, Message: message}
 }
 
 var nativeOverflow = sync.OnceValue(func() *regexp.Regexp {

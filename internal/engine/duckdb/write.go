@@ -30,7 +30,7 @@ func (e *Engine) write(ctx context.Context, job engine.Job, output engine.Output
 	query.sql = "WITH written AS (COPY (" + query.sql + ") TO " + destination(columns, output) + ") " +
 		"SELECT filename, count, file_size_bytes, column_statistics, partition_keys FROM written"
 	var files []engine.File
-	err := e.run(ctx, query, func(cells []any) error {
+	err := e.runPlan(ctx, job, query, func(cells []any) error {
 		file, err := describeFile(cells, plan.SchemaOf(columns), output)
 		files = append(files, file)
 		return err

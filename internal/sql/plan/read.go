@@ -12,6 +12,8 @@ type ReadParquet struct {
 	Cols   []*Column
 	// Path is the STRING of the row's ParquetFile.Path; RowIndex, a BIGINT, its position there.
 	Path, RowIndex *Column
+	// FieldIDs, if the files' columns are to be known by id, has the name that each id must have there.
+	FieldIDs map[int64]string
 }
 
 // ParquetFile is one file of a ReadParquet.
@@ -19,6 +21,16 @@ type ParquetFile struct {
 	Path string
 	// Constants are values that hold for the whole file, such as those of partition columns.
 	Constants []types.Value
+	// Committed is set for a file of a table.
+	Committed *CommittedFile
+}
+
+// CommittedFile is what a table's commit says of a file. Size and Checksum are zero if it does not say.
+type CommittedFile struct {
+	// Location stays the table's own when Path is that of a copy.
+	Location string
+	Size     int64
+	Checksum string
 }
 
 // Columns implements Node.

@@ -1,0 +1,152 @@
+package engine
+
+// Parquet as our engines write it has no checksums, so a wrong byte can read as a wrong value. Commits
+// therefore record each file's size and checksum. Sizes are always compared. Checksums are compared
+// within a budget, because a statement may need only a little of a large table.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/internal/store"
+)
+
+// DamagedFile is the code of a table's file that is gone, or is not what was committed.
+const DamagedFile diag.Code = "DAMAGED_TABLE_FILE"
+
+// How many bytes CheckFiles may read.
+const (
+	UsualCheck = 32 << 20
+	FullCheck  = math.MaxInt64
+)
+
+// Checksum returns the checksum of some bytes, as FileChecksum would.
+func Checksum(data []byte) string {
+	return fmt.Sprintf("%08x", crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// FileChecksum returns the checksum of a local file, and "" for one on object storage, which keeps its own.
+func FileChecksum(path string) (string, error) {
+	if store.IsRemote(path) {
+		return "", nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	if _, err := io.CopyBuffer(hash, io.LimitReader(file, info.Size()), make([]byte, min(info.Size()+1, 256<<10))); err != nil {
+		return "", err
+	}
+	sum := fmt.Sprintf("%08x", hash.Sum32())
+	sums.put(path, info, sum)
+	return sum, nil
+}
+
+// CheckFiles compares the local files of tables that a plan reads with what their commits say. It
+// reads at most so many bytes, of the files that were changed last and that this process has not summed yet.
+func CheckFiles(root plan.Node, budget int64) error {
+	type unsummed struct {
+		plan.ParquetFile
+		modified time.Time
+	}
+	var due []unsummed
+	for node := range plan.Nodes(root) {
+		read, ok := node.(*plan.ReadParquet)
+		if !ok {
+			continue
+		}
+		for _, file := range read.Files {
+			if file.Committed == nil || store.IsRemote(file.Path) {
+				continue
+			}
+			info, err := checkSize(file)
+			if err == nil && read.FieldIDs != nil {
+				err = checkFieldIDs(file, read.FieldIDs)
+			}
+			if err != nil {
+				return err
+			}
+			if want := file.Committed.Checksum; want != "" && (budget == FullCheck || sums.get(file.Path, info) != want) {
+				due = append(due, unsummed{file, info.ModTime()})
+			}
+		}
+	}
+	slices.SortFunc(due, func(a, b unsummed) int { return b.modified.Compare(a.modified) })
+	for _, file := range due {
+		if file.Committed.Size > budget {
+			continue
+		}
+		budget -= file.Committed.Size
+		if sum, err := FileChecksum(file.Path); err != nil || sum != file.Committed.Checksum {
+			return cmp.Or(err, Damaged(file.Committed.Location, "is damaged: its checksum is wrong"))
+		}
+	}
+	return nil
+}
+
+func checkSize(file plan.ParquetFile) (fs.FileInfo, error) {
+	info, err := os.Stat(file.Path)
+	switch want := file.Committed; {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, Damaged(want.Location, "is gone")
+	case err == nil && want.Size > 0 && info.Size() != want.Size:
+		return nil, Damaged(want.Location, fmt.Sprintf("is damaged: it has %d bytes, and was written with %d", info.Size(), want.Size))
+	default:
+		return info, err
+	}
+}
+
+// Damaged returns the diagnostic for a table's file, which what completes.
+func Damaged(location, what string) error {
+	return diag.Errorf(diag.Span{}, DamagedFile, "the file %s %s", location, what).
+		WithHint("restore it from a backup, or rebuild its table: for a pipeline's own, with `millrace run --full-refresh`")
+}
+
+// sums remembers the checksums of recent files, for as long as their times stay the same.
+var sums sumCache
+
+type sumCache struct {
+	mutex  sync.Mutex
+	byPath map[string]timedSum
+}
+
+type timedSum struct {
+	modified int64
+	sum      string
+}
+
+func (c *sumCache) get(path string, info fs.FileInfo) string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if known := c.byPath[path]; known.modified == info.ModTime().UnixNano() {
+		return known.sum
+	}
+	return ""
+}
+
+func (c *sumCache) put(path string, info fs.FileInfo, sum string) {
+	const most = 1 << 14
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.byPath == nil || len(c.byPath) == most {
+		c.byPath = map[string]timedSum{}
+	}
+	c.byPath[path] = timedSum{info.ModTime().UnixNano(), sum}
+}
