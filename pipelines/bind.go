@@ -25,8 +25,10 @@ type Graph struct {
 	// Tables has every declared table, selected or not, each after its parents.
 	Tables []*Table
 	// Views are the selected views that other pipelines and queries may read.
-	Views     map[catalog.Name]catalog.View
-	Warehouse *Warehouse
+	Views map[catalog.Name]catalog.View
+	// Unpublished has the faults of the storage that keep other views from being published.
+	Unpublished diag.List
+	Warehouse   *Warehouse
 }
 
 // Table is a declared table. Unless it is Runnable, only the fields down to Failure are set.
@@ -188,6 +190,7 @@ func (b *binding) checkView(ctx context.Context, view *Dataset, graph *Graph) er
 			return err
 		}
 		if err := b.checkPublishable(ctx, view, rows); err != nil {
+			graph.Unpublished.Add(view.Span(), RunFailure(err))
 			return err
 		}
 		session := view.Session

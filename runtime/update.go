@@ -184,7 +184,7 @@ func (u *update) run(ctx context.Context, objections map[*pipelines.Flow]error) 
 	}
 	defer u.startIntake(ctx)()
 	finishSinks := u.startSinks(ctx)
-	return slices.Concat(u.runTables(ctx), u.publishViews(ctx), finishSinks())
+	return slices.Concat(u.runTables(ctx), u.graph.Unpublished, u.publishViews(ctx), finishSinks())
 }
 
 func (u *update) publishViews(ctx context.Context) (faults diag.List) {

@@ -30,6 +30,9 @@ const (
 
 // prepare prints a job, and puts its files where Spark can see them.
 func (e *Engine) prepare(ctx context.Context, job engine.Job, outermost func(p *printer, root plan.Node) string) (statement, error) {
+	if err := engine.CheckFiles(job.Plan, engine.UsualCheck); err != nil {
+		return statement{}, err
+	}
 	var missing []string
 	copies := map[string]string{}
 	for _, file := range plan.Files(job.Plan) {
