@@ -1,9 +1,11 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -62,7 +64,7 @@ func (s *FileSource) ListingState() string { return "listing/" + s.String() }
 func (s *FileSource) Entries() []catalog.SeenFile {
 	entries := make([]catalog.SeenFile, len(s.Listing))
 	for i, file := range s.Listing {
-		entries[i] = catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: file.ETag}
+		entries[i] = catalog.SeenFile{Name: file.Key, Size: file.Size, Modified: file.ModTime.UnixNano(), Checksum: cmp.Or(file.ETag, strconv.FormatInt(file.Touched, 10))}
 	}
 	return entries
 }

@@ -61,6 +61,8 @@ func Unfollowable(scan *plan.Scan) string {
 		return "table_changes has no changes of its own to follow"
 	case *pipelines.FetchedSource:
 		return source.Label + " keeps no history"
+	case *pipelines.FeedSource:
+		return "a source in Go keeps no history"
 	case *pipelines.QuarantineSource:
 		return "a quarantine keeps no history"
 	default:
