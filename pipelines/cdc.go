@@ -40,6 +40,8 @@ type Changes struct {
 	Snapshot *Snapshots
 	// Shape is what all the flows of a table, and all their runs, must agree on.
 	Shape string
+	// Order is the clause that puts this flow's events in order, which its runs must agree on.
+	Order string
 }
 
 func (r *resolver) bindChanges(flow *BoundFlow) (err error) {
@@ -54,7 +56,7 @@ func (r *resolver) bindChanges(flow *BoundFlow) (err error) {
 	case clauses.IgnoreNullUpdates != nil && !clauses.ColumnsToUpdate.IsZero():
 		return diag.Errorf(clauses.ColumnsToUpdate.Span, InvalidFlow, "COLUMNS TO UPDATE and IGNORE NULL UPDATES exclude each other")
 	}
-	flow.Changes = &Changes{History: clauses.Storage == ast.SCDType2}
+	flow.Changes = &Changes{History: clauses.Storage == ast.SCDType2, Order: r.orderOf(clauses)}
 	if clauses.Snapshot {
 		err = r.bindSnapshots(flow)
 	} else {
@@ -66,7 +68,21 @@ func (r *resolver) bindChanges(flow *BoundFlow) (err error) {
 	if err := checkDistinctNames(flow); err != nil {
 		return err
 	}
-	return flow.bindClauses(r.envWithoutTables(r.session))
+	return flow.bindClauses(r.clauseEnv(clauses))
+}
+
+// clauseEnv lets the clauses qualify a column by the source's alias or name.
+func (r *resolver) clauseEnv(clauses *ast.CDC) bind.Env {
+	env := r.envWithoutTables(r.session)
+	if body, ok := clauses.Source.Body.(*ast.Select); ok {
+		switch source := body.From.(type) {
+		case *ast.Aliased:
+			env.Qualifier = []string{source.Name.Text}
+		case *ast.Table:
+			env.Qualifier = source.Name.Parts()
+		}
+	}
+	return env
 }
 
 func (r *resolver) bindEvents(flow *BoundFlow) (err error) {
@@ -83,7 +99,7 @@ func (r *resolver) bindEvents(flow *BoundFlow) (err error) {
 			WithHint("leave ordering and duplicates to SEQUENCE BY, which takes events in any order")
 	}
 	if where := flow.CDC.Where; where != nil {
-		predicate, err := bind.Predicate(where, flow.Plan.Columns(), r.envWithoutTables(r.session))
+		predicate, err := bind.Predicate(where, flow.Plan.Columns(), r.clauseEnv(flow.CDC))
 		if err != nil {
 			return err
 		}
@@ -162,6 +178,13 @@ func bindColumnSet(set *ast.ColumnSet, columns []*plan.Column) (func(string) boo
 		named[strings.ToLower(name.Last().Text)] = true
 	}
 	return func(column string) bool { return named[strings.ToLower(column)] != set.Except }, faults.Err()
+}
+
+func (r *resolver) orderOf(clauses *ast.CDC) string {
+	if clauses.Snapshot {
+		return "FROM SNAPSHOT"
+	}
+	return "SEQUENCE BY " + r.Settings.Redact(syntax.Format(clauses.SequenceBy))
 }
 
 func shapeOf(clauses *ast.CDC) string {

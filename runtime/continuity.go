@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/ast"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/cdc"
 	"github.com/millrace-data/millrace/runtime/input"
 )
 
@@ -62,7 +63,7 @@ func checkContinuity(ctx context.Context, graph *pipelines.Graph, tables *catalo
 			case progress == nil:
 				objections[flow.Flow] = cmp.Or(c.checkNotRenamed(ctx, flow, stored), c.checkNotTakenOver(flow, stored))
 			case !flow.Once:
-				objections[flow.Flow] = cmp.Or(c.checkSameSources(ctx, flow, progress), c.checkNotTakenOver(flow, stored))
+				objections[flow.Flow] = cmp.Or(c.checkSameSources(ctx, flow, progress), c.checkNotTakenOver(flow, stored), cdc.CheckEdit(flow, stored))
 			}
 		}
 	}

@@ -15,6 +15,7 @@ package cdc
 
 import (
 	"context"
+	"errors"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/library"
@@ -71,27 +72,13 @@ func Apply(ctx context.Context, b *batch.Batch) error {
 	return t.apply(ctx, incoming)
 }
 
-// CheckAppend refuses plain rows for a table that has had changes applied: nothing says where they belong among those.
-func CheckAppend(b *batch.Batch) error {
-	if state, _ := b.Shared.State(eventsState); state.Rows() == 0 {
-		return nil
-	}
-	name := b.Table.Name.Table
-	return diag.Errorf(b.Flow.Span(), pipelines.InvalidFlow, "changes have been applied to `%s`, so the flow `%s` comes too late to append to it", name, b.Flow.Name).
-		WithHint("send its rows through AUTO CDC ONCE INTO, or rebuild the table with `millrace run --select %s+ --full-refresh`", name)
-}
-
 func open(b *batch.Batch) (*target, error) {
 	t := &target{Batch: b, changes: b.Flow.Changes}
 	if err := b.Shared.Mark(memoryMark, &t.memory); err != nil {
 		return nil, err
 	}
-	refuse := func(format string, args ...any) error {
-		return diag.Errorf(b.Flow.CDC.Span, stream.StateMismatch, format, args...).
-			WithHint("undo the edit, or rebuild the table with `millrace run --select %s+ --full-refresh`", b.Table.Name.Table)
-	}
-	if t.memory.Shape != "" && t.memory.Shape != t.changes.Shape {
-		return nil, refuse("`%s` was built with %s, and cannot go on with %s", b.Table.Name.Table, t.memory.Shape, t.changes.Shape)
+	if err := errors.Join(t.memory.checkShape(b.Flow), b.Own.SetMark(orderMark, t.changes.Order)); err != nil {
+		return nil, err
 	}
 	stored, _ := b.Shared.State(eventsState)
 	sequence := t.changes.SequenceType
@@ -100,7 +87,7 @@ func open(b *batch.Batch) (*target, error) {
 	}
 	if i := stored.Schema.Index(sequenceField); i >= 0 && !sequence.Holds(stored.Schema[i].Type) {
 		if !stored.Schema[i].Type.Holds(sequence) {
-			return nil, refuse("`%s` was built with a sequence of type %s, which cannot be compared with %s", b.Table.Name.Table, stored.Schema[i].Type, sequence)
+			return nil, builtOtherwise(b.Flow, "a sequence of type %s, which cannot be compared with %s", stored.Schema[i].Type, sequence)
 		}
 		sequence = stored.Schema[i].Type
 	}

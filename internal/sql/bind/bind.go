@@ -32,14 +32,22 @@ func Query(q *ast.Query, env Env) (plan.Node, error) {
 // Expr binds an expression over one row of the given columns.
 // It may hold no aggregate, window function, generator or subquery.
 func Expr(e ast.Expr, columns []*plan.Column, env Env) (plan.Expr, error) {
-	s := newFrame(env).over(relationOf(plan.Empty(columns)), rowClause)
+	s := newFrame(env).overRow(columns)
 	return s.result(s.expr(e))
 }
 
 // Predicate is Expr for a condition: the result is a BOOLEAN.
 func Predicate(e ast.Expr, columns []*plan.Column, env Env) (plan.Expr, error) {
-	s := newFrame(env).over(relationOf(plan.Empty(columns)), rowClause)
+	s := newFrame(env).overRow(columns)
 	return s.result(s.condition(e))
+}
+
+func (f frame) overRow(columns []*plan.Column) site {
+	row := relationOf(plan.Empty(columns))
+	if len(f.env.Qualifier) > 0 {
+		row = row.qualified(f.env.Qualifier)
+	}
+	return f.over(row, rowClause)
 }
 
 // Constant evaluates an expression made of literals, such as 'a' || 'b' or map('k', 'v').

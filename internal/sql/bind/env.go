@@ -22,6 +22,8 @@ type Env struct {
 	Native Native
 	// Functions are the user's own scalar functions, by their names in lower case.
 	Functions map[string]*function.Entry
+	// Qualifier is the table name that may stand before the columns given to [Expr] and [Predicate].
+	Qualifier []string
 }
 
 // Resolver finds what FROM clauses name. It may return the same node for every reference.

@@ -1,0 +1,59 @@
+package cdc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace-data/millrace/internal/catalog"
+	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/pipelines"
+	"github.com/millrace-data/millrace/runtime/batch"
+	"github.com/millrace-data/millrace/runtime/stream"
+)
+
+// orderMark holds a flow's Order as of its last batch.
+const orderMark = "cdc/order"
+
+// CheckEdit refuses, before anything runs, a flow whose clauses no longer fit the events that its table has stored.
+// Of these edits only that of the order can be confirmed, since only the user knows if one sequence continues another.
+func CheckEdit(flow *pipelines.BoundFlow, stored *catalog.Table) error {
+	progress := stored.Flows[flow.Name]
+	if flow.Changes == nil || progress == nil {
+		return nil
+	}
+	var remembered memory
+	order := flow.Changes.Order
+	if err := errors.Join(stored.Record.Mark(memoryMark, &remembered), progress.Mark(orderMark, &order)); err != nil {
+		return err
+	}
+	if err := remembered.checkShape(flow); err != nil || strings.EqualFold(order, flow.Changes.Order) || stored.Record.State[eventsState].Rows() == 0 {
+		return err
+	}
+	name := flow.Table.Name.Table
+	return diag.Errorf(flow.CDC.Span, stream.StateMismatch, "`%s` was built with %s, and its stored changes may not compare with those of %s", name, order, flow.Changes.Order).
+		WithHint("rebuild it with `millrace run --select %s+ --full-refresh`; or, if the new values continue the old order, go on with --start-over %s", name, flow.Name)
+}
+
+func (m memory) checkShape(flow *pipelines.BoundFlow) error {
+	if m.Shape == "" || m.Shape == flow.Changes.Shape {
+		return nil
+	}
+	return builtOtherwise(flow, "%s, and cannot go on with %s", m.Shape, flow.Changes.Shape)
+}
+
+func builtOtherwise(flow *pipelines.BoundFlow, format string, args ...any) error {
+	name := flow.Table.Name.Table
+	return diag.Errorf(flow.CDC.Span, stream.StateMismatch, "`%s` was built with %s", name, fmt.Sprintf(format, args...)).
+		WithHint("undo the edit, or rebuild the table with `millrace run --select %s+ --full-refresh`", name)
+}
+
+// CheckAppend refuses plain rows for a table that has had changes applied: nothing says where they belong among those.
+func CheckAppend(b *batch.Batch) error {
+	if state, _ := b.Shared.State(eventsState); state.Rows() == 0 {
+		return nil
+	}
+	name := b.Table.Name.Table
+	return diag.Errorf(b.Flow.Span(), pipelines.InvalidFlow, "changes have been applied to `%s`, so the flow `%s` comes too late to append to it", name, b.Flow.Name).
+		WithHint("send its rows through AUTO CDC ONCE INTO, or rebuild the table with `millrace run --select %s+ --full-refresh`", name)
+}
