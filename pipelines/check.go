@@ -46,14 +46,10 @@ func isNotReserved(d *Dataset) *diag.Diagnostic {
 }
 
 func isStoredAsDelta(d *Dataset) *diag.Diagnostic {
-	switch {
-	case d.Location != "":
-		return diag.Errorf(d.Span(), diag.Unsupported, "LOCATION is not supported: every table lives in the pipeline's storage").
-			WithHint("remove it, and set `storage` to say where tables go")
-	case d.Format != "" && d.Format != "delta":
-		return diag.Errorf(d.Span(), diag.Unsupported, "tables are stored as Delta Lake tables, not as %s", d.Format).WithHint("remove USING %s", d.Format)
+	if d.Format == "" || d.Format == "delta" {
+		return nil
 	}
-	return nil
+	return diag.Errorf(d.Span(), diag.Unsupported, "tables are stored as Delta Lake tables, not as %s", d.Format).WithHint("remove USING %s", d.Format)
 }
 
 func hasNoPolicies(d *Dataset) *diag.Diagnostic {

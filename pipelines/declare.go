@@ -90,7 +90,10 @@ func (d *declarer) dataset(dataset *Dataset) {
 			WithNote("first declared at %s", first.Span()).WithHint("rename one, or fill one streaming table with several flows"))
 		return
 	}
-	dataset.Name = name
+	if dataset.Name = name; declared.Location != "" {
+		d.Warnings = append(d.Warnings, diag.Errorf(dataset.Span(), "", "the LOCATION of `%s` was ignored: every table lives in the pipeline's storage", d.Short(name)).
+			WithHint("`millrace tables` shows its path"))
+	}
 	d.byName[name], d.Datasets = dataset, append(d.Datasets, dataset)
 	own := declared.Flow
 	if declared.Query != nil {

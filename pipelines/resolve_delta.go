@@ -92,11 +92,16 @@ func (r *resolver) scanTable(source *TableSource, schema types.Schema, ref bind.
 				WithHint("the one option is %s", skipChangeCommits).Suggest(option.Key, []string{skipChangeCommits}))
 		}
 	}
-	relation := bind.Relation{Node: scan(source, schema, ref.Stream, ref.Span)}
-	for i, column := range relation.Node.Columns() {
+	rows := scan(source, schema, ref.Stream, ref.Span)
+	for i, column := range rows.Cols {
 		if schema[i].Comment != "" {
 			r.comments[column] = schema[i].Comment
 		}
+	}
+	relation := bind.Relation{Node: rows}
+	if ref.Metadata {
+		relation = withMetadata(rows)
+		source.Metadata = relation.Hidden != nil
 	}
 	if source.Name != (catalog.Name{}) {
 		relation.Qualifier = source.Name.Parts()

@@ -99,6 +99,13 @@ func (r *resolver) path(written string, ref bind.TableRef, cloudFiles bool) (bin
 		return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "this view reads %s from the folder of the pipeline `%s`, so only that pipeline can read it", written, r.publisher).
 			WithHint("make it a materialized view, or give its path in full")
 	}
+	for _, dataset := range r.Datasets {
+		// Whatever is at that path, it is not the table's rows as they are now.
+		if dataset.Location != "" && cleanPath(dataset.Location) == cleanPath(written) {
+			return bind.Relation{}, diag.Errorf(ref.Span, diag.Unsupported, "this is the LOCATION of `%s`, which is not stored there", r.Short(dataset.Name)).
+				WithHint("read the table by its name")
+		}
+	}
 	place, err := r.Settings.Mounts.Resolve(written)
 	read := r.intercept(Outside{Path: written, Place: place, Options: ref.Options})
 	if read.Feed != nil {
@@ -183,14 +190,18 @@ func (r *resolver) fileRelation(spec files.Spec) (bind.Relation, error) {
 	if err != nil {
 		return bind.Relation{}, err
 	}
-	node := scan(source, source.Schema.Columns, spec.Stream, spec.Span)
-	relation := bind.Relation{Node: node}
-	if source.Schema.Columns.Index(files.MetadataColumn) < 0 {
+	r.files[key] = withMetadata(scan(source, source.Schema.Columns, spec.Stream, spec.Span))
+	return r.files[key], nil
+}
+
+// withMetadata gives a new scan the hidden column that describes each row's file, unless a real one has that name.
+func withMetadata(rows *plan.Scan) bind.Relation {
+	relation := bind.Relation{Node: rows}
+	if plan.SchemaOf(rows.Cols).Index(files.MetadataColumn) < 0 {
 		relation.Hidden = []*plan.Column{plan.NewColumn(files.MetadataColumn, files.MetadataType)}
-		node.Cols = append(node.Cols, relation.Hidden...)
+		rows.Cols = append(rows.Cols, relation.Hidden...)
 	}
-	r.files[key] = relation
-	return relation, nil
+	return relation
 }
 
 // fileKey tells apart the reads of files in one flow.

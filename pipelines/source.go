@@ -35,6 +35,8 @@ type TableSource struct {
 	Travels bool
 	// SkipChangeCommits lets a stream pass over commits that change or remove rows.
 	SkipChangeCommits bool
+	// Metadata says that the scan was given a files.MetadataColumn, which the table lacks.
+	Metadata bool
 	// Changes, if set, says to read the change data feed of these versions in place of the rows.
 	Changes *Versions
 	// Feed is set if the table is the hidden one in which messages land.

@@ -160,8 +160,18 @@ func checkStreaming(flow *BoundFlow) error {
 		return diag.Errorf(flow.Span(), InvalidFlow, "the flow `%s` revises rows that it has written, so it cannot share `%s` with other flows", flow.Name, name).
 			WithHint("append the plain rows here, and aggregate or join them in a materialized view")
 	}
+	return checkStreamOperators(flow.Plan)
+}
+
+func checkStreamOperators(root plan.Node) error {
 	growths := plan.Growths{}
-	for n := range plan.Nodes(flow.Plan) {
+	for n := range plan.Nodes(root) {
+		for e := range plan.Subexprs(plan.NodeExprs(n)...) {
+			if call, ok := e.(*plan.Call); ok && call.Name == "monotonically_increasing_id" && growths.Of(n) != plan.Static {
+				return diag.Errorf(call.Span, diag.Unsupported, "`%s` cannot number a stream, since each batch would number the earlier rows again", call.Name).
+					WithHint("declare a column BIGINT GENERATED ALWAYS AS IDENTITY")
+			}
+		}
 		if clause, ok := n.(*plan.Watermark); ok && growths.Redefines(clause) {
 			return diag.Errorf(clause.Span, InvalidFlow, "these rows have already waited for a watermark, and cannot be given another on `%s`", clause.Column.Name).
 				WithHint("group by window(window, …), or store the first result in a streaming table and stream that")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -28,6 +29,9 @@ type File struct {
 
 	action *fileAction
 }
+
+// Modified returns when the log says that the file was written.
+func (f File) Modified() time.Time { return time.UnixMilli(f.action.ModificationTime) }
 
 // NewFile is a Parquet file to commit.
 type NewFile struct {

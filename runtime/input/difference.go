@@ -55,10 +55,14 @@ func Unfollowable(scan *plan.Scan) string {
 	case *pipelines.FileSource:
 		return ""
 	case *pipelines.TableSource:
-		if source.Changes == nil {
+		switch {
+		case source.Changes != nil:
+			return "table_changes has no changes of its own to follow"
+		case readsMetadata(scan, source):
+			return "the _metadata of a row changes whenever its file is rewritten"
+		default:
 			return ""
 		}
-		return "table_changes has no changes of its own to follow"
 	case *pipelines.FetchedSource:
 		return source.Label + " keeps no history"
 	case *pipelines.FeedSource:

@@ -68,7 +68,7 @@ func (t *Table) record(progress *catalog.Progress) error {
 
 // ReadFiles returns the given columns of the rows in some files of the table, of any version.
 func (t *Table) ReadFiles(ctx context.Context, files []delta.File, columns []*plan.Column) (plan.Node, error) {
-	rows, err := t.withoutDeleted(ctx, t.Now.Read(files, columns), files)
+	rows, err := t.withoutDeleted(ctx, t.described(files, columns), files)
 	if err != nil {
 		return nil, err
 	}

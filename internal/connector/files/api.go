@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -19,6 +20,11 @@ var MetadataType = types.Struct(
 	types.Field{Name: "file_block_length", Type: types.BigInt},
 	types.Field{Name: "file_modification_time", Type: types.Timestamp},
 )
+
+// Metadata returns a value of MetadataType.
+func Metadata(name, base string, size int64, modified time.Time) types.Value {
+	return []types.Value{name, base, size, int64(0), size, modified.UnixMicro()}
+}
 
 // Schema is what is known of a source's columns. It is immutable, and is stored with encoding/json.
 type Schema struct {

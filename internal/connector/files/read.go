@@ -238,7 +238,7 @@ func (in *input) pick(row []types.Value, at int) types.Value {
 	}
 	if in.metadata == nil {
 		file := in.file
-		in.metadata = []types.Value{in.name(), path.Base(cmp.Or(file.Key, file.Path)), file.Size, int64(0), file.Size, file.ModTime.UnixMicro()}
+		in.metadata = Metadata(in.name(), path.Base(cmp.Or(file.Key, file.Path)), file.Size, file.ModTime)
 	}
 	return in.metadata
 }

@@ -18,6 +18,7 @@ import (
 // Query binds a query. The plan's columns are distinct and carry the result's names.
 func Query(q *ast.Query, env Env) (plan.Node, error) {
 	f := newFrame(env)
+	f.metadata = asksForFiles(q)
 	bindQuery := f.query
 	if q.Dialect == ast.GoogleSQL {
 		bindQuery = f.googleQuery
@@ -66,6 +67,8 @@ type binder struct {
 	session *function.Session
 	dialect dialect
 	google  bool
+	// metadata is that of each TableRef.
+	metadata bool
 	// sessions are the uses of GoogleSQL's SESSION in FROM.
 	sessions []sessionTable
 	report

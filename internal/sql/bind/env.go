@@ -44,6 +44,8 @@ type TableRef struct {
 	Options []ast.Property
 	// Dataflow is set in GoogleSQL, where the source itself decides whether it is a stream.
 	Dataflow bool
+	// Metadata is set if the query asks anywhere which file a row is in.
+	Metadata bool
 	// Version and Timestamp are the constant expressions after AS OF, or nil.
 	Version, Timestamp plan.Expr
 }

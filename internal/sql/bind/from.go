@@ -52,7 +52,7 @@ func (f frame) table(e *ast.Table) relation {
 		return f.renewed(rows).qualified(e.Name.Parts())
 	}
 	ref := TableRef{Name: e.Name.Parts(), Span: e.Name.Pos(), Stream: e.Stream, Options: e.Options, Version: f.asOf(e.Version), Timestamp: f.asOf(e.Timestamp)}
-	ref.Dataflow = f.google
+	ref.Dataflow, ref.Metadata = f.google, f.metadata
 	if anyInvalid(ref.Version, ref.Timestamp) {
 		return unknownRelation()
 	}

@@ -64,11 +64,30 @@ func (s site) secret(e *ast.Call) plan.Expr {
 	return s.check(e.Span, plan.String(value), err)
 }
 
+const metadataColumn = "_metadata"
+
+func asksForFiles(q *ast.Query) (asks bool) {
+	ast.Inspect(q, func(n ast.Node) bool {
+		var name ast.Name
+		switch n := n.(type) {
+		case *ast.Column:
+			name = n.Name
+		case *ast.Star:
+			name = n.Qualifier
+		case *ast.Call:
+			asks = asks || functionName(n.Name) == "input_file_name"
+		}
+		asks = asks || slices.ContainsFunc(name, func(part ast.Ident) bool { return strings.EqualFold(part.Text, metadataColumn) })
+		return !asks
+	})
+	return asks
+}
+
 func (s site) inputFileName(e *ast.Call) plan.Expr {
 	if !s.takes(e, 0, 0, "") || s.input.incomplete {
 		return invalid
 	}
-	sources := slices.DeleteFunc(s.input.with(hidden), func(f field) bool { return f.name != "_metadata" })
+	sources := slices.DeleteFunc(s.input.with(hidden), func(f field) bool { return f.name != metadataColumn })
 	switch {
 	case len(sources) == 1:
 		return s.member(sources[0].column, ast.Ident{Origin: e.Origin, Text: "file_path"})

@@ -1,0 +1,30 @@
+package input
+
+import (
+	"path"
+
+	"github.com/millrace-data/millrace/internal/connector/files"
+	"github.com/millrace-data/millrace/internal/delta"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+	"github.com/millrace-data/millrace/pipelines"
+)
+
+// described is catalog.Table.Read for columns that may include the hidden one which describes each row's file.
+func (t *Table) described(stored []delta.File, columns []*plan.Column) *plan.ReadParquet {
+	at := plan.SchemaOf(columns).Index(files.MetadataColumn)
+	if at < 0 || t.Now.Snapshot.Schema.Index(files.MetadataColumn) >= 0 {
+		return t.Now.Read(stored, columns)
+	}
+	read := t.Now.Read(stored, plan.Without(columns, columns[at]))
+	read.Cols = append(read.Cols, columns[at])
+	for i, file := range stored {
+		name := t.Source.Label + "/" + file.Path
+		read.Files[i].Constants = append(read.Files[i].Constants, files.Metadata(name, path.Base(file.Path), file.Size, file.Modified()))
+	}
+	return read
+}
+
+// readsMetadata reports whether a scan of a table uses that column.
+func readsMetadata(scan *plan.Scan, source *pipelines.TableSource) bool {
+	return source.Metadata && plan.SchemaOf(scan.Cols).Index(files.MetadataColumn) >= 0
+}
