@@ -108,12 +108,21 @@ type expectationRow struct {
 var ExpectationsView = newView("expectations", slices.Concat(
 	fields(types.BigInt, "update_number"), fields(types.String, "dataset", "name", "action"), fields(types.BigInt, "passed", "failed"),
 ), func(events []Event) (rows []expectationRow, _ error) {
-	var total Counts
+	// Tables in two schemas may have one short name. A view's rules have no table.
+	type identity struct{ table, dataset, name string }
+	positions := map[identity]int{}
 	for _, run := range runsOf(events) {
-		total = total.Plus(run.Counts)
-	}
-	for _, rule := range total.Quality.Expectations {
-		rows = append(rows, expectationRow{events[0].Origin.UpdateNumber, rule.Dataset, rule.Name, rule.Action, rule.Passed, rule.Failed})
+		for _, rule := range run.Quality.Expectations {
+			id := identity{dataset: rule.Dataset, name: rule.Name}
+			if rule.Dataset == run.ShortDataset() {
+				id.table = run.Dataset
+			}
+			if _, known := positions[id]; !known {
+				positions[id], rows = len(rows), append(rows, expectationRow{Update: run.UpdateNumber, Dataset: rule.Dataset, Name: rule.Name, Action: rule.Action})
+			}
+			row := &rows[positions[id]]
+			row.Passed, row.Failed = row.Passed+rule.Passed, row.Failed+rule.Failed
+		}
 	}
 	return rows, nil
 })
