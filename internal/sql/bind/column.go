@@ -17,6 +17,9 @@ import (
 func (s site) column(e *ast.Column) plan.Expr {
 	delete(s.shown, e)
 	value, rest := s.resolve(e)
+	if value == nil && !s.google && strings.EqualFold(e.Name.String(), "grouping__id") {
+		return s.groupingCall(&ast.Call{Origin: e.Origin, Name: ast.NewName(e.Span, "grouping_id")})
+	}
 	if value == nil {
 		return s.unresolved(e.Name)
 	}

@@ -196,6 +196,9 @@ func (b *binder) displayLiteral(literal *plan.Literal) string {
 		return "NULL"
 	case t.Kind == types.KindBinary:
 		return fmt.Sprintf("X'%X'", literal.Value)
+	case t.Kind == types.KindDecimal:
+		text, _ := convert.Cast{From: t, To: types.String, Mode: convert.Lenient}.Apply(literal.Value) // Every number has a text.
+		return text.(string)
 	case t.IsDatetime() || t.Kind == types.KindCalendarInterval:
 		return t.Capitals() + " '" + b.valueText(literal) + "'"
 	default:

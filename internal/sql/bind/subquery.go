@@ -58,10 +58,30 @@ func (s site) scalarSubquery(e *ast.Subquery) plan.Expr {
 func (s site) inSubquery(e *ast.In) plan.Expr {
 	operand := s
 	operand.filtering, operand.negated = false, false
-	if s.filtering || s.google {
-		return operand.standardIn(e)
+	value := operand.standardIn(e)
+	switch in, valid := value.(*plan.Subquery); {
+	case !valid || s.google:
+		return value
+	case len(in.Args) > 1 && len(s.captured[in.Plan]) > 0:
+		return s.existsMatch(e, in)
+	case s.filtering:
+		return value
+	default:
+		return s.apply(e, "coalesce", value, plan.Bool(s.negated))
 	}
-	return s.apply(e, "coalesce", operand.standardIn(e), plan.Bool(s.negated))
+}
+
+// existsMatch rewrites a correlated IN of several columns, which DuckDB cannot run. Under NOT, a row that may match counts.
+func (s site) existsMatch(at ast.Node, in *plan.Subquery) plan.Expr {
+	conditions := make([]plan.Expr, len(in.Args))
+	for i, column := range in.Plan.Columns() {
+		if conditions[i] = s.apply(at, "=", in.Args[i], column); s.negated {
+			conditions[i] = s.apply(at, "coalesce", conditions[i], plan.Bool(true))
+		}
+	}
+	rows := &plan.Project{Input: &plan.Filter{Input: in.Plan, Predicate: s.all(at, conditions)}}
+	s.captured[rows] = plan.Without(slices.Concat(s.captured[in.Plan], s.columnsOf(in.Args...)))
+	return &plan.Subquery{Kind: plan.Exists, Plan: rows, Span: in.Span}
 }
 
 func (s site) standardIn(e *ast.In) plan.Expr {

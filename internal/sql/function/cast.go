@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/convert"
+	"github.com/millrace-data/millrace/internal/sql/ducksql"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
@@ -57,10 +58,9 @@ func (s *Session) CastIn(mode convert.Mode, e plan.Expr, to types.Type, span dia
 
 func (s *Session) cast(c *caster, e plan.Expr, to types.Type, span diag.Span) (plan.Expr, error) {
 	from := e.Type()
-	if literal, ok := e.(*plan.Literal); ok {
-		if folded := c.fold(literal, to); folded != nil {
-			return folded, nil
-		}
+	folded, failure := c.fold(e, to)
+	if folded != nil {
+		return folded, nil
 	}
 	if from.Equal(to) {
 		return e, nil
@@ -74,32 +74,38 @@ func (s *Session) cast(c *caster, e plan.Expr, to types.Type, span diag.Span) (p
 	} else {
 		call.DuckDB, call.Spark = c.sql("$1", from, to), c.spelling(call.Name, from, to)
 	}
-	call.Callbacks = c.callbacks
+	if call.Callbacks = c.callbacks; failure != nil {
+		// DuckDB computes a constant condition while it plans, even in a branch that no row takes, but never one that calls error.
+		fault := diag.From(failure)[0]
+		call.DuckDB, call.Callbacks = ducksql.Cast(Raise(fault.Code, fault.Message), to), nil
+	}
 	if c.refusal != "" {
 		return nil, diag.Errorf(span, diag.Unsupported, "%s", c.refusal)
 	}
 	return call, nil
 }
 
-// fold casts a literal now. It returns nil for one that fails, since that is an error only if a row reaches it.
-func (c *caster) fold(literal *plan.Literal, to types.Type) *plan.Literal {
-	from := literal.T
-	switch {
+// fold casts a literal now, if it can. A failure is an error only once a row reaches the cast.
+func (c *caster) fold(e plan.Expr, to types.Type) (folded *plan.Literal, failure error) {
+	literal, ok := e.(*plan.Literal)
+	switch from := e.Type(); {
+	case !ok:
+		return nil, nil
 	case from.Equal(to) && !to.IsIntegral():
-		return literal
+		return literal, nil
 	case literal.Value == nil:
-		return plan.Null(to)
+		return plan.Null(to), nil
 	case from.IsNested() || from.Kind == types.KindVariant || to.Kind == types.KindVariant:
-		return nil
+		return nil, nil
 	}
 	if _, named := c.namedMoment(literal, to); named {
-		return nil
+		return nil, nil
 	}
-	value, err := convert.Cast{From: from, To: to, Mode: c.mode, Zone: c.zone}.Apply(literal.Value)
+	value, err := convert.Cast{From: literal.T, To: to, Mode: c.mode, Zone: c.zone}.Apply(literal.Value)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	return &plan.Literal{T: to, Value: value, Folded: to.IsIntegral()}
+	return &plan.Literal{T: to, Value: value, Folded: to.IsIntegral()}, nil
 }
 
 // allowed applies a rule for types that are not nested to each pair that a conversion would meet.

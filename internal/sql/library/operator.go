@@ -149,6 +149,10 @@ func (c calculation) nonzero(divisor plan.Expr, sql string) string {
 	if !c.divides() || knownToDiffer(divisor, 0) {
 		return sql
 	}
+	if _, isZero := divisor.(*plan.Literal); isZero {
+		// DuckDB computes a constant condition while it plans, even in a branch that no row takes.
+		sql = strings.ReplaceAll(sql, "$2", "nullif($2, 0)")
+	}
 	failure := "NULL"
 	switch {
 	case c.mode != convert.Strict:

@@ -24,7 +24,7 @@ func textSearchEntries() []function.Entry {
 		{Names: []string{"instr"}, Usage: "str, part", Doc: "Where the part first occurs, counted from 1, or 0.",
 			Signatures: onlyOverload(twoTexts, types.Int, "CAST(instr($1, $2) AS INTEGER)")},
 		withOptional(2, []types.Value{1}, function.Entry{
-			Names: []string{"locate", "position"}, Usage: "part, str[, pos]", Doc: "Where the part first occurs from pos on, counted from 1, or 0.",
+			Names: []string{"locate", "position", "charindex"}, Usage: "part, str[, pos]", Doc: "Where the part first occurs from pos on, counted from 1, or 0.",
 			Signatures: onlyOverload(textsInt, types.Int, "CAST("+located+" AS INTEGER)"),
 		}),
 		{Names: []string{"find_in_set"}, Usage: "str, list", Doc: "The place of the text in a comma-separated list, counted from 1, or 0.",

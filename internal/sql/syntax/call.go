@@ -154,6 +154,8 @@ func (p *parser) argument() ast.Expr {
 	switch {
 	case p.atStar():
 		return p.star()
+	case p.at("(", "*", ")"):
+		return parenthesised(p, p.star)
 	case p.peek(p.namesEnd(0, ".")).is("=>"):
 		name := p.name()
 		p.expect("=>")
