@@ -196,6 +196,7 @@ func (b *binding) checkView(ctx context.Context, view *Dataset, graph *Graph) er
 		session := view.Session
 		graph.Views[view.Name] = catalog.View{
 			SQL: syntax.Format(view.CreateDataset), Catalog: session.Catalog, Schema: session.Schema, ANSI: session.ANSI, Zone: session.Zone.String(),
+			LegacyTime: session.LegacyTime,
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ func (p *Pipeline) hashWriting() {
 		fmt.Fprintln(hash, syntax.Format(&declared))
 		inGo := dataset.Feed != nil || p.callsGo(&declared)
 		for _, flow := range dataset.Flows {
-			fmt.Fprintln(hash, syntax.Format(flow.CreateFlow), flow.Session.ANSI, flow.Session.Zone, flow.Session.Catalog, flow.Session.Schema)
+			fmt.Fprintln(hash, syntax.Format(flow.CreateFlow), flow.Session.ANSI, flow.Session.LegacyTime, flow.Session.Zone, flow.Session.Catalog, flow.Session.Schema)
 			inGo = inGo || p.callsGo(flow.CreateFlow)
 		}
 		if inGo {

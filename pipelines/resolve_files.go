@@ -159,6 +159,9 @@ func (r *resolver) located(written string, place settings.Location, ref bind.Tab
 		CloudFiles: cloudFiles, Table: len(ref.Name) > 0, Stream: ref.Stream, Zone: r.session.Zone, Span: ref.Span,
 	}
 	for _, option := range ref.Options {
+		if err := r.session.CheckOption(option.Key, option.Span); err != nil {
+			return bind.Relation{}, err
+		}
 		spec.Options = append(spec.Options, files.Option{Name: option.Key, Value: option.Value, Span: option.Span})
 	}
 	return r.fileRelation(spec)

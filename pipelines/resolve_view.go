@@ -82,7 +82,7 @@ func (r *resolver) publishedView(name catalog.Name, stored *catalog.View) (plan.
 		return nil, failed(diag.Errorf(diag.Span{}, catalog.Damaged, "the stored view `%s` is damaged", r.Short(name)).
 			WithHint("run the pipeline `%s` again", stored.Pipeline))
 	}
-	session := &function.Session{ANSI: stored.ANSI, Zone: zone, Catalog: stored.Catalog, Schema: stored.Schema}
+	session := &function.Session{ANSI: stored.ANSI, Zone: zone, LegacyTime: stored.LegacyTime, Catalog: stored.Catalog, Schema: stored.Schema}
 	reader := &resolver{flowScope: r.flowScope}
 	if stored.Pipeline != r.Settings.Name {
 		reader.publisher = stored.Pipeline

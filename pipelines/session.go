@@ -23,7 +23,6 @@ var fixedSettings = map[string][]string{
 	"spark.sql.ansi.doublequotedidentifiers":         {"false"},
 	"spark.sql.groupbyordinal":                       {"true"},
 	"spark.sql.orderbyordinal":                       {"true"},
-	"spark.sql.legacy.timeparserpolicy":              {"corrected", "exception"},
 }
 
 // NewSession returns the session that a pipeline's settings describe. It is usable even beside an error.
@@ -54,6 +53,11 @@ func configure(session *function.Session, key, value string) error {
 				WithHint("write a region such as Europe/Oslo, or an offset such as +05:30")
 		}
 		session.Zone = zone
+	case "spark.sql.legacy.timeparserpolicy":
+		if !slices.Contains([]string{"corrected", "exception", "legacy"}, strings.ToLower(value)) {
+			return diag.Errorf(diag.Span{}, settings.Invalid, "%s must be CORRECTED, EXCEPTION or LEGACY, not %q", key, value)
+		}
+		session.LegacyTime = strings.EqualFold(value, "legacy")
 	case TriggerSetting:
 		var err error
 		session.TriggerInterval, err = parseTrigger(value)

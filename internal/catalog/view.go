@@ -14,10 +14,11 @@ type View struct {
 	// SQL is the CREATE VIEW statement, with its parameters filled in.
 	SQL string `json:"sql"`
 	// The rest is the session that it was declared in.
-	Catalog string `json:"catalog"`
-	Schema  string `json:"schema"`
-	ANSI    bool   `json:"ansi"`
-	Zone    string `json:"zone"`
+	Catalog    string `json:"catalog"`
+	Schema     string `json:"schema"`
+	ANSI       bool   `json:"ansi"`
+	Zone       string `json:"zone"`
+	LegacyTime bool   `json:"legacyTime,omitzero"`
 }
 
 // View returns the view published under a name, or nil.

@@ -16,6 +16,8 @@ type question struct {
 	Zone string `json:"zone"`
 	// Shape asks for the columns alone.
 	Shape bool `json:"shape"`
+	// LegacyTime is the LEGACY policy for date patterns.
+	LegacyTime bool `json:"legacyTime,omitzero"`
 }
 
 // settings spells all of a question but its text.
@@ -23,6 +25,9 @@ func (q question) settings() string {
 	text := "ansi " + q.Zone
 	if !q.ANSI {
 		text = "legacy " + q.Zone
+	}
+	if q.LegacyTime {
+		text += " legacy-time"
 	}
 	if q.Shape {
 		text += " shape"
@@ -61,7 +66,7 @@ func (f caseFile) cases(t *testing.T) []testCase {
 	text, err := os.ReadFile(string(f) + ".sql")
 	must(t, err)
 	var cases []testCase
-	modes, zone := ansiModes["true"], "UTC"
+	modes, zone, legacyTime := ansiModes["true"], "UTC", false
 	for _, s := range statements(string(text)) {
 		place := fmt.Sprintf("%s.sql:%d", f.name(), s.line)
 		switch set := setLine.FindStringSubmatch(s.text); {
@@ -69,10 +74,12 @@ func (f caseFile) cases(t *testing.T) []testCase {
 			sql, refused := strings.CutPrefix(s.text, "REFUSED ")
 			sql, shape := strings.CutPrefix(sql, "SHAPE ")
 			for _, ansi := range modes {
-				cases = append(cases, testCase{question{sql, ansi, zone, shape || refused}, refused, place})
+				cases = append(cases, testCase{question{sql, ansi, zone, shape || refused, legacyTime}, refused, place})
 			}
 		case set[1] == "spark.sql.session.timeZone":
 			zone = set[2]
+		case set[1] == "spark.sql.legacy.timeParserPolicy":
+			legacyTime = set[2] == "LEGACY"
 		case set[1] == "spark.sql.ansi.enabled" && ansiModes[set[2]] != nil:
 			modes = ansiModes[set[2]]
 		default:

@@ -26,7 +26,7 @@ func TestLivePrinter(t *testing.T) {
 		recorded := readRecording(t, file.recording())
 		for _, c := range file.cases(t) {
 			want := recorded[c.question]
-			if c.Shape || want == nil || want.Phase == analysis {
+			if c.Shape || c.LegacyTime || want == nil || want.Phase == analysis {
 				continue
 			}
 			if seen++; seen%*every != 0 {

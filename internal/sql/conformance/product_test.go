@@ -57,7 +57,7 @@ func (p product) ask(ctx context.Context, q question) (a *answer) {
 		}
 	}()
 	session := function.DefaultSession()
-	session.ANSI, session.Catalog = q.ANSI, "spark_catalog"
+	session.ANSI, session.LegacyTime, session.Catalog = q.ANSI, q.LegacyTime, "spark_catalog"
 	if session.Zone, _ = convert.ParseZone(q.Zone); session.Zone == nil {
 		return failure(broken, fmt.Errorf("unknown zone %s", q.Zone))
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -42,7 +43,7 @@ func readRecording(t *testing.T, path string) recording {
 				current = &answer{}
 			}
 			words := strings.Fields(rest)
-			recorded[question{sql, words[0] == "ansi", words[1], len(words) > 2}] = current
+			recorded[question{sql, words[0] == "ansi", words[1], slices.Contains(words, "shape"), slices.Contains(words, "legacy-time")}] = current
 		case ":":
 			must(t, json.Unmarshal([]byte(rest), &current.Columns))
 		case "|":

@@ -22,11 +22,12 @@ Json = dict[str, Any]
 
 
 @cache
-def session(ansi: bool, zone: str) -> SparkSession:
+def session(ansi: bool, zone: str, legacy_time: bool = False) -> SparkSession:
     spark = SparkSession.builder.remote(sys.argv[1]).create()
     spark.client.set_retry_policies([])  # By default it waits ten minutes for a server that has died.
     spark.conf.set("spark.sql.ansi.enabled", ansi)
     spark.conf.set("spark.sql.session.timeZone", zone)
+    spark.conf.set("spark.sql.legacy.timeParserPolicy", "LEGACY" if legacy_time else "CORRECTED")
     return spark
 
 
@@ -76,7 +77,7 @@ def describe(spark: SparkSession, name: str) -> Json:
 def reply(pool: ThreadPoolExecutor, request: Json) -> list[Json]:
     if "questions" in request:
         questions = request["questions"]
-        return list(pool.map(answer, [session(q["ansi"], q["zone"]) for q in questions], questions))
+        return list(pool.map(answer, [session(q["ansi"], q["zone"], "legacyTime" in q) for q in questions], questions))
     spark = session(True, "UTC")
     names = [row[0] for row in spark.sql("SHOW SYSTEM FUNCTIONS").collect()]
     return list(pool.map(lambda name: describe(spark, name), names))

@@ -40,6 +40,8 @@ type Call struct {
 
 	// Implied is set by an entry whose defaults depend on types, and show in the result's name after the given arguments.
 	Implied []*plan.Literal
+	// Unspelt is set by an entry whose result depends on a setting that the Spark engine is not given.
+	Unspelt bool
 }
 
 // PendingLambda is a lambda whose body waits for the types of its parameters.

@@ -91,7 +91,7 @@ func (e *Entry) Apply(c *Call) (plan.Expr, error) {
 	}
 	given := watchArguments(c)
 	result, err := e.bind(c)
-	if err != nil || e.Kind != Scalar || e.UsersOwn {
+	if err != nil || e.Kind != Scalar || e.UsersOwn || c.Unspelt {
 		// An aggregate is taken apart into its primitives, so each part has a spelling of its own.
 		return result, err
 	}

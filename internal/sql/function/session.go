@@ -1,12 +1,19 @@
 package function
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/diag"
+)
 
 // Session holds the settings that change what SQL means.
 type Session struct {
 	ANSI bool
 	// Zone is the session time zone. Its name is an IANA name or a fixed offset.
 	Zone *time.Location
+	// LegacyTime has date patterns mean what they do to Java's SimpleDateFormat.
+	LegacyTime bool
 	// Catalog and Schema are where an unqualified table name is looked for.
 	Catalog, Schema string
 	// TriggerInterval, unless zero, paces the tables that are declared in the session. It changes no answer.
@@ -16,4 +23,13 @@ type Session struct {
 // DefaultSession has ANSI mode on and is in UTC.
 func DefaultSession() *Session {
 	return &Session{ANSI: true, Zone: time.UTC, Catalog: "main", Schema: "default"}
+}
+
+// CheckOption refuses a date pattern among the options of a format, which would not follow LegacyTime.
+func (s *Session) CheckOption(name string, span diag.Span) error {
+	if !s.LegacyTime || !strings.EqualFold(name, "dateFormat") && !strings.EqualFold(name, "timestampFormat") {
+		return nil
+	}
+	return diag.Errorf(span, diag.Unsupported, "the option %s does not follow spark.sql.legacy.timeParserPolicy = LEGACY", name).
+		WithHint("keep the value as text and use to_timestamp or date_format, or SET the policy to CORRECTED above this statement")
 }

@@ -32,7 +32,7 @@ func (f *Formatter) Strftime() (string, bool) {
 	for _, e := range f.elements {
 		specifier, ok := specifiers[e.run()]
 		switch {
-		case ok:
+		case ok && (!e.simple || e.letter != 'S' || e.count == 3):
 			format += specifier
 		case e.letter == literal:
 			format += strings.ReplaceAll(e.text, "%", "%%")
@@ -86,6 +86,9 @@ func (p *Parser) DuckDB(text string) (sql string, zoned, ok bool) {
 	if glob, fixed := p.glob(); fixed {
 		condition = text + " GLOB " + ducksql.String(glob)
 	}
+	if p.legacy {
+		condition += " AND NOT contains(" + text + ", '0000')" // SimpleDateFormat has no year 0.
+	}
 	return "CASE WHEN " + condition + " THEN " + sql + " END", zoned, true
 }
 
@@ -123,6 +126,9 @@ func (p *Parser) has(run string) bool {
 
 // translatable holds for patterns with a year, no field twice, and no doubt about where a field ends.
 func (p *Parser) translatable() bool {
+	if p.legacy && (p.has("yy") || uses(p.elements, "SXZ")) {
+		return false
+	}
 	seen := map[byte]bool{}
 	for i, e := range p.elements {
 		if e.letter == literal {

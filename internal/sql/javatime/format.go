@@ -18,7 +18,11 @@ type Formatter struct {
 
 // NewFormatter compiles a pattern. Its error is a diagnostic with no position.
 func NewFormatter(pattern string, zone *time.Location) (*Formatter, error) {
-	elements, err := compile(pattern, false)
+	return newFormatter(pattern, zone, false)
+}
+
+func newFormatter(pattern string, zone *time.Location, legacy bool) (*Formatter, error) {
+	elements, err := compile(pattern, false, legacy)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +40,10 @@ func (f *Formatter) Format(micros int64) string {
 
 func (f *Formatter) appendAll(out []byte, elements []element, t time.Time) []byte {
 	for _, e := range elements {
+		if e.simple {
+			out = e.appendSimple(out, t)
+			continue
+		}
 		switch e.letter {
 		case literal:
 			out = append(out, e.text...)

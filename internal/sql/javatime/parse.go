@@ -21,15 +21,16 @@ type Parser struct {
 	pattern  string
 	elements []element
 	era      bool
+	legacy   bool
 }
 
 // NewParser compiles a pattern. Its error is a diagnostic with no position.
 func NewParser(pattern string) (*Parser, error) {
-	elements, err := compile(pattern, true)
+	elements, err := compile(pattern, true, false)
 	if err != nil {
 		return nil, err
 	}
-	return &Parser{pattern, elements, uses(elements, "G")}, nil
+	return &Parser{pattern: pattern, elements: elements, era: uses(elements, "G")}, nil
 }
 
 // Timestamp returns an instant in microseconds since the epoch. Text with no zone of its own is in zone.
@@ -37,6 +38,8 @@ func (p *Parser) Timestamp(text string, zone *time.Location) (int64, error) {
 	local, own, err := p.parse(text)
 	if own != nil {
 		zone = own
+	} else if p.legacy && err == nil {
+		return p.legacyInstant(text, local, zone)
 	}
 	return convert.InstantOf(local, zone), err
 }
@@ -59,7 +62,7 @@ func (p *Parser) Date(text string) (int64, error) {
 
 func (p *Parser) parse(text string) (local int64, zone *time.Location, err error) {
 	s := scanner{rest: text}
-	if s.readAll(p.elements) && s.rest == "" {
+	if p.legacy && s.readLegacy(p.elements) || !p.legacy && s.readAll(p.elements) && s.rest == "" {
 		if local, ok := s.resolve(p.era); ok {
 			return local, s.location(), nil
 		}
@@ -67,7 +70,11 @@ func (p *Parser) parse(text string) (local int64, zone *time.Location, err error
 	if s.refusal != nil {
 		return 0, nil, s.refusal
 	}
-	return 0, nil, diag.Errorf(diag.Span{}, CannotParse, "%q is not a valid date or time of the pattern %q", text, p.pattern)
+	return 0, nil, p.misfit(text)
+}
+
+func (p *Parser) misfit(text string) error {
+	return diag.Errorf(diag.Span{}, CannotParse, "%q is not a valid date or time of the pattern %q", text, p.pattern)
 }
 
 // scanner is a position in the text, and what has been read before it.
@@ -102,9 +109,7 @@ func (s *scanner) read(e element) (ok bool) {
 	case 'V', 'z':
 		return s.readZone(e)
 	case 'O', 'X', 'x', 'Z':
-		var seconds int
-		seconds, s.rest, ok = e.offsetStyle().parse(s.rest)
-		return ok && s.set('X', seconds)
+		return s.readOffset(e.offsetStyle())
 	}
 	if least, most := e.widths(); most > 0 {
 		return s.readNumber(e, least, most)
@@ -116,6 +121,14 @@ func (s *scanner) read(e element) (ok bool) {
 		}
 	}
 	return false
+}
+
+func (s *scanner) readOffset(style offsetStyle) bool {
+	seconds, rest, ok := style.parse(s.rest)
+	if ok {
+		s.rest = rest
+	}
+	return ok && s.set('X', seconds)
 }
 
 func (s *scanner) readFraction(most int) bool {

@@ -1,6 +1,7 @@
 // Package javatime formats and parses dates and times by the patterns of
 // Java's DateTimeFormatter, as Spark 4.1 sets it up: English names, the
 // proleptic calendar, strict widths and ranges, and any letter case.
+// The legacy constructors take those of SimpleDateFormat instead.
 //
 // The Go code is the definition. The DuckDB translations are shortcuts for the
 // values on which they give the same result, and leave the others to it.
@@ -25,6 +26,8 @@ type element struct {
 	section []element
 	// reserve is the number of digits that a number leaves for the fixed-width numbers right after it.
 	reserve int
+	// simple marks a number of SimpleDateFormat, which is padded to count digits and read at any width.
+	simple bool
 }
 
 const (
@@ -49,15 +52,15 @@ var letterHints = map[byte]string{
 }
 
 type compiler struct {
-	pattern, rest string
-	parsing       bool
+	pattern, rest   string
+	parsing, legacy bool
 }
 
-func compile(pattern string, parsing bool) ([]element, error) {
+func compile(pattern string, parsing, legacy bool) ([]element, error) {
 	if len(pattern) > maxPattern {
 		return nil, diag.Errorf(diag.Span{}, diag.Limit, "a date pattern can be at most %d bytes long", maxPattern)
 	}
-	return (&compiler{pattern, pattern, parsing}).section(false)
+	return (&compiler{pattern, pattern, parsing, legacy}).section(false)
 }
 
 func (c *compiler) errorf(format string, args ...any) *diag.Diagnostic {
@@ -91,9 +94,14 @@ func (c *compiler) element() (element, error) {
 	if isLetter(first[0]) {
 		run := c.rest[:len(c.rest)-len(strings.TrimLeft(c.rest, first))]
 		c.rest = c.rest[len(run):]
+		if c.legacy {
+			return c.legacyField(run)
+		}
 		return c.field(run)
 	}
-	c.rest = c.rest[1:]
+	if c.rest = c.rest[1:]; c.legacy && first[0] != literal {
+		return element{letter: literal, text: first}, nil
+	}
 	switch first[0] {
 	case literal:
 		return c.quoted()

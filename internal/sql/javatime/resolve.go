@@ -13,7 +13,7 @@ const (
 )
 
 // fieldLetters has a letter for each field that text can give. X is the offset.
-const fieldLetters = "GyMdDaHkKhmsSX"
+const fieldLetters = "GyMdDEaHkKhmsSX"
 
 // fields are the values read so far, in the order of fieldLetters.
 type fields struct {
@@ -31,6 +31,12 @@ func (f *fields) set(letter byte, value int) bool {
 	agrees := !f.present[i] || f.values[i] == value
 	f.values[i], f.present[i] = value, true
 	return agrees
+}
+
+func (f *fields) forget(letter byte) {
+	if i := strings.IndexByte(fieldLetters, letter); i >= 0 {
+		f.present[i] = false
+	}
 }
 
 func (f *fields) has(letter byte) bool { return f.present[strings.IndexByte(fieldLetters, letter)] }
@@ -81,7 +87,7 @@ func (f *fields) date(era bool) (time.Time, bool) {
 	}
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	y, m, d := date.Date()
-	return date, y == year && f.get('M', int(m)) == int(m) && f.get('d', d) == d
+	return date, y == year && f.get('M', int(m)) == int(m) && f.get('d', d) == d && f.get('E', int(date.Weekday())) == int(date.Weekday())
 }
 
 func (f *fields) hour() (int, bool) {

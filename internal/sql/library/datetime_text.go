@@ -77,6 +77,9 @@ func compileDatePattern[T any](c *function.Call, arg plan.Expr, compile func(str
 		}
 		identity += " " + literal.Value.(string)
 	}
+	if c.Session.LegacyTime {
+		identity = "legacy " + identity
+	}
 	pattern.suffix = fmt.Sprintf("_%.12x", sha256.Sum256([]byte(identity)))
 	return pattern, nil
 }
@@ -116,8 +119,11 @@ func emitDateFormat(c *function.Call, param types.Type, unit int64, instant, usu
 	if err != nil {
 		return nil, err
 	}
-	zone := c.Session.Zone
-	pattern, err := compileDatePattern(c, args[1], func(text string) (*javatime.Formatter, error) { return javatime.NewFormatter(text, zone) })
+	zone, newFormatter := c.Session.Zone, javatime.NewFormatter
+	if c.Session.LegacyTime {
+		newFormatter, c.Unspelt = javatime.NewLegacyFormatter, true
+	}
+	pattern, err := compileDatePattern(c, args[1], func(text string) (*javatime.Formatter, error) { return newFormatter(text, zone) })
 	if err != nil {
 		return nil, err
 	}
@@ -208,18 +214,26 @@ func emitDateParse(c *function.Call, result types.Type, args []plan.Expr) (*plan
 
 // parseInto makes call yield the instant that its text spells or, where that serves its type as well, the wall clock.
 func parseInto(call *plan.Call, c *function.Call) (isLocal bool, err error) {
-	pattern, err := compileDatePattern(c, call.Args[1], javatime.NewParser)
+	newParser, legacy := javatime.NewParser, c.Session.LegacyTime && call.T.Kind != types.KindTimestampNTZ
+	if legacy {
+		newParser, c.Unspelt = javatime.NewLegacyParser, true
+	}
+	pattern, err := compileDatePattern(c, call.Args[1], newParser)
 	if err != nil {
 		return false, err
 	}
 	var quick string
 	var zoned, translated bool
-	if pattern.literal != nil {
+	if _, fixed := convert.FixedOffset(c.Session.Zone); pattern.literal != nil && (fixed || !legacy) {
 		quick, zoned, translated = pattern.literal.DuckDB("$1")
 	}
 	zone := c.Session.Zone
 	isLocal = call.T.Kind == types.KindTimestampNTZ || call.T.Kind == types.KindDate && translated && !zoned && keepsDates(zone)
-	exact := orNull(c, javatime.CannotParse, pattern.callback(function.CallbackName("parse", isLocal), types.String, types.Timestamp,
+	name := function.CallbackName("parse", isLocal)
+	if legacy {
+		name += "_legacy"
+	}
+	exact := orNull(c, javatime.CannotParse, pattern.callback(name, types.String, types.Timestamp,
 		func(p *javatime.Parser, text types.Value) (types.Value, error) {
 			if isLocal {
 				return p.TimestampNTZ(text.(string))

@@ -44,6 +44,11 @@ func formatOptions(c *function.Call, required int) (*semistruct.Options, error) 
 			return nil, c.Errorf(semistruct.InvalidOptions, "needs its options as a map of strings").WithHint("write map('name', 'value', …)")
 		}
 	}
+	for name := range values {
+		if err := c.Session.CheckOption(name, c.Span); err != nil {
+			return nil, err
+		}
+	}
 	return semistruct.NewOptions(values, c.Session.Zone), nil
 }
 
