@@ -30,7 +30,7 @@ func (s Set) Kept(rows plan.Node) plan.Node {
 	return &plan.Filter{Input: rows, Predicate: s.keeps()}
 }
 
-// Dropped returns some columns of the other rows, followed by FailedRulesColumn.
+// Dropped returns some columns of the other rows, followed by failedRulesColumn.
 func (s Set) Dropped(rows plan.Node, columns []*plan.Column) plan.Node {
 	var names, verdicts []plan.Expr
 	for _, rule := range s.Rules {

@@ -8,14 +8,14 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// FailedRulesColumn is the last column of a quarantine, and names the rules that each row broke.
-const FailedRulesColumn = "_failed_rules"
+// failedRulesColumn is the last column of a quarantine, and names the rules that each row broke.
+const failedRulesColumn = "_failed_rules"
 
 // WithFailedRules returns some columns of rows as a quarantine holds them. names is an array of strings.
 func WithFailedRules(rows plan.Node, columns []*plan.Column, names plan.Expr) plan.Node {
 	// Rows that come from another quarantine leave their old verdicts behind.
-	columns = slices.DeleteFunc(slices.Clone(columns), func(c *plan.Column) bool { return strings.EqualFold(c.Name, FailedRulesColumn) })
-	return &plan.Project{Input: rows, Items: append(plan.Keep(columns...), plan.As(names, FailedRulesColumn))}
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c *plan.Column) bool { return strings.EqualFold(c.Name, failedRulesColumn) })
+	return &plan.Project{Input: rows, Items: append(plan.Keep(columns...), plan.As(names, failedRulesColumn))}
 }
 
 // QuarantineSchema returns the columns that show rows of several shapes together.
@@ -24,7 +24,7 @@ func QuarantineSchema(shapes []types.Schema) types.Schema {
 	var schema types.Schema
 	for _, field := range slices.Concat(shapes...) {
 		switch i := schema.Index(field.Name); {
-		case strings.EqualFold(field.Name, FailedRulesColumn):
+		case strings.EqualFold(field.Name, failedRulesColumn):
 		case i < 0:
 			schema = append(schema, types.Field{Name: field.Name, Type: field.Type})
 		default:
@@ -34,5 +34,5 @@ func QuarantineSchema(shapes []types.Schema) types.Schema {
 			}
 		}
 	}
-	return append(schema, types.Field{Name: FailedRulesColumn, Type: types.Array(types.String)})
+	return append(schema, types.Field{Name: failedRulesColumn, Type: types.Array(types.String)})
 }

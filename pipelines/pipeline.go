@@ -27,7 +27,7 @@ const (
 	UnknownTable   diag.Code = "TABLE_OR_VIEW_NOT_FOUND"
 	InvalidDataset diag.Code = "INVALID_DATASET"
 	InvalidFlow    diag.Code = "INVALID_FLOW"
-	SchemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
+	schemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
 )
 
 // LongestSource is the size in bytes past which a source file is refused.
@@ -84,13 +84,9 @@ type Flow struct {
 // Script is the statements of one source. SET and USE reach only to its end.
 type Script []ast.Statement
 
-// Load reads a pipeline's sources, and adds the scripts that a program has made. Its faults are in the result.
-func Load(config *settings.Settings, made ...Script) *Pipeline {
-	return LoadWith(config, nil, made...)
-}
-
-// LoadWith is Load for a pipeline that has Go code, unless declare is nil.
-func LoadWith(config *settings.Settings, declare Declarer, made ...Script) *Pipeline {
+// Load reads a pipeline's sources and, unless declare is nil, its Go code, and adds the scripts that a caller has made.
+// Its faults are in the result.
+func Load(config *settings.Settings, declare Declarer, made ...Script) *Pipeline {
 	p := &Pipeline{Settings: config, byName: map[catalog.Name]*Dataset{}}
 	sources := p.gather(declare)
 	return p.build(slices.Concat(p.program.Scripts, p.parse(sources, false), made))

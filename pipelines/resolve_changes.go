@@ -76,7 +76,7 @@ func (r *resolver) tableChanges(call bind.TableCall) (bind.Relation, error) {
 	schema := plan.SchemaOf(whole.Node.Columns())
 	for _, field := range changesSchema(nil) {
 		if schema.Index(field.Name) >= 0 {
-			return bind.Relation{}, diag.Errorf(call.Span, SchemaMismatch, "`%s` has a column `%s`, so its changes cannot be told apart", source.Label, field.Name)
+			return bind.Relation{}, diag.Errorf(call.Span, schemaMismatch, "`%s` has a column `%s`, so its changes cannot be told apart", source.Label, field.Name)
 		}
 	}
 	return bind.Relation{Node: scan(source, changesSchema(schema), call.Stream, call.Span)}, nil

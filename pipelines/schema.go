@@ -98,7 +98,7 @@ func labelled(d *Dataset, rows plan.Node) (plan.Node, error) {
 	namesOnly := len(supplied) > 0 && supplied[0].Type == nil
 	if len(supplied) != len(columns) {
 		if namesOnly {
-			return nil, diag.Errorf(d.Span(), SchemaMismatch, "`%s` names %d columns, and its query has %d", d.Name.Table, len(supplied), len(columns))
+			return nil, diag.Errorf(d.Span(), schemaMismatch, "`%s` names %d columns, and its query has %d", d.Name.Table, len(supplied), len(columns))
 		}
 		return rows, nil
 	}
@@ -130,7 +130,7 @@ func (t *Table) schema(kept types.Schema) (types.Schema, error) {
 			schema = merged
 			return nil
 		}
-		fault := diag.Errorf(span, SchemaMismatch, "column `%s` is %s here, but %s in `%s`", conflict.Path, conflict.Other, conflict.Own, t.Name.Table)
+		fault := diag.Errorf(span, schemaMismatch, "column `%s` is %s here, but %s in `%s`", conflict.Path, conflict.Other, conflict.Own, t.Name.Table)
 		if kept == nil {
 			return fault.WithHint("cast it, so that all flows of the table agree")
 		}
@@ -176,14 +176,14 @@ func (t *Table) checkDeclared() error {
 		given := plan.SchemaOf(flow.supplied())
 		for _, field := range given {
 			if declared.Index(field.Name) < 0 {
-				faults = append(faults, diag.Errorf(flow.Span(), SchemaMismatch, "the query has a column `%s`, which `%s` does not declare", field.Name, t.Name.Table).
+				faults = append(faults, diag.Errorf(flow.Span(), schemaMismatch, "the query has a column `%s`, which `%s` does not declare", field.Name, t.Name.Table).
 					WithHint("declare it, or leave it out of the query").Suggest(field.Name, declared.Names()))
 			}
 		}
 		for _, column := range t.Columns {
 			filled := column.Generated != nil || column.Default != nil || column.Identity != nil || given.Index(column.Name.Text) >= 0
 			if !filled && t.Kind == ast.MaterializedView {
-				faults = append(faults, diag.Errorf(column.Name.Span, SchemaMismatch, "the query of `%s` has no column `%s`", t.Name.Table, column.Name.Text).
+				faults = append(faults, diag.Errorf(column.Name.Span, schemaMismatch, "the query of `%s` has no column `%s`", t.Name.Table, column.Name.Text).
 					Suggest(column.Name.Text, given.Names()))
 			}
 		}
@@ -227,7 +227,7 @@ func checkPartitioning(t *Table, stored *catalog.Table) error {
 	if len(stored.Snapshot.Files) == 0 || slices.Equal(stored.Snapshot.PartitionColumns, t.Metadata.PartitionColumns) {
 		return nil
 	}
-	return diag.Errorf(t.Span(), SchemaMismatch, "`%s` holds rows partitioned by (%s), which an update cannot change",
+	return diag.Errorf(t.Span(), schemaMismatch, "`%s` holds rows partitioned by (%s), which an update cannot change",
 		t.Name.Table, strings.Join(stored.Snapshot.PartitionColumns, ", ")).WithHint("rebuild it with --full-refresh")
 }
 

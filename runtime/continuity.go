@@ -23,9 +23,9 @@ import (
 
 // Codes of updates that are refused.
 const (
-	LooksRenamed   diag.Code = "POSSIBLE_RENAME"
-	SourceReplaced diag.Code = "STREAM_SOURCE_REPLACED"
-	DataLoss       diag.Code = "FULL_REFRESH_LOSES_DATA"
+	looksRenamed   diag.Code = "POSSIBLE_RENAME"
+	sourceReplaced diag.Code = "STREAM_SOURCE_REPLACED"
+	dataLoss       diag.Code = "FULL_REFRESH_LOSES_DATA"
 )
 
 type continuity struct {
@@ -115,7 +115,7 @@ func (c *continuity) startingOver() (map[*pipelines.Flow]bool, error) {
 
 func (c *continuity) checkNotRenamed(ctx context.Context, flow *pipelines.BoundFlow, stored *catalog.Table) error {
 	object := func(kind, old, name string) error {
-		return diag.Errorf(flow.Span(), LooksRenamed, "the %s `%s` is gone, and the new `%s` would read the same source from its beginning", kind, old, name).
+		return diag.Errorf(flow.Span(), looksRenamed, "the %s `%s` is gone, and the new `%s` would read the same source from its beginning", kind, old, name).
 			WithHint("if it was renamed, `millrace rename %s %s` keeps its rows and progress; if not, run again with --start-over %[2]s", old, name)
 	}
 	for _, old := range slices.Sorted(maps.Keys(stored.Flows)) {
@@ -170,7 +170,7 @@ func (c *continuity) checkNotTakenOver(flow *pipelines.BoundFlow, stored *catalo
 			goesOn := func(f *pipelines.BoundFlow) bool { return f.Name == name && (f.Once || overlaps(key, f.Consumes())) }
 			if overlaps(key, stored.Flows[name].Streams) && !slices.ContainsFunc(flow.Table.Bound, goesOn) {
 				table := c.graph.Short(flow.Table.Name)
-				return diag.Errorf(flow.Span(), SourceReplaced, "the flow `%s` has read %s into `%s`, and `%s` would add those rows again", name, key, table, flow.Name).
+				return diag.Errorf(flow.Span(), sourceReplaced, "the flow `%s` has read %s into `%s`, and `%s` would add those rows again", name, key, table, flow.Name).
 					WithHint("rebuild the table with `millrace run --select %s+ --full-refresh`, or keep its rows and go on with --start-over %s", table, flow.Name)
 			}
 		}
@@ -191,7 +191,7 @@ func (c *continuity) checkSameSources(ctx context.Context, flow *pipelines.Bound
 		for _, old := range gone {
 			if !pipelines.IsFileKey(old) || !pipelines.IsFileKey(key) {
 				name := c.graph.Short(flow.Table.Name)
-				return diag.Errorf(scan.Span, SourceReplaced, "`%s` has read %s so far, and would now add all of %s to those rows", name, old, key).
+				return diag.Errorf(scan.Span, sourceReplaced, "`%s` has read %s so far, and would now add all of %s to those rows", name, old, key).
 					WithHint("rebuild it with `millrace run --select %s+ --full-refresh`, or keep its rows and go on with --start-over %[1]s", name)
 			}
 		}
@@ -217,7 +217,7 @@ func (c *continuity) checkRebuildable(ctx context.Context, table *pipelines.Tabl
 	if err != nil {
 		return err
 	}
-	fault := diag.Errorf(table.Span(), DataLoss, "a full refresh of `%s` would lose rows", c.graph.Short(table.Name)).
+	fault := diag.Errorf(table.Span(), dataLoss, "a full refresh of `%s` would lose rows", c.graph.Short(table.Name)).
 		WithHint("bring back what is missing, leave the table out with --select, or accept the loss with --allow-data-loss")
 	if len(lost) > 0 {
 		fault.WithNote("%s that it has read can no longer be, such as %s", diag.Plural(len(lost), "file"), slices.Min(lost))

@@ -43,7 +43,7 @@ func TestContinuousBranchesGoTheirOwnWays(t *testing.T) {
 	var ticks, calls atomic.Int64
 	var reachable atomic.Bool
 	unstuck, drain := make(chan struct{}), make(chan struct{})
-	loaded := pipelines.LoadWith(p.Settings, func(*settings.Settings) *pipelines.Program {
+	loaded := pipelines.Load(p.Settings, func(*settings.Settings) *pipelines.Program {
 		return &pipelines.Program{Feeds: []*pipelines.Feed{
 			counting(p, "ticks", func(context.Context) (int64, error) { calls.Add(1); return ticks.Load(), nil }),
 			counting(p, "stuck", func(ctx context.Context) (int64, error) {
@@ -79,7 +79,7 @@ func TestContinuousBranchesGoTheirOwnWays(t *testing.T) {
 
 	// Turns that find nothing commit nothing.
 	version := func() int64 {
-		log, err := delta.OpenStore(store.Open(filepath.Join(p.Settings.ProductionStorage, "main", "default", "quick"))).Snapshot(t.Context())
+		log, err := delta.Open(store.Open(filepath.Join(p.Settings.ProductionStorage, "main", "default", "quick"))).Snapshot(t.Context())
 		p.Check(err)
 		return log.Version
 	}

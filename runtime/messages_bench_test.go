@@ -5,7 +5,6 @@ package runtime_test
 import (
 	"flag"
 	"fmt"
-	"syscall"
 	"testing"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-data/millrace/internal/connector/kafka/kafkatest"
+	"github.com/millrace-data/millrace/internal/cputime"
 )
 
 var backlogLength = flag.Int("messages", 2_000_000, "how many messages BenchmarkKafkaBacklog reads")
@@ -32,17 +32,10 @@ func sale(id int, partitions int, sold time.Time) *kgo.Record {
 }
 
 // measure returns the time that work took, and the processor time of this whole process, the broker included.
-func measure(b *testing.B, work func()) (wall, processor time.Duration) {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	began, before := time.Now(), used()
-	work()
-	return time.Since(began), used() - before
+func measure(work func()) (wall, processor time.Duration) {
+	began := time.Now()
+	processor = cputime.Of(work)
+	return time.Since(began), processor
 }
 
 // BenchmarkKafkaBacklog takes small JSON messages through a join and a window, beside a client that only reads them.
@@ -60,7 +53,7 @@ func BenchmarkKafkaBacklog(b *testing.B) {
 	// One much later sale closes all the other windows.
 	broker.Send(sale(0, partitions, time.Now()))
 	for b.Loop() {
-		bare, _ := measure(b, func() {
+		bare, _ := measure(func() {
 			consumer := broker.Dial(kgo.ConsumeTopics("sales"))
 			defer consumer.Close()
 			for read := 0; read < count; {
@@ -68,7 +61,7 @@ func BenchmarkKafkaBacklog(b *testing.B) {
 			}
 		})
 		p := connect(b, salesSQL, map[string]string{"servers": broker.Address})
-		wall, processor := measure(b, p.update)
+		wall, processor := measure(p.update)
 		p.expect("SELECT sum(sales) FROM totals", fmt.Sprintf("{%d}", count))
 		b.ReportMetric(float64(count)/wall.Seconds(), "messages/s")
 		b.ReportMetric(float64(count)/processor.Seconds(), "messages/cpu-s")

@@ -49,7 +49,7 @@ func (p *connected) addSink(from, to, disposition string, options map[string]str
 }
 
 func (p *connected) load() *pipelines.Pipeline {
-	loaded := pipelines.Load(p.Settings)
+	loaded := pipelines.Load(p.Settings, nil)
 	loaded.Topics = func(pubsub.Name) (*pipelines.Topic, error) { return &p.topic, nil }
 	return loaded
 }

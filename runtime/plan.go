@@ -84,7 +84,7 @@ func (r *Runtime) Plan(ctx context.Context, p *pipelines.Pipeline, request Reque
 }
 
 func lossIn(objection error) string {
-	if faults := diag.From(objection); len(faults) > 0 && faults[0].Code == DataLoss {
+	if faults := diag.From(objection); len(faults) > 0 && faults[0].Code == dataLoss {
 		return strings.Join(faults[0].Notes, "; ")
 	}
 	return ""

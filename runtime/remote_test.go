@@ -40,7 +40,7 @@ func (p remotePipeline) with(use func(*runtime.Runtime, *settings.Settings) erro
 
 func (p remotePipeline) update() error {
 	return p.with(func(r *runtime.Runtime, config *settings.Settings) error {
-		_, err := r.Update(p.Context(), pipelines.Load(config), runtime.Request{})
+		_, err := r.Update(p.Context(), pipelines.Load(config, nil), runtime.Request{})
 		return err
 	})
 }

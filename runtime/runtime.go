@@ -48,7 +48,7 @@ func (r *Runtime) Close() error {
 }
 
 // Load reads the pipeline's sources as they are now, with its Go code. Its faults are in the result.
-func (r *Runtime) Load() *pipelines.Pipeline { return pipelines.LoadWith(r.settings, r.Declare) }
+func (r *Runtime) Load() *pipelines.Pipeline { return pipelines.Load(r.settings, r.Declare) }
 
 // catalog returns a fresh view of the storage.
 func (r *Runtime) catalog() *catalog.Catalog {

@@ -173,7 +173,7 @@ func (c *Catalog) Drop(ctx context.Context, name Name) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(files.Delete(ctx, viewFile), delta.OpenStore(files).Sweep(ctx, nil)); err != nil {
+	if err := errors.Join(files.Delete(ctx, viewFile), delta.Open(files).Sweep(ctx, nil)); err != nil {
 		return err
 	}
 	c.removeEmpty(ctx, name.folder())

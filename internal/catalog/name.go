@@ -9,8 +9,8 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 )
 
-// InvalidName is the code of a name that cannot be a table's.
-const InvalidName diag.Code = "INVALID_SCHEMA_OR_RELATION_NAME"
+// invalidName is the code of a name that cannot be a table's.
+const invalidName diag.Code = "INVALID_SCHEMA_OR_RELATION_NAME"
 
 // longestPart is the longest name that file systems take for a folder.
 const longestPart = 255
@@ -23,13 +23,13 @@ type Name struct {
 // Qualify completes a name of one to three parts with a default catalog and schema.
 func Qualify(parts []string, catalog, schema string) (Name, error) {
 	if len(parts) == 0 || len(parts) > 3 {
-		return Name{}, diag.Errorf(diag.Span{}, InvalidName, "`%s` is not a table's name", strings.Join(parts, ".")).
+		return Name{}, diag.Errorf(diag.Span{}, invalidName, "`%s` is not a table's name", strings.Join(parts, ".")).
 			WithHint("write name, schema.name or catalog.schema.name")
 	}
 	full := slices.Concat([]string{catalog, schema}[:3-len(parts)], parts)
 	for i, part := range full {
 		if !isFolderName(part) || i == 0 && strings.HasPrefix(part, "_") {
-			return Name{}, diag.Errorf(diag.Span{}, InvalidName, "%q cannot be part of a table's name", part).
+			return Name{}, diag.Errorf(diag.Span{}, invalidName, "%q cannot be part of a table's name", part).
 				WithHint("each part names a folder: it has at most %d bytes and no slash, backslash or dot, and a catalog does not start with _", longestPart)
 		}
 		full[i] = strings.ToLower(part)

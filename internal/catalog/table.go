@@ -20,7 +20,7 @@ const FormatVersion = 1
 
 // Codes of faults in what is stored.
 const (
-	NewerFormat diag.Code = "NEWER_STORAGE_FORMAT"
+	newerFormat diag.Code = "NEWER_STORAGE_FORMAT"
 	Damaged     diag.Code = "DAMAGED_STORAGE"
 )
 
@@ -76,7 +76,7 @@ func OpenOutside(ctx context.Context, folder string) (*Table, error) {
 }
 
 func loadTable(ctx context.Context, name Name, files store.Store) (*Table, error) {
-	snapshot, err := delta.OpenStore(files).Snapshot(ctx)
+	snapshot, err := delta.Open(files).Snapshot(ctx)
 	if err != nil && !errors.Is(err, delta.ErrNoTable) {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (t *Table) At(snapshot *delta.Snapshot) (*Table, error) {
 func decode(data []byte, into any, where string) error {
 	var header struct{ Format int }
 	if json.Unmarshal(data, &header) == nil && header.Format > FormatVersion {
-		return diag.Errorf(diag.Span{}, NewerFormat, "%s is in storage format %d, and this Millrace knows only up to %d",
+		return diag.Errorf(diag.Span{}, newerFormat, "%s is in storage format %d, and this Millrace knows only up to %d",
 			where, header.Format, FormatVersion).WithHint("upgrade Millrace")
 	}
 	if err := json.Unmarshal(data, into); err != nil {
@@ -125,7 +125,7 @@ func damaged(where string, cause error) error {
 func (t *Table) Exists() bool { return t.Snapshot != nil }
 
 // Log returns the handle on the table's Delta log.
-func (t *Table) Log() *delta.Table { return delta.OpenStore(t.Store) }
+func (t *Table) Log() *delta.Table { return delta.Open(t.Store) }
 
 // Changed returns when the table's rows last changed. If that commit has left the log, it is the time of the latest.
 func (t *Table) Changed(ctx context.Context) time.Time {

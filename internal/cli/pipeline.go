@@ -140,7 +140,7 @@ func (a *app) withRuntime(f *pipelineFlags, do work) func(*cobra.Command, []stri
 
 // load reads the pipeline's sources. Its faults are for whoever uses it to report.
 func (a *app) load() *pipelines.Pipeline {
-	p := pipelines.LoadWith(a.settings, a.declare)
+	p := pipelines.Load(a.settings, a.declare)
 	a.warnOf(p)
 	return p
 }

@@ -14,11 +14,12 @@ import (
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 func TestRacingWritersLoseNothing(t *testing.T) {
 	const writers, commits = 4, 8
-	table := Open(t.TempDir())
+	table := Open(store.Local(t.TempDir()))
 	var group sync.WaitGroup
 	for w := range writers {
 		group.Go(func() {
@@ -127,7 +128,7 @@ func TestBadCommitsChangeNothing(t *testing.T) {
 // advance recovers a table and brings it to a version, passing every kind of crash point on the way.
 func advance(t *testing.T, folder string) {
 	f := fixtureIn(t, folder)
-	f.now = Open(folder).now
+	f.now = Open(store.Local(folder)).now
 	var err error
 	if f.head, err = f.Snapshot(background); !errors.Is(err, ErrNoTable) {
 		check(t, err)

@@ -66,7 +66,7 @@ func seedLog(t testing.TB) (commit, checkpoint []byte) {
 func TestNoWrongByteInACheckpointGoesUnnoticed(t *testing.T) {
 	_, checkpoint := seedLog(t)
 	marker := bytes.Index(checkpoint, []byte(sealPrefix))
-	table := OpenStore(logInMemory{files: map[string][]byte{checkpointName(0): checkpoint}})
+	table := Open(logInMemory{files: map[string][]byte{checkpointName(0): checkpoint}})
 	for i := range checkpoint {
 		checkpoint[i] ^= 1
 		if _, err := table.Snapshot(background); i < marker || i >= marker+len(sealPrefix) {
@@ -92,7 +92,7 @@ func FuzzLog(f *testing.F) {
 			name = checkpointName(0)
 		}
 		fuzztest.Frugal(t, len(data))
-		table := OpenStore(logInMemory{files: map[string][]byte{name: data}})
+		table := Open(logInMemory{files: map[string][]byte{name: data}})
 		s, err := table.Snapshot(background)
 		if fuzztest.Worded(t, err); err != nil {
 			return

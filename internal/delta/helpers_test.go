@@ -16,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-data/millrace/internal/sql/types"
+	"github.com/millrace-data/millrace/internal/store"
 )
 
 var background = context.Background()
@@ -67,7 +68,7 @@ type fixture struct {
 func newFixture(t testing.TB) *fixture { return fixtureIn(t, t.TempDir()) }
 
 func fixtureIn(t tester, folder string) *fixture {
-	f := &fixture{Table: Open(folder), t: t, clock: time.Now().Truncate(time.Second)}
+	f := &fixture{Table: Open(store.Local(folder)), t: t, clock: time.Now().Truncate(time.Second)}
 	f.now = func() time.Time { return f.clock }
 	return f
 }

@@ -14,7 +14,7 @@ import (
 // The writers take no lock, so only the store's conditional write stands between them.
 func TestOfTwoWritersOnObjectStorageOneWins(t *testing.T) {
 	buckettest.Each(t, func(t *testing.T, server *buckettest.Server) {
-		open := func() *Table { return OpenStore(store.Open(server.URL + "/t")) }
+		open := func() *Table { return Open(store.Open(server.URL + "/t")) }
 		var head *Snapshot
 		var won []string
 		for version := range int64(25) {

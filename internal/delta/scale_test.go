@@ -5,18 +5,11 @@ package delta
 import (
 	"fmt"
 	"runtime"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/millrace-data/millrace/internal/cputime"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
-
-func processorTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
 
 // syntheticTable has a log of so many files, with statistics for four columns, and no data.
 func syntheticTable(b *testing.B, files int) *fixture {
@@ -44,11 +37,11 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
 			f := syntheticTable(b, files)
 			timed := func(unit string, times int, step func()) {
-				start := processorTime(b)
+				start := cputime.Used()
 				for range times {
 					step()
 				}
-				b.ReportMetric(millis(processorTime(b)-start)/float64(times), unit)
+				b.ReportMetric(millis(cputime.Used()-start)/float64(times), unit)
 			}
 			size := func(unit, name string) {
 				object, err := f.store.Stat(background, name)

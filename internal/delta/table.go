@@ -32,11 +32,8 @@ type Table struct {
 	now   func() time.Time
 }
 
-// Open returns the table in a local folder. It reads nothing.
-func Open(folder string) *Table { return OpenStore(store.Local(folder)) }
-
-// OpenStore returns the table at the root of a store. It reads nothing.
-func OpenStore(s store.Store) *Table { return &Table{store: s, now: time.Now} }
+// Open returns the table at the root of a store. It reads nothing.
+func Open(s store.Store) *Table { return &Table{store: s, now: time.Now} }
 
 // Location returns where an engine finds a file of the table, given its Path. The table's folder is ".".
 func (t *Table) Location(path string) string {

@@ -65,7 +65,7 @@ func (p *Pipeline) Write(name, text string) {
 // Update brings every table up to date.
 func (p *Pipeline) Update() *runtime.Result {
 	p.Helper()
-	result, err := p.Runtime.Update(p.Context(), pipelines.Load(p.Settings), runtime.Request{})
+	result, err := p.Runtime.Update(p.Context(), pipelines.Load(p.Settings, nil), runtime.Request{})
 	p.Check(err)
 	return result
 }

@@ -69,7 +69,7 @@ func (i *inbox) expect(t *testing.T, parts ...string) {
 }
 
 func notifiedUpdate(p *pipelinetest.Pipeline, log io.Writer) error {
-	loaded := pipelines.Load(p.Settings)
+	loaded := pipelines.Load(p.Settings, nil)
 	alerts := WatchUpdate(p.Runtime, loaded, slog.New(slog.NewTextHandler(log, nil)))
 	result, err := p.Runtime.Update(p.Context(), loaded, runtime.Request{Observe: alerts.Observe})
 	alerts.Finish(p.Context(), result, err)

@@ -177,7 +177,7 @@ func (t *trial) load(config *settings.Settings) (*pipelines.Pipeline, error) {
 		})
 	}
 	if copies != nil {
-		p = pipelines.LoadWith(config, t.runtime.Declare, copies)
+		p = pipelines.Load(config, t.runtime.Declare, copies)
 	}
 	return p, err
 }

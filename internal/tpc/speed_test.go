@@ -7,25 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/cputime"
 	"github.com/millrace-data/millrace/internal/tpc"
 )
-
-func cpuTime(b *testing.B, work func()) time.Duration {
-	read := func() time.Duration {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	before := read()
-	work()
-	return read() - before
-}
 
 // BenchmarkTPCH compares the processor time of parsing, binding, printing and running each
 // query with that of DuckDB's own text of it, on the same Parquet files. Each counts its best round.
@@ -34,8 +21,8 @@ func BenchmarkTPCH(b *testing.B) {
 	ours, theirs := make([][]time.Duration, len(data.Queries)), make([][]time.Duration, len(data.Queries))
 	for b.Loop() {
 		for i, q := range data.Queries {
-			ours[i] = append(ours[i], cpuTime(b, func() { run(b, e, data.Bind(b, q, nil)) }))
-			theirs[i] = append(theirs[i], cpuTime(b, func() { data.Run(b, q) }))
+			ours[i] = append(ours[i], cputime.Of(func() { run(b, e, data.Bind(b, q, nil)) }))
+			theirs[i] = append(theirs[i], cputime.Of(func() { data.Run(b, q) }))
 		}
 	}
 	var ourTotal, theirTotal time.Duration

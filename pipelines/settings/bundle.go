@@ -109,7 +109,7 @@ func (l *loader) includedFiles(root *node) []string {
 func (l *loader) checkSpelling(n *node, known ...string) {
 	for key := range n.entries {
 		if !slices.Contains(known, key.text) && diag.Nearest(key.text, known) != "" {
-			l.unknown(key, UnknownKey, "key", key.text, known)
+			l.unknown(key, unknownKey, "key", key.text, known)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (b *bundle) lookup(r *reader, from *node, name string) *node {
 			return nil
 		}
 		if value = child(parent, step); value == nil {
-			r.errorf(from, BadReference, "`${%s}` has no value in this bundle", name).
+			r.errorf(from, badReference, "`${%s}` has no value in this bundle", name).
 				WithHint("if only Databricks knows it, override the setting in millrace.yml or with --set").
 				Suggest(step, parent.keyNames())
 			return nil
@@ -93,7 +93,7 @@ func userName(separator rune) (string, bool) {
 func (b *bundle) variable(r *reader, from *node, name string) *node {
 	declaration := b.root.get("variables", name)
 	if declaration == nil {
-		r.unknown(from, BadReference, "variable", name, b.root.get("variables").keyNames())
+		r.unknown(from, badReference, "variable", name, b.root.get("variables").keyNames())
 		return nil
 	}
 	if text, ok := b.given[name]; ok {
@@ -113,7 +113,7 @@ func (b *bundle) variable(r *reader, from *node, name string) *node {
 		value = declaration.get("default")
 	}
 	if value.is(nullKind) {
-		r.errorf(from, BadReference, "the variable `%s` has no value", name).
+		r.errorf(from, badReference, "the variable `%s` has no value", name).
 			WithHint("pass --var %s=VALUE, or set BUNDLE_VAR_%s", name, name)
 		return nil
 	}

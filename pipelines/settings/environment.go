@@ -73,7 +73,7 @@ func (s *Settings) Secret(scope, key string) (string, error) {
 	}, "millrace_secret_"+scope+"_"+key)
 	value, ok := s.Lookup("env." + name)
 	if !ok {
-		return "", diag.Errorf(diag.Span{}, BadReference, "the secret `%s` of scope `%s` is not set", key, scope).WithHint("set the environment variable %s", name)
+		return "", diag.Errorf(diag.Span{}, badReference, "the secret `%s` of scope `%s` is not set", key, scope).WithHint("set the environment variable %s", name)
 	}
 	return value, nil
 }

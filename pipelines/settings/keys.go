@@ -43,7 +43,7 @@ func (l *loader) flatten(layers []*node) *node {
 			case slices.Contains(refusedKeys, name):
 				l.errorf(key, diag.Unsupported, "`%s` describes a managed ingestion pipeline, which has no SQL to run", name)
 			case name == "resources":
-				l.errorf(key, UnknownKey, "`resources` belongs to a bundle").
+				l.errorf(key, unknownKey, "`resources` belongs to a bundle").
 					WithHint("give the folder that holds databricks.yml, and choose with --pipeline")
 			case !slices.Contains(ignoredKeys, name):
 				l.unknownSetting(key)
@@ -72,7 +72,7 @@ func (l *loader) unknownSetting(key *node) {
 	if all := slices.Concat(known, schemaKeys, ignoredKeys); diag.Nearest(key.text, all) != "" {
 		known = all
 	}
-	l.unknown(key, UnknownKey, "setting", key.text, known)
+	l.unknown(key, unknownKey, "setting", key.text, known)
 }
 
 func (l *loader) checkOneSchema(layer *node) {

@@ -55,7 +55,7 @@ func (r *reader) resolve(n *node) *node {
 		case n.text == "${"+name+"}":
 			return value
 		default:
-			r.errorf(n, BadReference, "`${%s}` is a list or a map, so it cannot be part of a text", name)
+			r.errorf(n, badReference, "`${%s}` is a list or a map, so it cannot be part of a text", name)
 			complete = false
 		}
 		rest = after
@@ -99,7 +99,7 @@ func (r *reader) follow(from *node, name string) *node {
 	} else if text, ok := r.env.lookup(variable); ok {
 		value = literal(text)
 	} else {
-		r.errorf(from, BadReference, "the environment variable %s is not set", variable).
+		r.errorf(from, badReference, "the environment variable %s is not set", variable).
 			WithHint("export it before running millrace")
 	}
 	if value == nil {
@@ -117,7 +117,7 @@ func (r *reader) mayFollow(from *node, name string) bool {
 	r.references++
 	for i, outer := range r.following {
 		if outer == name {
-			r.errorf(from, BadReference, "`${%s}` refers to itself: %s → %s", name, strings.Join(r.following[i:], " → "), name)
+			r.errorf(from, badReference, "`${%s}` refers to itself: %s → %s", name, strings.Join(r.following[i:], " → "), name)
 			return false
 		}
 	}

@@ -52,7 +52,7 @@ func (r *report) unknown(at *node, code diag.Code, sort, name string, known []st
 func (r *report) checkKeys(n *node, known ...string) {
 	for key := range n.entries {
 		if !slices.Contains(known, key.text) {
-			r.unknown(key, UnknownKey, "key", key.text, known)
+			r.unknown(key, unknownKey, "key", key.text, known)
 		}
 	}
 }

@@ -16,10 +16,10 @@ import (
 // Codes of this package's diagnostics.
 const (
 	Invalid       diag.Code = "INVALID_SETTING"
-	UnknownKey    diag.Code = "UNKNOWN_SETTING"
-	BadReference  diag.Code = "UNRESOLVED_REFERENCE"
+	unknownKey    diag.Code = "UNKNOWN_SETTING"
+	badReference  diag.Code = "UNRESOLVED_REFERENCE"
 	MissingMount  diag.Code = "MISSING_MOUNT"
-	MissingSource diag.Code = "SOURCE_NOT_FOUND"
+	missingSource diag.Code = "SOURCE_NOT_FOUND"
 )
 
 // Defaults for what the settings leave out.

@@ -65,7 +65,7 @@ type finder struct {
 func (s *Settings) Sources() ([]Source, error) {
 	sources, err := s.SourcesIfAny()
 	if len(sources) == 0 && err == nil {
-		err = diag.List{diag.Errorf(diag.Span{}, MissingSource, "the pipeline in %s has no SQL files", s.Dir).
+		err = diag.List{diag.Errorf(diag.Span{}, missingSource, "the pipeline in %s has no SQL files", s.Dir).
 			WithHint("give the path of a pipeline, or start one with `millrace init`")}
 	}
 	return sources, err
@@ -117,7 +117,7 @@ func (f *finder) addLibrary(library pathSetting) {
 	}
 	paths := f.filesOf(library, place)
 	if len(paths) == 0 {
-		f.errorf(library.at, MissingSource, "the library `%s` matches no source file", library.written).
+		f.errorf(library.at, missingSource, "the library `%s` matches no source file", library.written).
 			WithHint("sources end in .sql or .ipynb; looked for %s", place.Path()).
 			Suggest(filepath.Base(place.Path()), siblings(place.Path()))
 	}

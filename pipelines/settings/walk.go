@@ -21,7 +21,7 @@ func (f *finder) walk(place Location, skip string) []string {
 		dir := filepath.Join(place.Base, filepath.FromSlash(relative))
 		entries, err := os.ReadDir(dir)
 		if err != nil {
-			f.errorf(nil, MissingSource, "cannot look for sources: %v", err).WithHint("list the folder under `exclude`")
+			f.errorf(nil, missingSource, "cannot look for sources: %v", err).WithHint("list the folder under `exclude`")
 		}
 		for _, entry := range entries {
 			_, isSource := sourceKind(entry.Name())

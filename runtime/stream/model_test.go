@@ -122,7 +122,7 @@ func checkNoneLate(t *testing.T, result *runtime.Result) {
 func drain(p *pipelinetest.Pipeline) *runtime.Result {
 	ended := make(chan struct{})
 	close(ended)
-	result, err := p.Runtime.Update(p.Context(), pipelines.Load(p.Settings), runtime.Request{Drain: ended})
+	result, err := p.Runtime.Update(p.Context(), pipelines.Load(p.Settings, nil), runtime.Request{Drain: ended})
 	p.Check(err)
 	return result
 }

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/cputime"
 	"github.com/millrace-data/millrace/internal/event"
 	"github.com/millrace-data/millrace/internal/pipelinetest"
 	"github.com/millrace-data/millrace/pipelines"
@@ -66,15 +66,9 @@ func (s *shop) land(count, among int) {
 }
 
 func (s *shop) update(selected ...string) *runtime.Result {
-	result, err := s.Runtime.Update(s.Context(), pipelines.Load(s.Settings), runtime.Request{Select: selected})
+	result, err := s.Runtime.Update(s.Context(), pipelines.Load(s.Settings, nil), runtime.Request{Select: selected})
 	s.Check(err)
 	return result
-}
-
-func processorTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a wrong first argument.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // measure times the update of a selection, each after a change.
@@ -84,14 +78,14 @@ func (s *shop) measure(b *testing.B, change func(), selected ...string) {
 	for b.Loop() {
 		b.StopTimer()
 		change()
-		started := processorTime()
+		started := cputime.Used()
 		b.StartTimer()
 		for _, run := range s.update(selected...).Runs {
 			if run.Technique == event.Full {
 				recomputes++
 			}
 		}
-		spent += processorTime() - started
+		spent += cputime.Used() - started
 	}
 	b.ReportMetric(float64(spent.Milliseconds())/float64(b.N), "cpu-ms/op")
 	b.ReportMetric(float64(recomputes)/float64(b.N), "recomputes/op")

@@ -15,8 +15,8 @@ import (
 	"github.com/millrace-data/millrace/runtime/input"
 )
 
-// NotIncremental is the code of a view that cannot be refreshed as its policy demands.
-const NotIncremental diag.Code = "MATERIALIZED_VIEW_NOT_INCREMENTALIZABLE"
+// notIncremental is the code of a view that cannot be refreshed as its policy demands.
+const notIncremental diag.Code = "MATERIALIZED_VIEW_NOT_INCREMENTALIZABLE"
 
 // Choice is how a materialized view is to be refreshed, and why.
 type Choice struct {
@@ -60,7 +60,7 @@ func Check(flow *pipelines.BoundFlow) error {
 	if obstacle == nil {
 		return nil
 	}
-	return diag.Errorf(obstacle.Span, NotIncremental, "`%s` cannot be refreshed incrementally: %s", flow.Table.Name.Table, obstacle.Reason).
+	return diag.Errorf(obstacle.Span, notIncremental, "`%s` cannot be refreshed incrementally: %s", flow.Table.Name.Table, obstacle.Reason).
 		WithHint("move this part of the query to a view of its own, or use REFRESH POLICY AUTO")
 }
 
@@ -70,7 +70,7 @@ func CheckRecompute(flow *pipelines.BoundFlow, source diag.Span, gap string) err
 		return nil
 	}
 	name := flow.Table.Name.Table
-	return diag.Errorf(source, NotIncremental, "`%s` is INCREMENTAL STRICT, and would have to be recomputed: %s", name, gap).
+	return diag.Errorf(source, notIncremental, "`%s` is INCREMENTAL STRICT, and would have to be recomputed: %s", name, gap).
 		WithHint("recompute it once with `millrace run --select %s --full-refresh`, or remove STRICT", name)
 }
 

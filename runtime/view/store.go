@@ -106,7 +106,7 @@ func (r *refresh) delete(removed plan.Node) (plan.Node, error) {
 		return nil, err
 	}
 	if counted[0][0] != found.Rows {
-		return nil, diag.Errorf(diag.Span{}, NotIncremental, "a row that is to be removed is not in the table")
+		return nil, diag.Errorf(diag.Span{}, notIncremental, "a row that is to be removed is not in the table")
 	}
 	places := plan.Select(found.Plan, found.Plan.Columns()[len(columns)])
 	touched, err := r.FilesAt(r.ctx, files, places)

@@ -53,7 +53,7 @@ func (s *suite) declare(absent string) {
 
 // dropRefused removes the queries that STRICT does not accept.
 func (s *suite) dropRefused() {
-	for _, fault := range diag.From(s.Runtime.Validate(s.Context(), pipelines.Load(s.Settings))) {
+	for _, fault := range diag.From(s.Runtime.Validate(s.Context(), pipelines.Load(s.Settings, nil))) {
 		s.Log(fault)
 		s.Write(fault.Span.Source.Name, "")
 		s.queries = slices.DeleteFunc(s.queries, func(q tpc.Query) bool { return q.Name+".sql" == fault.Span.Source.Name })
@@ -71,7 +71,7 @@ func (s *suite) follow() {
 				s.Errorf("%s was recomputed: %s", run.Flow, run.Reason)
 			}
 		}
-		s.Check(s.Runtime.Verify(s.Context(), pipelines.Load(s.Settings), nil, func(verdict runtime.Verdict) {
+		s.Check(s.Runtime.Verify(s.Context(), pipelines.Load(s.Settings, nil), nil, func(verdict runtime.Verdict) {
 			if verdict.Skipped != "" || len(verdict.Samples) > 0 {
 				s.Errorf("without the hundredths %s: %+v", absent, verdict)
 			}

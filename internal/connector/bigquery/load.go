@@ -21,8 +21,8 @@ import (
 	"github.com/millrace-data/millrace/internal/wait"
 )
 
-// NotEmpty is the code of a table that has rows, and was to have none.
-const NotEmpty diag.Code = "DESTINATION_NOT_EMPTY"
+// notEmpty is the code of a table that has rows, and was to have none.
+const notEmpty diag.Code = "DESTINATION_NOT_EMPTY"
 
 // Disposition says what a load does with the rows that a table already has.
 type Disposition string
@@ -78,7 +78,7 @@ func (d *Destination) Plan(ctx context.Context, schema types.Schema, disposition
 		return nil, explain(ctx, err, "find "+d.Name.String())
 	}
 	if found != nil && disposition == Empty && (found.NumRows > 0 || found.StreamingBuffer != nil) {
-		return nil, diag.Errorf(diag.Span{}, NotEmpty, "%s already has rows, and the disposition is write-empty", d.Name).
+		return nil, diag.Errorf(diag.Span{}, notEmpty, "%s already has rows, and the disposition is write-empty", d.Name).
 			WithHint("add to them with write-append, replace them with write-truncate, or name another table")
 	}
 	job := &api.JobConfigurationLoad{

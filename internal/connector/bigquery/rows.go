@@ -103,7 +103,7 @@ func (e *encoder) text(value types.Value, t types.Type) string {
 
 func (e *encoder) refuse(what string) {
 	if e.err == nil {
-		e.err = diag.Errorf(diag.Span{}, SchemaMismatch, "`%s` has %s, which BigQuery cannot hold", e.column, what).
+		e.err = diag.Errorf(diag.Span{}, schemaMismatch, "`%s` has %s, which BigQuery cannot hold", e.column, what).
 			WithHint("leave such values out in the query, and rebuild its table with --full-refresh")
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// SchemaMismatch is the code of rows that a table cannot hold.
-const SchemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
+// schemaMismatch is the code of rows that a table cannot hold.
+const schemaMismatch diag.Code = "INCOMPATIBLE_SCHEMA"
 
 // The digits of NUMERIC after the point, and before it.
 const numericScale, numericDigits = 9, 29
@@ -79,7 +79,7 @@ func fieldsOf(schema types.Schema) ([]*api.TableFieldSchema, error) {
 		}
 		var err error
 		if field.Type = nameOf(t); field.Type == "" {
-			return nil, diag.Errorf(diag.Span{}, SchemaMismatch, "BigQuery has no type for `%s`, which is %s", column.Name, strings.ToUpper(column.Type.String())).
+			return nil, diag.Errorf(diag.Span{}, schemaMismatch, "BigQuery has no type for `%s`, which is %s", column.Name, strings.ToUpper(column.Type.String())).
 				WithHint("cast it; an array or a map inside an array must be wrapped in a struct")
 		}
 		if field.Fields, err = fieldsOf(t.Fields); err != nil {
@@ -128,7 +128,7 @@ func fit(table Name, theirs []*api.TableFieldSchema, ours types.Schema, grow boo
 	}
 	var faults diag.List
 	misfit := func(format string, args ...any) {
-		faults = append(faults, diag.Errorf(diag.Span{}, SchemaMismatch, "%s "+format, append([]any{table}, args...)...).
+		faults = append(faults, diag.Errorf(diag.Span{}, schemaMismatch, "%s "+format, append([]any{table}, args...)...).
 			WithHint("change the query or that table, or name another; write-truncate replaces a table with its schema"))
 	}
 	fitted := make([]*api.TableFieldSchema, len(theirs))

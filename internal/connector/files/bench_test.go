@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace-data/millrace/internal/cputime"
 	"github.com/millrace-data/millrace/internal/engine"
 )
 
@@ -17,12 +18,6 @@ const (
 		(hash(i, 4) %% 50000 / 100)::DECIMAL(9, 2) AS price, ['placed', 'shipped', 'returned'][1 + (hash(i, 5) %% 3)::INT] AS status,
 		TIMESTAMP '2026-01-01' + to_seconds(i * 3) AS ordered_at FROM range(%d) t(i)`
 )
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a wrong first argument.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
 
 // BenchmarkRead reports the CPU time of our own work (listing, inference, checking, staging) and of the engine's read and write.
 func BenchmarkRead(b *testing.B) {
@@ -54,13 +49,13 @@ func BenchmarkRead(b *testing.B) {
 			load.call.dir, load.call.path = dir, "*."+load.format
 			var ours, engines time.Duration
 			for b.Loop() {
-				start := cpuTime()
+				start := cputime.Used()
 				_, reading, err := load.call.plan(b.Context(), b.TempDir())
-				planned := cpuTime()
+				planned := cputime.Used()
 				if err == nil {
 					_, err = duck.Write(b.Context(), engine.Job{Plan: reading.Plan}, engine.Output{Dir: b.TempDir(), Prefix: "out"})
 				}
-				if ours, engines = ours+planned-start, engines+cpuTime()-planned; err != nil {
+				if ours, engines = ours+planned-start, engines+cputime.Used()-planned; err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -17,12 +17,12 @@ import (
 const (
 	InvalidOption diag.Code = "INVALID_OPTIONS"
 	PathNotFound  diag.Code = "PATH_NOT_FOUND"
-	CannotInfer   diag.Code = "UNABLE_TO_INFER_SCHEMA"
+	cannotInfer   diag.Code = "UNABLE_TO_INFER_SCHEMA"
 )
 
 // Codes of faults that show only in the data.
 const (
-	Unreadable diag.Code = "FAILED_READ_FILE"
+	unreadable diag.Code = "FAILED_READ_FILE"
 	// Unavailable is a fault that can pass, such as a lost connection: the one code worth a retry.
 	Unavailable diag.Code = "FILE_UNAVAILABLE"
 	Malformed   diag.Code = "MALFORMED_RECORD_IN_PARSING"
@@ -33,7 +33,7 @@ const (
 // error of this package makes the definition wrong. Schema may return either kind.
 func IsRunFailure(err error) bool {
 	return slices.ContainsFunc(diag.From(err), func(d *diag.Diagnostic) bool {
-		return d.Code == Unreadable || d.Code == Unavailable || d.Code == Malformed || d.Code == NewColumns
+		return d.Code == unreadable || d.Code == Unavailable || d.Code == Malformed || d.Code == NewColumns
 	})
 }
 
@@ -64,7 +64,7 @@ func (s *Source) failure(name string, err error) error {
 	if placed, ok := errors.AsType[*text.LineError](err); ok {
 		name, err = fmt.Sprintf("%s:%d", name, placed.Line), placed.Err
 	}
-	fault := diag.Errorf(s.spec.Span, Unreadable, "cannot read %s: %v", name, location.Cause(err))
+	fault := diag.Errorf(s.spec.Span, unreadable, "cannot read %s: %v", name, location.Cause(err))
 	undecoded, _ := errors.AsType[*text.EncodingError](err)
 	switch {
 	case errors.Is(err, location.ErrPassing):

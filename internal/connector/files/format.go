@@ -70,7 +70,7 @@ func (s *Source) formatOf(ctx context.Context, files []File) (string, error) {
 		if format := formatOfExtension[path.Ext(name)]; found == "" {
 			found, witness = format, file
 		} else if format != "" && format != found {
-			return "", diag.Errorf(s.spec.Span, CannotInfer, "%s and %s have different formats", s.Name(witness), s.Name(file)).
+			return "", diag.Errorf(s.spec.Span, cannotInfer, "%s and %s have different formats", s.Name(witness), s.Name(file)).
 				WithHint("choose the files with a pattern such as *.%s, or state `format`", found)
 		}
 	}
@@ -105,7 +105,7 @@ func (in *input) sniffFormat() (format string, err error) {
 			csv.Sniff(window.Rest(), window.Done, in.options.clues).Tabular:
 			format = "csv"
 		default:
-			return diag.Errorf(in.spec.Span, CannotInfer, "cannot tell the format of %s", in.name()).
+			return diag.Errorf(in.spec.Span, cannotInfer, "cannot tell the format of %s", in.name()).
 				WithHint("state it, as in format => 'csv' or format => 'text'")
 		}
 		return nil

@@ -126,7 +126,7 @@ func (s *Source) complete(schema *Schema, format *format) error {
 		}
 	}
 	if len(row.Fields) == len(schema.Partitions) {
-		return diag.Errorf(s.spec.Span, CannotInfer, "found no columns in %s", s.spec.Written).
+		return diag.Errorf(s.spec.Span, cannotInfer, "found no columns in %s", s.spec.Written).
 			WithHint("the files are empty or hold no valid record; check `format` and, for XML, `rowTag`, or state `schema`")
 	}
 	for _, name := range o.partitions {

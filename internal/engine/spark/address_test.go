@@ -84,7 +84,7 @@ func TestVerify(t *testing.T) {
 		}
 	}
 	expect("/;use_ssl=true;token=right", Unshared)
-	expect("/;use_ssl=true;token=hunter2", Refused)
+	expect("/;use_ssl=true;token=hunter2", refused)
 	expect("/;token=hunter2", Unreachable)
 	stop()
 	expect("/;use_ssl=true;token=hunter2", Unreachable)

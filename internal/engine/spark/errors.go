@@ -23,8 +23,8 @@ import (
 const (
 	// Unreachable is the code of a server that does not answer, which may pass.
 	Unreachable diag.Code = "SPARK_UNREACHABLE"
-	// Refused is the code of a server that does not let us in.
-	Refused diag.Code = "SPARK_REFUSED"
+	// refused is the code of a server that does not let us in.
+	refused diag.Code = "SPARK_REFUSED"
 	// Unshared is the code of a storage that Spark does not see as we do.
 	Unshared diag.Code = "SPARK_STORAGE_NOT_SHARED"
 )
@@ -63,7 +63,7 @@ func (c *Cluster) explain(ctx context.Context, err error) error {
 		return diag.Errorf(diag.Span{}, Unreachable, "cannot reach Spark at %s: %s", c.address, firstLine(text)).
 			WithHint("check that its Connect server is running and whether it needs `;use_ssl=true`, or run with --engine duckdb")
 	case codes.Unauthenticated, codes.PermissionDenied:
-		return diag.Errorf(diag.Span{}, Refused, "Spark at %s did not let us in: %s", c.address, firstLine(text)).
+		return diag.Errorf(diag.Span{}, refused, "Spark at %s did not let us in: %s", c.address, firstLine(text)).
 			WithHint("give a valid token, as in sc://host:port/;token=TOKEN")
 	}
 	for _, detail := range fault.Details() {

@@ -64,7 +64,8 @@ func parse(t testing.TB, sql string) *ast.Query {
 
 func parseExpr(t testing.TB, sql string) ast.Expr {
 	t.Helper()
-	e, err := syntax.ParseExpr(&diag.Source{Name: "q.sql", Text: sql}, syntax.Parameters{})
+	source := &diag.Source{Name: "q.sql", Text: sql}
+	e, err := syntax.Embedded{Text: sql, Span: source.Span(0, len(sql))}.Expr()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -93,7 +93,8 @@ func parse(sql string) (*ast.Query, error) {
 }
 
 func bindExpression(sql string, columns []*plan.Column, env bind.Env) (plan.Expr, error) {
-	parsed, err := syntax.ParseExpr(&diag.Source{Name: "expression", Text: sql}, syntax.Parameters{})
+	source := &diag.Source{Name: "expression", Text: sql}
+	parsed, err := syntax.Embedded{Text: sql, Span: source.Span(0, len(sql))}.Expr()
 	if err != nil {
 		return nil, err
 	}

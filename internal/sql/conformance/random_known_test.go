@@ -33,6 +33,8 @@ func (a arena) knownDifference(tried trial, want *answer) string {
 		return "Spark breaks"
 	case !ours.failed() && strings.HasPrefix(want.Class, "CAST_") && ours.allNull() && strings.Contains(tried.sql, "NULL"):
 		return "we skip a cast that fails, as another argument is NULL"
+	case !ours.failed() && strings.HasPrefix(want.Class, "CAST_") && (strings.Contains(tried.sql, "OR true") || strings.Contains(tried.sql, "AND false")):
+		return "we skip a cast that fails, as a constant decides the condition"
 	case ours.Phase != running || want.failed():
 		return ""
 	case ours.Class == string(diag.Unsupported) || ours.Class == string(diag.Limit):

@@ -3,10 +3,9 @@
 package conformance_test
 
 import (
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/millrace-data/millrace/internal/cputime"
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/engine/duckdb"
 	"github.com/millrace-data/millrace/internal/sql/bind"
@@ -81,18 +80,12 @@ func compareSpeed(b *testing.B, cases []speedCase) {
 		for i, call := range []plan.Expr{ours, byHand} {
 			job := engine.Job{Plan: &plan.Aggregate{Input: input, Aggregates: []plan.Item{plan.As(library.Must("max", call), "v")}}}
 			b.Run(c.name+[]string{"/ours", "/by_hand"}[i], func(b *testing.B) {
-				start := processorTime(b)
+				start := cputime.Used()
 				for b.Loop() {
 					must(b, e.Query(b.Context(), job, func([]types.Value) error { return nil }))
 				}
-				b.ReportMetric(float64((processorTime(b)-start).Milliseconds())/float64(b.N), "cpu-ms/op")
+				b.ReportMetric(float64((cputime.Used()-start).Milliseconds())/float64(b.N), "cpu-ms/op")
 			})
 		}
 	}
-}
-
-func processorTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

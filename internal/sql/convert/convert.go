@@ -32,7 +32,7 @@ func (m Mode) String() string { return [...]string{"strict", "lenient", "try"}[m
 
 // Spark's classes for a value that cannot be cast.
 const (
-	InvalidInput diag.Code = "CAST_INVALID_INPUT"
+	invalidInput diag.Code = "CAST_INVALID_INPUT"
 	Overflow     diag.Code = "CAST_OVERFLOW"
 	OutOfRange   diag.Code = "NUMERIC_VALUE_OUT_OF_RANGE"
 )
@@ -131,7 +131,7 @@ func Wrap(n int64, bits int) int64 { return n << (64 - bits) >> (64 - bits) }
 func fitsBits(n *big.Int, bits int) bool { return n.IsInt64() && Wrap(n.Int64(), bits) == n.Int64() }
 
 func (c Cast) invalid(value types.Value) (types.Value, error) {
-	return c.fail(InvalidInput, value, "it is malformed")
+	return c.fail(invalidInput, value, "it is malformed")
 }
 
 func (c Cast) overflow(value types.Value) (types.Value, error) {

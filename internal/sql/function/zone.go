@@ -14,7 +14,7 @@ func ToLocal(instant string, zone *time.Location) string {
 	if offset, fixed := convert.FixedOffset(zone); fixed {
 		return shifted(instant, offset)
 	}
-	return ToLocalIn(instant, ducksql.String(zone.String()))
+	return toLocalIn(instant, ducksql.String(zone.String()))
 }
 
 // ToInstant is the reverse of ToLocal. As in Java, a wall clock that a
@@ -23,21 +23,21 @@ func ToInstant(local string, zone *time.Location) string {
 	if offset, fixed := convert.FixedOffset(zone); fixed {
 		return shifted(local, -offset)
 	}
-	return ToInstantIn(local, ducksql.String(zone.String()))
+	return toInstantIn(local, ducksql.String(zone.String()))
 }
 
-// ToLocalIn is ToLocal for the SQL of a region's name.
-func ToLocalIn(instant, region string) string {
+// toLocalIn is ToLocal for the SQL of a region's name.
+func toLocalIn(instant, region string) string {
 	return fmt.Sprintf("timezone(%s, make_timestamptz(epoch_us(%s)))", region, instant)
 }
 
-// ToInstantIn is ToInstant for the SQL of a region's name.
-func ToInstantIn(local, region string) string {
+// toInstantIn is ToInstant for the SQL of a region's name.
+func toInstantIn(local, region string) string {
 	// DuckDB reads a repeated wall clock with the later offset, so the offset of the day before gets the first try.
 	read := func(clock string) string {
 		return fmt.Sprintf("make_timestamp(epoch_us(timezone(%s, %s)))", region, clock)
 	}
-	choice := fmt.Sprintf("CASE WHEN %s = _wall THEN _early ELSE %s END", ToLocalIn("_early", region), read("_wall"))
+	choice := fmt.Sprintf("CASE WHEN %s = _wall THEN _early ELSE %s END", toLocalIn("_early", region), read("_wall"))
 	return Let("_wall", local, Let("_early", read("_wall - to_hours(24)")+" + to_hours(24)", choice))
 }
 

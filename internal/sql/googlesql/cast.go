@@ -87,7 +87,7 @@ type valueFunc = func(types.Value) (types.Value, error)
 func conversion(from, to types.Type, isLiteral bool) valueFunc {
 	switch {
 	case from.Kind == types.KindString && to.Kind != types.KindString && to.Kind != types.KindBinary && !to.IsNested():
-		return func(v types.Value) (types.Value, error) { return FromText(v.(string), to) }
+		return func(v types.Value) (types.Value, error) { return fromText(v.(string), to) }
 	case to.Kind == types.KindString && (from.Kind == types.KindDouble || from.Kind == types.KindDecimal || from.Kind == types.KindBinary ||
 		isTemporal(from) && from.Kind != types.KindDate):
 		return func(v types.Value) (types.Value, error) { return toText(v, from) }
@@ -180,8 +180,8 @@ var (
 	})
 )
 
-// FromText is CAST(text AS to) for a type that is no array or struct.
-func FromText(text string, to types.Type) (value types.Value, err error) {
+// fromText is CAST(text AS to) for a type that is no array or struct.
+func fromText(text string, to types.Type) (value types.Value, err error) {
 	word, ok := strings.ToLower(strings.TrimSpace(text)), false
 	switch to.Kind {
 	case types.KindString:

@@ -118,7 +118,7 @@ func valueOf(decoded any, t types.Type) (_ types.Value, err error) {
 	case t.Kind == types.KindBinary:
 		return base64.StdEncoding.DecodeString(fmt.Sprint(decoded))
 	case !t.IsNested():
-		return FromText(fmt.Sprint(decoded), t)
+		return fromText(fmt.Sprint(decoded), t)
 	}
 	values := make([]types.Value, len(elements)+len(t.Fields))
 	for i, element := range elements {

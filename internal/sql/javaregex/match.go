@@ -81,7 +81,7 @@ func (p *Pattern) Extract(text string, group, limit int) (found []string, err er
 		return len(found) != limit
 	})
 	if len(found) > 0 && (group < 0 || group > p.Groups) {
-		return nil, diag.Errorf(diag.Span{}, InvalidGroup, "the regular expression '%.200s' has no group %d; group 0 is the whole match", p.source, group)
+		return nil, diag.Errorf(diag.Span{}, invalidGroup, "the regular expression '%.200s' has no group %d; group 0 is the whole match", p.source, group)
 	}
 	return found, err
 }

@@ -58,7 +58,7 @@ func (p *parser) stop(code diag.Code, problem string) {
 	p.at = len(p.text)
 }
 
-func (p *parser) fail(reason string) { p.stop(InvalidPattern, "is invalid: "+reason) }
+func (p *parser) fail(reason string) { p.stop(invalidPattern, "is invalid: "+reason) }
 
 func (p *parser) refuse(feature string) {
 	p.stop(diag.Unsupported, "uses "+feature+", which is not supported")

@@ -18,9 +18,9 @@ import (
 
 // Spark's error classes.
 const (
-	InvalidPattern     diag.Code = "INVALID_PARAMETER_VALUE.PATTERN"
-	InvalidGroup       diag.Code = "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX"
-	InvalidReplacement diag.Code = "INVALID_REGEXP_REPLACE"
+	invalidPattern     diag.Code = "INVALID_PARAMETER_VALUE.PATTERN"
+	invalidGroup       diag.Code = "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX"
+	invalidReplacement diag.Code = "INVALID_REGEXP_REPLACE"
 )
 
 const (

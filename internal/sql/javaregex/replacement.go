@@ -44,7 +44,7 @@ func (p *Pattern) parseReplacement(replacement string) ([]piece, error) {
 		if mark == '\\' && rest != "" {
 			next.text, rest = next.text+rest[:1], rest[1:]
 		} else if next.group, rest = p.groupReference(rest); next.group < 0 {
-			return nil, diag.Errorf(diag.Span{}, InvalidReplacement,
+			return nil, diag.Errorf(diag.Span{}, invalidReplacement,
 				`the replacement '%.200s' ends in a backslash or has a $ that names no group of '%.200s'; write \\$ for a dollar sign`, replacement, p.source)
 		}
 		pieces = append(pieces, next)

@@ -116,7 +116,7 @@ func (o *Options) SchemaOfJSON(json string) (string, error) {
 		t, ok = in.typeOf(s)
 	}
 	if !ok {
-		return "", diag.Errorf(diag.Span{}, MalformedRecord, "'%s' is not valid JSON", excerpt(json))
+		return "", diag.Errorf(diag.Span{}, malformedRecord, "'%s' is not valid JSON", excerpt(json))
 	}
 	settled, kept := settleType(t)
 	switch {

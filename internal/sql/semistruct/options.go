@@ -13,7 +13,7 @@ import (
 // Spark's classes for a bad option and a bad record.
 const (
 	InvalidOptions  diag.Code = "INVALID_OPTIONS"
-	MalformedRecord diag.Code = "MALFORMED_RECORD_IN_PARSING"
+	malformedRecord diag.Code = "MALFORMED_RECORD_IN_PARSING"
 )
 
 // Options are those of from_json, to_csv and their relatives. As in Spark,

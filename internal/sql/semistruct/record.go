@@ -38,7 +38,7 @@ func (b badRecords) settle(text string, value types.Value, clean bool) (types.Va
 	var corrupt types.Value
 	if !clean {
 		if b.failFast {
-			return nil, diag.Errorf(diag.Span{}, MalformedRecord,
+			return nil, diag.Errorf(diag.Span{}, malformedRecord,
 				"the record '%s' does not fit its schema; with mode PERMISSIVE, what does not fit is NULL", excerpt(text))
 		}
 		corrupt = text

@@ -24,7 +24,7 @@ func ParseVariant(json string) (types.Value, error) {
 			return variant, nil
 		}
 	}
-	return nil, diag.Errorf(diag.Span{}, MalformedRecord,
+	return nil, diag.Errorf(diag.Span{}, malformedRecord,
 		"'%s' is not valid JSON, or repeats a key; try_parse_json gives NULL for such text", excerpt(json))
 }
 

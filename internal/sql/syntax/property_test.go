@@ -169,7 +169,8 @@ func TestQuotedTextReadsBack(t *testing.T) {
 	awkward := rapid.StringOf(rapid.OneOf(rapid.RuneFrom([]rune("'\"`\\${}a;-/*\r\n%_.")), rapid.Rune()))
 	rapid.Check(t, func(t *rapid.T) {
 		text := awkward.Draw(t, "text")
-		e, err := syntax.ParseExpr(&diag.Source{Text: syntax.QuoteString(text)}, syntax.Parameters{})
+		source := &diag.Source{Text: syntax.QuoteString(text)}
+		e, err := syntax.Embedded{Text: source.Text, Span: source.Span(0, len(source.Text))}.Expr()
 		if err != nil || e.(*ast.Literal).Value != text {
 			t.Fatalf("the string %s reads as %v, %v", syntax.QuoteString(text), e, err)
 		}

@@ -70,20 +70,6 @@ func ParseQuery(source *diag.Source, params Parameters) (*ast.Query, error) {
 	return query, nil
 }
 
-// ParseExpr reads one expression.
-func ParseExpr(source *diag.Source, params Parameters) (ast.Expr, error) {
-	b := &bindings{Parameters: params}
-	filled := b.fill(decoded(source), true)
-	if filled.unset != nil && !params.Lenient {
-		return nil, filled.unset
-	}
-	return parseAll(newParser(filled.passage, b), "expression", func(p *parser) ast.Expr {
-		e := p.expr()
-		p.finish(e, 0)
-		return e
-	})
-}
-
 // ParseName reads a dotted name such as main.`raw data`.orders. Like the other
 // functions that take plain text, it gives no positions; [diag.At] adds one.
 func ParseName(text string) (ast.Name, error) {

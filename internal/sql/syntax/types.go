@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// UnsupportedType is the code of a type name that Millrace does not know.
-const UnsupportedType diag.Code = "UNSUPPORTED_DATATYPE"
+// unsupportedType is the code of a type name that Millrace does not know.
+const unsupportedType diag.Code = "UNSUPPORTED_DATATYPE"
 
 var typeKinds = map[string]types.Kind{
 	"VOID": types.KindNull, "BOOLEAN": types.KindBoolean,
@@ -60,7 +60,7 @@ func (p *parser) unknownType() *diag.Diagnostic {
 	if word.kind != wordToken {
 		return p.expected("a type")
 	}
-	problem := diag.Errorf(p.here(), UnsupportedType, "expected a type, but %s", p.found())
+	problem := diag.Errorf(p.here(), unsupportedType, "expected a type, but %s", p.found())
 	if word.is("TEXT", "NVARCHAR") {
 		return problem.WithHint("use STRING")
 	}

@@ -32,8 +32,8 @@ const (
 	largestRatio = 500
 )
 
-// ErrTooLarge is returned for a file that decompresses out of all proportion.
-var ErrTooLarge = fmt.Errorf("it decompresses past the limit of %d MB plus %d times its size", freeBytes>>20, largestRatio)
+// errTooLarge is returned for a file that decompresses out of all proportion.
+var errTooLarge = fmt.Errorf("it decompresses past the limit of %d MB plus %d times its size", freeBytes>>20, largestRatio)
 
 // counter counts bytes, and holds them in proportion to those that they were unpacked from, if any.
 type counter struct {
@@ -45,7 +45,7 @@ type counter struct {
 func (c *counter) Read(to []byte) (int, error) {
 	n, err := c.Reader.Read(to)
 	if c.count += int64(n); c.packed != nil && c.count > freeBytes+largestRatio*c.packed.count {
-		return n, ErrTooLarge
+		return n, errTooLarge
 	}
 	return n, err
 }
