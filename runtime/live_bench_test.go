@@ -60,7 +60,7 @@ func followFolder(dir string) error {
 		}
 	}()
 
-	_, err = runtime.New(config, runtime.Resources{}).Continuous(context.Background(), pipelines.Load(config), runtime.Request{Drain: drain})
+	_, err = runtime.New(config, runtime.Resources{}).Continuous(context.Background(), pipelines.Load(config, nil), runtime.Request{Drain: drain})
 	return err
 }
 
