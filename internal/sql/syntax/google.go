@@ -39,7 +39,7 @@ func ParseGoogleQuery(source *diag.Source, parameters []QueryParameter) (*ast.Qu
 		ast.Inspect(&query, refuseForeign)
 		query.Dialect, query.Origin = ast.GoogleSQL, p.since(0)
 		if p.accept(";"); p.atEnd() && len(parameters) > p.google.used && parameters[0].Name == "" {
-			panic(fail(diag.Errorf(query.Span, unsetParameter, "the query has %d `?`, and is given %d parameters without a name", p.google.used, len(parameters))))
+			panic(fail(diag.Errorf(query.Span, UnsetParameter, "the query has %d `?`, and is given %d parameters without a name", p.google.used, len(parameters))))
 		}
 		return &query
 	})
@@ -95,7 +95,7 @@ func (p *parser) queryParameter() ast.Expr {
 		for _, given := range g.parameters {
 			known = append(known, given.Name)
 		}
-		panic(fail(diag.Errorf(span, unsetParameter, "the parameter `%s` is not set", span.Text()).
+		panic(fail(diag.Errorf(span, UnsetParameter, "the parameter `%s` is not set", span.Text()).
 			WithHint("pass --parameter %s:TYPE:VALUE; a query takes either @names or ?", name).Suggest(name, known)))
 	}
 	// The cast tells a FLOAT64 from a literal, which could become a NUMERIC.

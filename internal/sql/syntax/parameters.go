@@ -9,8 +9,8 @@ import (
 	"github.com/millrace-data/millrace/internal/diag"
 )
 
-// unsetParameter is the code of a ${key} or :key that has no value.
-const unsetParameter diag.Code = "UNBOUND_SQL_PARAMETER"
+// UnsetParameter is the code of a ${key} or :key that has no value.
+const UnsetParameter diag.Code = "UNBOUND_SQL_PARAMETER"
 
 // Parameters gives values to ${key}, which is replaced as text, and to :key, which is a string.
 type Parameters struct {
@@ -39,7 +39,7 @@ func (b *bindings) value(key string) (string, bool) {
 }
 
 func (b *bindings) unset(key string, span diag.Span) *diag.Diagnostic {
-	problem := diag.Errorf(span, unsetParameter, "the parameter `%s` is not set", key)
+	problem := diag.Errorf(span, UnsetParameter, "the parameter `%s` is not set", key)
 	if variable, ok := strings.CutPrefix(key, "env."); ok {
 		return problem.WithHint("set the environment variable %s", variable)
 	}
