@@ -116,10 +116,12 @@ func streamingJob(browser context.Context, t *testing.T) {
 		return evaluate[bool](page, `document.querySelectorAll(".job .grid tbody tr").length > 2`)
 	})
 	page.see(".job", "The watermark is held by")
+	page.see(".job .tag", "caught up")
 	page.picture("job")
 	page.see(".job .grid td", "East")
 	page.press("Cancel")
 	page.see(".toolbar", "Cancelled")
+	page.see(".job .tag", "not being read")
 	page.press("Edit the query")
 	page.see(".cm-content", "TUMBLE")
 }

@@ -42,6 +42,7 @@ export function CreateJob({ api, id, query, flags, earlier, onClose }: Props) {
       <form onSubmit={(event) => (event.preventDefault(), action.run(create))}>
         <div class="fields">
           {field("Name", "name", "sales-by-region", "A stopped job of this name is resumed.")}
+          {field("Google Cloud project", "project", undefined, "For its subscriptions, and destinations that name none.")}
           {field("Subscription", "subscription", "one of its own")}
         </div>
         <h3>Destinations: one or more</h3>

@@ -3,13 +3,13 @@ import { identifier } from "./complete";
 import { Preview } from "./dataset";
 import { openInEditor } from "./drafts";
 import { Code } from "./editor";
-import { clock, count, duration, sum, utc } from "./format";
+import { clock, count, duration, plural, sum, utc } from "./format";
 import { Graph } from "./graph";
 import { requestOf } from "./job_form";
 import { type Bar, Bars } from "./quality";
 import { link } from "./route";
 import type { DatasetNode, Job, JobReport } from "./types";
-import { Await, Empty, Facts, Faults, Mark, Status, When } from "./widgets";
+import { Await, Empty, Facts, Faults, Mark, Name, Status, When } from "./widgets";
 
 export function JobsView({ api, id, name }: { api: Endpoint; id: string; name?: string }) {
   const ticks = useTicks(1500);
@@ -112,6 +112,24 @@ function graphOf(job: Job) {
   return { datasets, captions };
 }
 
+/** Topic says what the backlog leaves out: Pub/Sub gives no count of the messages that it still holds. */
+function Topic({ topic, running }: { topic: JobReport["topics"][number]; running: boolean }) {
+  const [tone, state, rest] = topic.caught_up
+    ? ["good", "caught up", "Only new ones are arriving."]
+    : running
+      ? ["warn", "behind", "More may wait in the topic."]
+      : ["idle", "not being read", "New ones wait in the topic."];
+  return (
+    <div>
+      <div class="line">
+        <span class="wrap"><Name text={topic.topic} /></span>
+        <span class={`tag ${tone}`} title={`As of ${utc(topic.as_of)}`}>{state}</span>
+      </div>
+      <small>{plural(topic.received, "message")} received and not yet processed. {rest}</small>
+    </div>
+  );
+}
+
 function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport }) {
   const own = job.flows.find((flow) => flow.name === job.result.split(".").at(-1)) ?? job.flows[0];
   const written = own?.metrics?.num_output_rows ?? 0;
@@ -138,7 +156,8 @@ function Report({ api, id, job }: { api: Endpoint; id: string; job: JobReport })
       <div class="fields">
         <div class="card run">
           <Facts facts={[["Rows written", count(written)], ...(job.streaming ? streaming : [])]} />
-          {mark && <small>The watermark is held by {mark.held_by}. The backlog counts messages received and not yet processed.</small>}
+          {job.topics.map((topic) => <Topic topic={topic} running={job.state === "RUNNING"} />)}
+          {mark && <small class="wrap">The watermark is held by {mark.held_by}.</small>}
         </div>
         <div class="card run">
           <div class="line wrapping">

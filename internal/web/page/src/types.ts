@@ -167,6 +167,7 @@ export interface Job {
 export interface JobReport extends Job {
   reference: string;
   backlog: number;
+  topics: { topic: string; received: number; caught_up: boolean; as_of: string }[];
   rates: { time: string; seconds: number; messages: number; rows_written: number }[];
   flows: {
     name: string;
