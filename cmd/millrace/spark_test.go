@@ -15,7 +15,7 @@ import (
 var sparkScripts = flag.String("spark-scripts", "", "run on Spark the scripts of testdata/script whose `names`, with commas between, are these")
 
 // whollyOnSpark are the scripts that run there by default, of which no step may stay on DuckDB.
-const whollyOnSpark = "expectations,stream_state,cdc_events"
+const whollyOnSpark = "expectations,stream_state,cdc_events,incremental_operators"
 
 // stoppingSpark stops the server that the tests started, since testscript.Main does not return.
 type stoppingSpark struct{ *testing.M }

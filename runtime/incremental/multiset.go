@@ -53,11 +53,12 @@ func Net(plus, minus plan.Node) plan.Node {
 	groups := &plan.Aggregate{Input: union(append(slices.Clip(mixed), weight), weighed(plus, 1), weighed(minus, -1)), Aggregates: []plan.Item{total}}
 	for i, column := range mixed {
 		keys := likeness(column)
-		if keys[0] == plan.Expr(column) {
-			groups.Keys, keys = append(groups.Keys, plan.Item{Column: columns[i], Expr: column}), keys[1:]
-		} else {
-			groups.Aggregates = append(groups.Aggregates, plan.Item{Column: columns[i], Expr: library.Must("first", column)})
+		if len(keys) == 1 {
+			groups.Keys = append(groups.Keys, plan.Item{Column: columns[i], Expr: column})
+			continue
 		}
+		// A key cannot give the value: Spark makes every -0.0 in one 0.0.
+		groups.Aggregates = append(groups.Aggregates, plan.Item{Column: columns[i], Expr: library.Must("first", column)})
 		groups.Keys = append(groups.Keys, comparableItems(keys)...)
 	}
 	uneven := &plan.Filter{Input: groups, Predicate: library.Must("!=", total.Column, plan.BigInt(0))}
