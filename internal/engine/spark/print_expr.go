@@ -43,7 +43,7 @@ func (p *printer) expr(e plan.Expr) string {
 
 func (p *printer) call(call *plan.Call) string {
 	if call.Spark == nil {
-		return p.refuse("this use of `%s` has no spelling in Spark's SQL", call.Name)
+		return p.refuse("this use of `%s` has no spelling in Spark's SQL", strings.TrimPrefix(call.Name, "googlesql."))
 	}
 	if call.Spark.Template != "" {
 		return "(" + p.fill(call.Spark.Template, call.Args) + ")"

@@ -27,7 +27,7 @@ func Cast(e plan.Expr, to types.Type, safe bool, span diag.Span) (plan.Expr, err
 	case isLiteral && to.Kind == types.KindDouble && (from.IsNumeric() || from.Kind == types.KindNull):
 		// What has been cast is no longer a literal that could become a NUMERIC.
 		value, err := function.DefaultSession().Cast(e, to, span)
-		return emit(c, to, "$1", value), err
+		return inBoth(emit(c, to, "$1", value)), err
 	case from.Equal(to):
 		return e, nil
 	case exact != nil && isLiteral && literal.Value != nil && to.Kind != types.KindDouble:

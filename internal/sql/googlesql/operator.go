@@ -16,7 +16,7 @@ func arithmetic() []function.Entry {
 	integer, exact, float := types.BigInt, types.Numeric, types.Double
 	numbers := func(op string, ofNumerics binding, more ...form) function.Entry {
 		return entry(op, "", overloads(append([]form{
-			on(spark(op), integer, integer), on(ofNumerics, exact, exact), on(finite("$1 "+op+" $2"), float, float),
+			on(spark(op), integer, integer), on(ofNumerics, exact, exact), on(inSpark(finite("$1 "+op+" $2"), floatOperation(op)), float, float),
 		}, more...)...))
 	}
 	days := func(sql string) binding { return template(types.Date, inRange(types.Date, sql)) }
@@ -35,7 +35,7 @@ func arithmetic() []function.Entry {
 			on(days("$1 + CAST($2 AS INTEGER)"), types.Date, integer), on(days("$2 + CAST($1 AS INTEGER)"), integer, types.Date)),
 		numbers("-", template(exact, "$1 - $2"), on(days("$1 - CAST($2 AS INTEGER)"), types.Date, integer)),
 		numbers("*", inGo("multiply", exact, multiplyNumerics)),
-		entry("/", "", overloads(on(inGo("divide", exact, divideNumerics), exact, exact), on(finite(nonzero("$1 / $2")), float, float))),
+		entry("/", "", overloads(on(inGo("divide", exact, divideNumerics), exact, exact), on(inSpark(finite(nonzero("$1 / $2")), floatOperation("/")), float, float))),
 		entry("negative", "", anyNumber(spark("negative"))),
 		entry("positive", "", anyNumber(spark("positive"))),
 		bits("&"), bits("|"), bits("^"), entry("~", "", overloads(on(spark("~"), integer))),
@@ -110,7 +110,7 @@ func compare(c *function.Call, op string, a, b plan.Expr) (plan.Expr, error) {
 		return library.Must("not", equal), nil
 	case t.Kind == types.KindDouble:
 		// Only TRUE is above FALSE, and a NULL stays one.
-		return emit(c, types.Boolean, "($1 "+op+" $2) > (isnan($1) OR isnan($2))", a, b), nil
+		return inBoth(emit(c, types.Boolean, "($1 "+op+" $2) > (isnan($1) OR isnan($2))", a, b)), nil
 	case t.Kind == types.KindStruct && op == "=":
 		fields := make([]plan.Expr, len(t.Fields))
 		for i := range fields {
@@ -132,7 +132,7 @@ func between(c *function.Call) (plan.Expr, error) {
 	case t.IsNested():
 		return nil, mismatch(c)
 	case t.Kind == types.KindDouble:
-		return emit(c, types.Boolean, "(($1 >= $2) > (isnan($1) OR isnan($2))) AND (($1 <= $3) > (isnan($1) OR isnan($3)))", c.Args...), nil
+		return inBoth(emit(c, types.Boolean, "(($1 >= $2) > (isnan($1) OR isnan($2))) AND (($1 <= $3) > (isnan($1) OR isnan($3)))", c.Args...)), nil
 	default:
 		return spark("between")(c)
 	}
@@ -163,7 +163,7 @@ func SortKeys(keys []plan.SortKey) (ordered []plan.SortKey) {
 	for _, key := range keys {
 		if key.Expr.Type().Kind == types.KindDouble {
 			first := key
-			first.Expr = emit(&function.Call{Name: "is_number"}, types.Boolean, "NOT isnan($1)", key.Expr)
+			first.Expr = inBoth(emit(&function.Call{Name: "is_number"}, types.Boolean, "CASE WHEN $1 IS NOT NULL THEN NOT isnan($1) END", key.Expr))
 			ordered = append(ordered, first)
 		}
 		ordered = append(ordered, key)

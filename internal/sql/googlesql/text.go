@@ -15,7 +15,7 @@ const whiteSpace = " \t\n\v\f\r\u0085\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\
 
 func texts() []function.Entry {
 	text, bytes, integer := types.String, types.Binary, types.BigInt
-	characters, octets := on(template(integer, "length($1)"), text), on(template(integer, "octet_length($1)"), bytes)
+	characters, octets := on(inSpark(template(integer, "length($1)"), "bigint(length($1))"), text), on(template(integer, "octet_length($1)"), bytes)
 	// DuckDB refuses positions beyond 32 bits, so they are brought within the text first.
 	const from = "CASE WHEN $2 > 0 THEN least($2, length($1) + 1) WHEN $2 = 0 OR $2 < -length($1) THEN 1 ELSE length($1) + $2 + 1 END"
 	counted := func(count, sql string) binding {
