@@ -66,6 +66,12 @@ func (o Output) Location(file File) string {
 	return store.Join(o.Dir, file.Path)
 }
 
+// Unpartitionable is the error of a partition value that Delta's log cannot spell, such as a NaN.
+func Unpartitionable(value any, column string) error {
+	return diag.Errorf(diag.Span{}, diag.Unsupported, "a table cannot be partitioned by the value %v of `%s`", value, column).
+		WithHint("replace such values in the query, or use CLUSTER BY")
+}
+
 // ColumnStats describes one column of one file.
 type ColumnStats struct {
 	// Min and Max are exact, or nil. Beside a NaN both are nil.

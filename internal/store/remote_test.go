@@ -92,7 +92,7 @@ func TestExchange(t *testing.T) {
 		expect(t, "deliver", exchange.Deliver(ctx, files[0], Join(root, "t/k=a%2Fb/p")), nil)
 		expect(t, "clear", exchange.Clear(ctx, "."), nil)
 		expectText(t, Open(root), "t/k=a%2Fb/p", "0123456789")
-		if left, err := Open(root).List(ctx, "exchange"); err != nil || len(left) > 0 {
+		if left, err := exchange.Files(ctx, "."); err != nil || len(left) > 0 {
 			t.Errorf("clearing left %v, %v", left, err)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	driver "github.com/duckdb/duckdb-go/v2"
 
-	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/engine"
 	"github.com/millrace-data/millrace/internal/engine/sqltext"
 	"github.com/millrace-data/millrace/internal/sql/ducksql"
@@ -82,8 +81,7 @@ func describeFile(cells []any, schema types.Schema, output engine.Output) (engin
 	for _, name := range output.PartitionBy {
 		value := parseValue(keys[name], schema[schema.Index(name)].Type)
 		if value == nil && keys[name] != nil {
-			return file, diag.Errorf(diag.Span{}, diag.Unsupported, "a table cannot be partitioned by the value %v of `%s`", keys[name], name).
-				WithHint("replace such values in the query, or use CLUSTER BY")
+			return file, engine.Unpartitionable(keys[name], name)
 		}
 		file.Partition = append(file.Partition, value)
 	}

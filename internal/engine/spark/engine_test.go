@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -158,6 +159,61 @@ func TestPartitions(t *testing.T) {
 	if got, want := partitions(cluster), partitions(embedded); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestValuesThatNoPartitionCanHave(t *testing.T) {
+	cluster, embedded := both(t)
+	for _, value := range []string{"double('NaN')", "date_add(DATE '9999-12-31', 1)"} {
+		for _, e := range []engine.Engine{cluster, embedded} {
+			_, err := e.Write(t.Context(), job(t, "SELECT 1 AS n, "+value+" AS k"), engine.Output{Dir: t.TempDir(), Prefix: "p", PartitionBy: []string{"k"}})
+			if err == nil || diag.From(err)[0].Code != diag.Unsupported {
+				t.Errorf("%s on %s: %v", value, e.Name(), err)
+			}
+		}
+	}
+}
+
+func TestGoogleSQL(t *testing.T) {
+	cluster, embedded := both(t)
+	google := func(sql string) plan.Node {
+		query, err := syntax.ParseGoogleQuery(&diag.Source{Name: "query", Text: sql}, nil)
+		check(t, err)
+		root, err := bind.Query(query, bind.Env{Session: function.DefaultSession()})
+		check(t, err)
+		// GoogleSQL has no literals for these.
+		special := map[float64]float64{8: math.Inf(1), 9: math.NaN()}
+		for n := range plan.Nodes(root) {
+			for _, e := range plan.NodeExprs(n) {
+				if literal, ok := e.(*plan.Literal); ok {
+					if number, _ := literal.Value.(float64); special[number] != 0 {
+						literal.Value = special[number]
+					}
+				}
+			}
+		}
+		return root
+	}
+	const pairs = `WITH v AS (SELECT 1.5 AS f UNION ALL SELECT -2.0 UNION ALL SELECT 0.0 UNION ALL SELECT NULL UNION ALL SELECT 8.0 UNION ALL SELECT 9.0),
+		pairs AS (SELECT a.f AS a, b.f AS b FROM v a CROSS JOIN v b) `
+	sameRows(t, cluster, embedded, google(pairs+`SELECT a + b, a - b, a * b, IF(b = 0 AND a IS NOT NULL, NULL, a / b), SAFE_DIVIDE(a, b),
+		a = b, a != b, a < b, a >= b, a BETWEEN 0 AND b, IS_NAN(a), MOD(-7, LENGTH('åb')) FROM pairs`), 36)
+	sameRows(t, cluster, embedded, google(pairs+"SELECT f FROM v WHERE IS_NAN(f - f)"), 2)
+	sameRows(t, cluster, embedded, google(pairs+"SELECT a, MIN(a * b) FROM pairs GROUP BY a ORDER BY a LIMIT 3"), 3)
+	for _, sql := range []string{"SELECT f / 0 FROM UNNEST([1.5]) AS f", "SELECT f * f FROM UNNEST([1e200]) AS f"} {
+		if _, err := engine.Rows(t.Context(), cluster, engine.Job{Plan: google(sql)}); err == nil || diag.From(err)[0].Code != "OUT_OF_RANGE" {
+			t.Errorf("%s: %v", sql, err)
+		}
+	}
+}
+
+func TestExpiredSessionIsReplaced(t *testing.T) {
+	address, err := spark.ParseAddress(oracle.Spark(t))
+	check(t, err)
+	cluster := spark.Open(address)
+	defer cluster.Close()
+	check(t, cluster.Greet(t.Context()))
+	cluster.Expire(t.Context())
+	check(t, cluster.Greet(t.Context()))
 }
 
 func TestText(t *testing.T) {

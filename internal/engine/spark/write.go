@@ -127,7 +127,26 @@ func partitionValue(folder string, column types.Field) (value types.Value, name 
 			value, err = convert.Cast{From: types.String, To: t, Mode: convert.Strict, Zone: time.UTC}.Apply(text)
 		}
 	}
+	if err == nil && !isSpellable(value, column.Type) {
+		err = engine.Unpartitionable(convert.Text(value, column.Type, time.UTC), column.Name)
+	}
 	return value, escape(column.Name) + "=" + escape(text), err
+}
+
+// isSpellable reports whether a number is finite, and a date or time has a year of four digits.
+func isSpellable(value types.Value, t types.Type) bool {
+	switch value := value.(type) {
+	case float64:
+		return finite(value) != nil
+	case int64:
+		at := time.UnixMicro(value)
+		if t.Kind == types.KindDate {
+			at = time.Unix(0, 0).UTC().AddDate(0, 0, int(value))
+		}
+		return !t.IsDatetime() || at.UTC().Year() >= 1 && at.UTC().Year() <= 9999
+	default:
+		return true
+	}
 }
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
