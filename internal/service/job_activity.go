@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
@@ -29,29 +30,72 @@ type Rate struct {
 
 // Activity returns a job's throughput.
 func (j *Jobs) Activity(_ context.Context, job *Job) (activity Activity, err error) {
-	tables := j.tables(job.Name)
+	err = j.withLog(job, func(log *jobLog) { activity.Rates = slices.Clone(log.rates) })
+	return activity, err
+}
+
+// jobLog is what a job's events add up to. A page asks every second, and a job may run for months, so each event is read once.
+type jobLog struct {
+	mutex sync.Mutex
+	// offsets says how far each update's events have been read.
+	offsets map[int64]*int64
+	runs    event.Runs
+	// rates are those of the latest update, and since is where the next begins.
+	rates []Rate
+	since time.Time
+}
+
+// jobLogKey tells a job from a deleted one of its name.
+type jobLogKey struct {
+	folder  event.Log
+	created int64
+}
+
+// withLog calls use with a job's log, brought up to date.
+func (j *Jobs) withLog(job *Job, use func(*jobLog)) error {
+	folder := event.Log(j.tables(job.Name).EventsFolder(catalog.JobPrefix + job.Name))
 	result, err := pipelines.TypedName(j.settings, job.Result)
 	if err != nil {
-		return activity, err
+		return err
 	}
-	log := event.Log(tables.EventsFolder(catalog.JobPrefix + job.Name))
-	updates, err := log.Updates()
+	updates, err := folder.Updates()
 	if err != nil {
-		return activity, err
+		return err
 	}
-	since := job.Started
-	for e, err := range log.Events(slices.Max(append(updates, 0))) {
-		if err != nil {
-			return activity, err
+	known, _ := j.logs.LoadOrStore(jobLogKey{folder, job.Created.UnixNano()}, &jobLog{offsets: map[int64]*int64{}})
+	log := known.(*jobLog)
+	log.mutex.Lock()
+	defer log.mutex.Unlock()
+	for _, update := range updates {
+		if log.offsets[update] == nil {
+			log.offsets[update], log.rates, log.since = new(int64), nil, time.Time{}
 		}
-		if flow := e.Details.Flow; flow != nil && e.Level == event.Metrics && e.Origin.Dataset == result.String() && e.Time.After(since) {
-			rate := Rate{Time: e.Time, Seconds: e.Time.Sub(since).Seconds(), Written: flow.Rows.Written}
-			// The only rules of a job are those that check each topic's messages.
-			for _, rule := range flow.Quality.Expectations {
-				rate.Messages += rule.Passed + rule.Failed
+		if folder.Size(update) <= *log.offsets[update] {
+			continue
+		}
+		for e, err := range folder.EventsFrom(update, log.offsets[update]) {
+			if err != nil {
+				return err
 			}
-			activity.Rates, since = append(activity.Rates[max(0, len(activity.Rates)+1-mostRates):], rate), e.Time
+			log.add(e, result)
 		}
 	}
-	return activity, nil
+	use(log)
+	return nil
+}
+
+func (l *jobLog) add(e event.Event, result catalog.Name) {
+	if l.runs.Add(e); l.since.IsZero() {
+		l.since = e.Time
+	}
+	flow := e.Details.Flow
+	if flow == nil || e.Level != event.Metrics || e.Origin.Dataset != result.String() || !e.Time.After(l.since) {
+		return
+	}
+	rate := Rate{Time: e.Time, Seconds: e.Time.Sub(l.since).Seconds(), Written: flow.Rows.Written}
+	// The only rules of a job are those that check each topic's messages.
+	for _, rule := range flow.Quality.Expectations {
+		rate.Messages += rule.Passed + rule.Failed
+	}
+	l.rates, l.since = append(l.rates[max(0, len(l.rates)+1-mostRates):], rate), e.Time
 }

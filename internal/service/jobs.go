@@ -48,6 +48,8 @@ type Jobs struct {
 	root      store.Root
 	// within, if set, confines the queries of jobs.
 	within *pipelines.Reach
+	// logs holds a *jobLog for each jobLogKey.
+	logs *sync.Map
 }
 
 // OpenJobs returns the jobs of the pipeline's folder at path. They use its storage, mounts and catalog, and none of its SQL.
@@ -57,7 +59,7 @@ func OpenJobs(path string, overrides settings.Overrides, resources runtime.Resou
 	if err != nil {
 		return nil, runtime.Invalid(err)
 	}
-	return &Jobs{load: load, settings: config, resources: resources, root: store.Open(config.Storage())}, nil
+	return &Jobs{load: load, settings: config, resources: resources, root: store.Open(config.Storage()), logs: &sync.Map{}}, nil
 }
 
 // Settings returns those of the folder.
@@ -205,30 +207,24 @@ func (j *Jobs) Show(ctx context.Context, name string) (*JobReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := event.Log(j.tables(name).EventsFolder(catalog.JobPrefix + name))
-	updates, err := log.Updates()
-	if err != nil {
+	report := &JobReport{Job: job}
+	if err := j.withLog(job, func(log *jobLog) { report.Flows = totalsOf(log.runs.All) }); err != nil {
 		return nil, err
 	}
-	var runs event.Runs
-	for _, update := range updates {
-		for e, err := range log.Events(update) {
-			if err != nil {
-				return nil, err
-			}
-			runs.Add(e)
-		}
-	}
-	report := &JobReport{Job: job, Flows: []FlowTotal{}}
-	for _, run := range runs.All {
-		i := slices.IndexFunc(report.Flows, func(total FlowTotal) bool { return total.Name == run.Flow })
+	return report, j.addBacklog(ctx, report)
+}
+
+func totalsOf(runs []*event.FlowRun) []FlowTotal {
+	totals := []FlowTotal{}
+	for _, run := range runs {
+		i := slices.IndexFunc(totals, func(total FlowTotal) bool { return total.Name == run.Flow })
 		if i < 0 {
-			i, report.Flows = len(report.Flows), append(report.Flows, FlowTotal{Name: run.Flow})
+			i, totals = len(totals), append(totals, FlowTotal{Name: run.Flow})
 		}
-		total := &report.Flows[i]
+		total := &totals[i]
 		total.Counts, total.Seconds, total.Watermark = total.Plus(run.Counts), total.Seconds+run.Seconds, cmp.Or(run.Watermark, total.Watermark)
 	}
-	return report, j.addBacklog(ctx, report)
+	return totals
 }
 
 func (j *Jobs) addBacklog(ctx context.Context, report *JobReport) error {

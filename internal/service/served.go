@@ -42,6 +42,8 @@ type Served struct {
 	development *Served
 	// scheduled is the schedule's note as it was last to be saved. Without it, a full disk would start an update at every look.
 	scheduled scheduleState
+	// jobLogs outlasts each opening of the jobs.
+	jobLogs sync.Map
 
 	mutex   sync.Mutex
 	loaded  *loaded

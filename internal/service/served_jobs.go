@@ -14,7 +14,11 @@ import (
 
 // Jobs returns the jobs of the pipeline's storage.
 func (s *Served) Jobs() (*Jobs, error) {
-	return OpenJobs(s.Path, s.options.Overrides, s.options.Resources)
+	jobs, err := OpenJobs(s.Path, s.options.Overrides, s.options.Resources)
+	if err == nil {
+		jobs.logs = &s.jobLogs
+	}
+	return jobs, err
 }
 
 // CheckJob plans a query as a confined job, which alone can read a topic. It writes nothing.
