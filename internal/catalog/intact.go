@@ -29,8 +29,8 @@ func (t *Table) withChecksums(files []delta.NewFile) ([]delta.NewFile, error) {
 	return files, nil
 }
 
-func committed(location string, size int64, checksum string) plan.ParquetFile {
-	return plan.ParquetFile{Path: location, Committed: &plan.CommittedFile{Location: location, Size: size, Checksum: checksum}}
+func committed(location string, size int64, checksum string, written int64) plan.ParquetFile {
+	return plan.ParquetFile{Path: location, Committed: &plan.CommittedFile{Location: location, Size: size, Checksum: checksum, Written: written}}
 }
 
 // CheckFiles reads all the data and hidden state of a local table, and names the first file that is not what was committed.

@@ -100,7 +100,10 @@ func (t *Table) WriteLedger(ctx context.Context, entries []SeenFile) (StateFile,
 	if err := parquet.Write(&data, entries, parquet.Compression(&parquet.Snappy)); err != nil {
 		return StateFile{}, err
 	}
-	file := StateFile{path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())), int64(len(entries)), int64(data.Len()), engine.Checksum(data.Bytes())}
+	file := StateFile{
+		Path: path.Join(StateFolder, delta.FileName(t.Snapshot.NextVersion())),
+		Rows: int64(len(entries)), Size: int64(data.Len()), Checksum: engine.Checksum(data.Bytes()),
+	}
 	location := t.Store.Location(file.Path)
 	if store.IsRemote(location) {
 		return file, t.Store.Replace(ctx, file.Path, data.Bytes())

@@ -81,6 +81,8 @@ type StateFile struct {
 	Size int64  `json:"size"`
 	// Checksum is "" for a file on object storage that an engine wrote.
 	Checksum string `json:"crc32c,omitzero"`
+	// Written is when an engine had finished the file, in Unix milliseconds.
+	Written int64 `json:"written,omitzero"`
 }
 
 // Clone returns a copy whose maps can be changed. A nil progress gives an empty one.
@@ -111,7 +113,7 @@ func (s State) Rows() (rows int64) {
 func (t *Table) ReadState(files []StateFile, columns []*plan.Column) *plan.ReadParquet {
 	read := &plan.ReadParquet{Stored: plan.SchemaOf(columns), Cols: columns}
 	for _, file := range files {
-		read.Files = append(read.Files, committed(t.Store.Location(file.Path), file.Size, file.Checksum))
+		read.Files = append(read.Files, committed(t.Store.Location(file.Path), file.Size, file.Checksum, file.Written))
 	}
 	return read
 }

@@ -33,7 +33,7 @@ func (t *Table) Read(files []delta.File, columns []*plan.Column) *plan.ReadParqu
 	read.Cols = append(read.Cols, constants...)
 	log := t.Log()
 	for _, file := range files {
-		stored := committed(log.Location(file.Path), file.Size, file.Tags[checksumTag])
+		stored := committed(log.Location(file.Path), file.Size, file.Tags[checksumTag], file.Modified().UnixMilli())
 		if !delta.IsOurs(file.Path) {
 			stored.Committed.Size = 0 // Readers need not use it, so other writers may have it wrong.
 		}

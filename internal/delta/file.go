@@ -30,8 +30,13 @@ type File struct {
 	action *fileAction
 }
 
-// Modified returns when the log says that the file was written.
-func (f File) Modified() time.Time { return time.UnixMilli(f.action.ModificationTime) }
+// Modified returns when the log says that the file was written, or the zero time if it is in no log yet.
+func (f File) Modified() time.Time {
+	if f.action == nil {
+		return time.Time{}
+	}
+	return time.UnixMilli(f.action.ModificationTime)
+}
 
 // NewFile is a Parquet file to commit.
 type NewFile struct {

@@ -1,8 +1,9 @@
 package engine
 
 // Parquet as our engines write it has no checksums, so a wrong byte can read as a wrong value. Commits
-// therefore record each file's size and checksum. Sizes are always compared. Checksums are compared
-// within a budget, because a statement may need only a little of a large table.
+// therefore record each file's size and checksum. Sizes are always compared, and so is the checksum of
+// a file that has been written to since its commit. Other checksums, which only a failing disk can spoil,
+// are compared within a budget, because a statement may need only a little of a large table.
 
 import (
 	"cmp"
@@ -59,8 +60,8 @@ func FileChecksum(path string) (string, error) {
 	return sum, nil
 }
 
-// CheckFiles compares the local files of tables that a plan reads with what their commits say. It
-// reads at most so many bytes, of the files that were changed last and that this process has not summed yet.
+// CheckFiles compares the local files of tables that a plan reads with what their commits say. Of
+// the untouched files that this process has not summed yet, it reads at most so many bytes, newest first.
 func CheckFiles(root plan.Node, budget int64) error {
 	type unsummed struct {
 		plan.ParquetFile
@@ -90,10 +91,12 @@ func CheckFiles(root plan.Node, budget int64) error {
 	}
 	slices.SortFunc(due, func(a, b unsummed) int { return b.modified.Compare(a.modified) })
 	for _, file := range due {
-		if file.Committed.Size > budget {
-			continue
+		if untouched := file.modified.UnixMilli() <= file.Committed.Written; untouched {
+			if file.Committed.Size > budget {
+				continue
+			}
+			budget -= file.Committed.Size
 		}
-		budget -= file.Committed.Size
 		if sum, err := FileChecksum(file.Path); err != nil || sum != file.Committed.Checksum {
 			return cmp.Or(err, Damaged(file.Committed.Location, "is damaged: its checksum is wrong"))
 		}

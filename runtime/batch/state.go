@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/engine"
@@ -100,7 +101,7 @@ func (h Hidden) write(ctx context.Context, rows plan.Node) ([]catalog.StateFile,
 	files := make([]catalog.StateFile, len(written))
 	for i, file := range written {
 		sum, unread := engine.FileChecksum(h.batch.Base.Store.Location(file.Path))
-		files[i], err = catalog.StateFile{Path: file.Path, Rows: file.Rows, Size: file.Size, Checksum: sum}, cmp.Or(err, unread)
+		files[i], err = catalog.StateFile{Path: file.Path, Rows: file.Rows, Size: file.Size, Checksum: sum, Written: time.Now().UnixMilli()}, cmp.Or(err, unread)
 	}
 	return files, err
 }

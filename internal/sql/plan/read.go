@@ -31,6 +31,8 @@ type CommittedFile struct {
 	Location string
 	Size     int64
 	Checksum string
+	// Written is a time, in Unix milliseconds, by which the file was complete.
+	Written int64
 }
 
 // Columns implements Node.

@@ -1,0 +1,32 @@
+package engine_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-data/millrace/internal/engine"
+	"github.com/millrace-data/millrace/internal/sql/plan"
+)
+
+func TestFileModifiedAfterItsCommitIsCheckedBeyondTheBudget(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "part.parquet")
+	if err := os.WriteFile(path, []byte("wrong"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	committed := &plan.CommittedFile{Location: path, Size: 5, Checksum: engine.Checksum([]byte("right"))}
+	read := &plan.ReadParquet{Files: []plan.ParquetFile{{Path: path, Committed: committed}}}
+	for _, c := range []struct {
+		commit time.Duration
+		budget int64
+		found  bool
+	}{{time.Hour, 4, false}, {time.Hour, 5, true}, {-time.Hour, 4, true}} {
+		committed.Written = time.Now().Add(c.commit).UnixMilli()
+		err := engine.CheckFiles(read, c.budget)
+		if found := err != nil && strings.Contains(err.Error(), path); found != c.found {
+			t.Errorf("committed %v from now, with a budget of %d: got %v", c.commit, c.budget, err)
+		}
+	}
+}
