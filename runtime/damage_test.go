@@ -196,7 +196,7 @@ func (tr *trial) follow(hint, path, sibling string) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	tr := newTrial(t)
-	for _, name := range []string{"_pipelines/pipeline/pipeline.json", "main/default/published/view.json", "main/default/total/_delta_log/00000000000000000003.json"} {
+	for _, name := range []string{"main/default/total/_delta_log/00000000000000000003.json", "_pipelines/pipeline/pipeline.json", "main/default/published/view.json"} {
 		path := filepath.Join(tr.Settings.Storage(), name)
 		data, err := os.ReadFile(path)
 		tr.Check(err)
