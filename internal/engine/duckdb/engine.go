@@ -119,7 +119,9 @@ const idleConnections = 16
 // query is Query for local files.
 func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
 	columns := job.Plan.Columns()
-	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string { return ducksql.Cast(name, column.T) })
+	query := e.printPlan(ctx, job, func(name string, column *plan.Column) string {
+		return scannable(ducksql.Cast(name, column.T), column.T)
+	})
 	return e.runPlan(ctx, job, query, func(cells []any) error {
 		row := make([]types.Value, len(columns))
 		for i, column := range columns {

@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"math/big"
+	"slices"
 	"time"
 
 	driver "github.com/duckdb/duckdb-go/v2"
@@ -33,6 +34,9 @@ func fromDriver(cell any, t types.Type) types.Value {
 		}
 		return v.UnixMicro()
 	case []any:
+		if t.Kind == types.KindMap {
+			return fromEntries(v, t)
+		}
 		elements := make([]types.Value, len(v))
 		for i, element := range v {
 			elements[i] = fromDriver(element, *t.Elem)
@@ -54,6 +58,41 @@ func fromDriver(cell any, t types.Type) types.Value {
 	default:
 		return cell
 	}
+}
+
+// scannable turns each map whose keys the driver cannot hold in a Go map into a list of its entries.
+func scannable(sql string, t types.Type) string {
+	switch {
+	case !hasOpaqueKeys(t):
+		return sql
+	case t.Kind == types.KindMap:
+		return scannableList("map_entries("+sql+")", entriesOf(t))
+	case t.Kind == types.KindArray:
+		return scannableList(sql, t)
+	}
+	fields := make([]string, len(t.Fields))
+	for i, field := range t.Fields {
+		fields[i] = scannable(ducksql.Field(t, sql, i), field.Type)
+	}
+	return "CASE WHEN " + sql + " IS NOT NULL THEN " + ducksql.Struct(t, fields) + " END"
+}
+
+func scannableList(sql string, t types.Type) string {
+	return "list_transform(" + sql + ", lambda element: " + scannable("element", *t.Elem) + ")"
+}
+
+func hasOpaqueKeys(t types.Type) bool {
+	return t.Key != nil && (t.Key.IsNested() || t.Key.Kind == types.KindBinary) || t.Elem != nil && hasOpaqueKeys(*t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasOpaqueKeys(f.Type) })
+}
+
+func fromEntries(entries []any, t types.Type) []types.Entry {
+	pairs := make([]types.Entry, len(entries))
+	for i, entry := range entries {
+		pair := fromDriver(entry, *entriesOf(t).Elem).([]types.Value)
+		pairs[i] = types.Entry{Key: pair[0], Value: pair[1]}
+	}
+	return pairs
 }
 
 // toDriver returns the function that converts a callback's results of type t.
