@@ -70,15 +70,19 @@ func (s *Statement) SetOp(n *plan.SetOp) string {
 	if n.All {
 		word += "ALL "
 	}
-	return Select(s.Columns(n.Cols)) + " FROM " + chain(slice.Map(n.Inputs, s.enclosed), word, n.Kind != plan.Except) + s.Alias(n.Cols)
+	return Select(s.Columns(n.Cols)) + " FROM " + chain(slice.Map(n.Inputs, s.enclosed), word, n.Kind) + s.Alias(n.Cols)
 }
 
 // chain brackets a long run of an associative operator as a balanced tree. Engines parse a run as a
 // tree that is as deep as it is long, and take quadratic time over it or run out of stack.
-func chain(operands []string, word string, associative bool) string {
+func chain(operands []string, word string, kind plan.SetKind) string {
 	const longest = 16
-	if half := len(operands) / 2; associative && len(operands) > longest {
-		operands = []string{chain(operands[:half], word, true), chain(operands[half:], word, true)}
+	if half := len(operands) / 2; kind != plan.Except && len(operands) > longest {
+		inner := word
+		if kind == plan.Union {
+			inner = " UNION ALL " // Duplicates need go only once, at the top.
+		}
+		operands = []string{chain(operands[:half], inner, kind), chain(operands[half:], inner, kind)}
 	}
 	return "(" + strings.Join(operands, word) + ")"
 }
