@@ -18,9 +18,9 @@ const (
 	retention  = 7 * 24 * time.Hour
 	passageGap = 24 * time.Hour
 
-	// A file with fewer bytes and rows than these is worth merging. They are low, since landing waits for a merge.
-	smallBytes = 4 << 20
-	smallRows  = 20_000
+	// One merge takes no more than these, since landing waits for it. The large batches of a backlog are thus left alone.
+	mergeBytes = 32 << 20
+	mergeRows  = 500_000
 )
 
 // Tidy merges small files, and removes the messages that are due. Every reader has reached the version passed, which may be -1.
@@ -45,8 +45,9 @@ func (t *Table) lastPassage() catalog.Passage {
 func (t *Table) compact(ctx context.Context) error {
 	files := slices.SortedFunc(slices.Values(t.now.Snapshot.Files), func(a, b delta.File) int { return cmp.Compare(a.Path, b.Path) })
 	first := len(files)
-	for ; first > 0; first-- {
-		if file := files[first-1]; file.Size >= smallBytes || file.Rows >= smallRows || tagged(file).through <= t.lastPassage().Version {
+	for size, rows := int64(0), int64(0); first > 0; first-- {
+		file := files[first-1]
+		if size, rows = size+file.Size, rows+file.Rows; size > mergeBytes || rows > mergeRows || tagged(file).through <= t.lastPassage().Version {
 			break
 		}
 	}
