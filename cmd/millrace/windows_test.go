@@ -45,7 +45,7 @@ func TestWindowsSurviveRedeliveryAndKills(t *testing.T) {
 	pstest.SetMinAckDeadline(time.Second)
 	for seed := range *windowSeeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			const rounds, pointsInAnUpdate = 6, 24
+			const rounds, points = 8, 60
 			random, lost, topic := rand.New(rand.NewPCG(seed, 9)), &lostAcknowledgements{}, pubsub.Name{Project: "p", ID: "in"}
 			bus, err := emulator.StartWith(t.Context(), []pstest.ServerReactorOption{{FuncName: "Acknowledge", Reactor: lost}}, topic)
 			check(t, err)
@@ -65,7 +65,9 @@ func TestWindowsSurviveRedeliveryAndKills(t *testing.T) {
 				check(t, bus.Publish(t.Context(), topic, events...))
 				lost.Store(round == 0 || random.IntN(2) == 0)
 				update := command(p.Settings.Dir, "run")
-				update.Env = append(os.Environ(), fmt.Sprint("MILLRACE_CRASH_AT=", 1+random.IntN(pointsInAnUpdate)))
+				if round%3 != 1 {
+					update.Env = append(os.Environ(), fmt.Sprint("MILLRACE_CRASH_AT=", 1+random.IntN(points)))
+				}
 				if output, err := update.CombinedOutput(); strings.Contains(string(output), "crash point") {
 					kills++
 				} else if err != nil {
