@@ -20,7 +20,6 @@ import (
 
 	"github.com/millrace-data/millrace/internal/catalog"
 	"github.com/millrace-data/millrace/internal/diag"
-	"github.com/millrace-data/millrace/internal/engine/duckdb"
 	"github.com/millrace-data/millrace/pipelines"
 	"github.com/millrace-data/millrace/runtime/input"
 )
@@ -121,7 +120,7 @@ func (u *update) attend(ctx context.Context) {
 				follower.alarm.ring()
 			}
 		case <-trimmer.C:
-			duckdb.ReturnMemory()
+			_ = u.writer.ReturnMemory(ctx) // An engine that fails here fails its flows too.
 		case <-ticker.C:
 			if err := u.upkeep(ctx); err != nil && ctx.Err() == nil {
 				u.events.warn("could not clean up: %s", diag.From(err)[0].Message)

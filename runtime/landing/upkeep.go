@@ -19,8 +19,8 @@ const (
 	passageGap = 24 * time.Hour
 
 	// One merge takes no more than these, since landing waits for it. The large batches of a backlog are thus left alone.
-	mergeBytes = 32 << 20
-	mergeRows  = 500_000
+	mergeBytes = 16 << 20
+	mergeRows  = 250_000
 )
 
 // Tidy merges small files, and removes the messages that are due. Every reader has reached the version passed, which may be -1.
