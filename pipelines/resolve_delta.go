@@ -101,7 +101,8 @@ func (r *resolver) scanTable(source *TableSource, schema types.Schema, ref bind.
 	relation := bind.Relation{Node: rows}
 	if ref.Metadata {
 		relation = withMetadata(rows)
-		source.Metadata = relation.Hidden != nil
+		// Where files are joined to a table, the files are what is asked about.
+		source.Metadata, relation.Yields = relation.Hidden != nil, true
 	}
 	if source.Name != (catalog.Name{}) {
 		relation.Qualifier = source.Name.Parts()

@@ -67,6 +67,8 @@ type Relation struct {
 	Node plan.Node
 	// Hidden are the columns of Node that * leaves out but a name finds, such as _metadata.
 	Hidden []*plan.Column
+	// Yields says that those give way to the hidden columns of other relations.
+	Yields bool
 	// Qualifier is the full name; any tail of it may qualify a column.
 	// If it is empty, the name as written serves. The name as written always does.
 	Qualifier []string

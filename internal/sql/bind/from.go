@@ -89,7 +89,7 @@ func (b *binder) resolved(name ast.Name, found Relation, err error) relation {
 	rows, isHidden := relationOf(found.Node), slice.Set(found.Hidden)
 	for i, f := range rows.fields {
 		if isHidden[f.column] {
-			rows.fields[i].visibility = hidden
+			rows.fields[i].visibility, rows.fields[i].yields = hidden, found.Yields
 		}
 	}
 	if len(found.Qualifier) == 0 {

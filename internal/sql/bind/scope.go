@@ -16,6 +16,8 @@ type field struct {
 	// qualifiers are the names of its table. Any tail of one may stand before name.
 	qualifiers [][]string
 	visibility visibility
+	// yields is set for a hidden field that gives way to others of its name.
+	yields bool
 	// origin is shared by the copies that SELECT a, a makes, which are not ambiguous.
 	origin *plan.Column
 }
@@ -96,11 +98,19 @@ func (s *scope) find(name ast.Name) match {
 				}
 			}
 			if m.found() {
-				return m
+				return match{preferred(m.fields), m.rest}
 			}
 		}
 	}
 	return match{}
+}
+
+// preferred leaves out the fields that yield, unless all do.
+func preferred(fields []field) []field {
+	if !slices.ContainsFunc(fields, func(f field) bool { return !f.yields }) {
+		return fields
+	}
+	return slices.DeleteFunc(fields, func(f field) bool { return f.yields })
 }
 
 func (s *scope) with(wanted visibility) []field {

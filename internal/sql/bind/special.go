@@ -87,7 +87,7 @@ func (s site) inputFileName(e *ast.Call) plan.Expr {
 	if !s.takes(e, 0, 0, "") || s.input.incomplete {
 		return invalid
 	}
-	sources := slices.DeleteFunc(s.input.with(hidden), func(f field) bool { return f.name != metadataColumn })
+	sources := preferred(slices.DeleteFunc(s.input.with(hidden), func(f field) bool { return f.name != metadataColumn }))
 	switch {
 	case len(sources) == 1:
 		return s.member(sources[0].column, ast.Ident{Origin: e.Origin, Text: "file_path"})
