@@ -71,6 +71,9 @@ func (r *resolver) bindView(view *Dataset) (plan.Node, error) {
 		rows = &plan.Project{Input: rows, Items: items}
 	}
 	rules, err := bindRules(view, rows.Columns(), r.envWithoutTables(view.Session))
+	if len(rules.Rules) > 0 && r.onlyNamed(view.Name.Table) != view {
+		rules.Dataset = r.Short(view.Name) // A flow tells its views apart by this name.
+	}
 	return rules.Guard(rows), err
 }
 
