@@ -33,22 +33,12 @@ func changedType(name string) types.Type {
 }
 
 func widens(from, to types.Type) bool {
+	// The protocol asks more digits of a decimal than an integer needs.
 	switch {
-	case to.IsNested():
-		return false
-	case from.Kind == types.KindNull || from.Equal(to):
-		return true
-	case to.IsIntegral():
-		return from.IsIntegral() && from.Kind < to.Kind
-	case to.Kind == types.KindDouble:
-		return from.Kind == types.KindFloat || from.IsIntegral() && from.Kind != types.KindBigInt
 	case to.Kind == types.KindDecimal && from.Kind == types.KindBigInt:
-		return widens(types.Decimal(20, 0), to)
+		from = types.Decimal(20, 0)
 	case to.Kind == types.KindDecimal && from.IsIntegral():
-		return widens(types.Decimal(10, 0), to)
-	case to.Kind == types.KindDecimal:
-		return from.Kind == types.KindDecimal && to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
-	default:
-		return from.Kind == types.KindDate && to.Kind == types.KindTimestampNTZ
+		from = types.Decimal(10, 0)
 	}
+	return !to.IsNested() && to.Holds(from) || from.Kind == types.KindDate && to.Kind == types.KindTimestampNTZ
 }

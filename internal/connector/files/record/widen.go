@@ -10,19 +10,7 @@ import (
 
 // Widens reports whether a cast between two scalar types keeps every value, in any time zone.
 func Widens(from, to types.Type) bool {
-	switch {
-	case from.Kind == types.KindNull || from.Equal(to):
-		return true
-	case to.IsIntegral():
-		return from.IsIntegral() && from.Kind < to.Kind
-	case to.Kind == types.KindDouble:
-		return from.Kind == types.KindFloat || from.IsIntegral() && from.Kind != types.KindBigInt
-	case to.Kind == types.KindDecimal && (from.IsIntegral() || from.Kind == types.KindDecimal):
-		from = function.AsDecimal(from)
-		return from.Scale <= to.Scale && from.Precision-from.Scale <= to.Precision-to.Scale
-	default:
-		return from.Kind == types.KindDate && to.Kind == types.KindTimestampNTZ
-	}
+	return to.Holds(from) || from.Kind == types.KindDate && to.Kind == types.KindTimestampNTZ
 }
 
 // joinTypes returns a scalar type that holds two others, either of which may be absent.
