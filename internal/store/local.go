@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -40,11 +41,11 @@ func (l Local) Location(name string) string {
 // List implements Store.
 func (l Local) List(_ context.Context, folder string) ([]Object, error) {
 	entries, err := os.ReadDir(l.Location(folder))
-	if errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil // Nothing is below a file.
+	if IsAbsent(err) {
+		return nil, nil
 	}
 	if err != nil {
-		return nil, unlessMissing(err)
+		return nil, err
 	}
 	objects := make([]Object, 0, len(entries))
 	for _, entry := range entries {
@@ -126,6 +127,15 @@ func (l Local) write(ctx context.Context, name string, data []byte, after []stri
 
 func describe(name string, info fs.FileInfo) Object {
 	return Object{Name: name, Size: info.Size(), Modified: info.ModTime(), Folder: info.IsDir()}
+}
+
+// invalidName is Windows' ERROR_INVALID_NAME, which a path with a * in it gets.
+const invalidName = syscall.Errno(123)
+
+// IsAbsent reports whether an error says that nothing is at a local path, or that nothing could be.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) ||
+		runtime.GOOS == "windows" && errors.Is(err, invalidName)
 }
 
 func unlessMissing(err error) error {

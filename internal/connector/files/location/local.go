@@ -9,7 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	disk "github.com/millrace-data/millrace/internal/store"
 )
 
 // opList marks the error of a folder below the base, whose path is news to the user.
@@ -27,7 +28,7 @@ func (f folder) list(ctx context.Context, take selection) ([]File, error) {
 	}
 	info, err := os.Stat(root)
 	switch {
-	case absent(err):
+	case disk.IsAbsent(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -45,10 +46,6 @@ func (f folder) list(ctx context.Context, take selection) ([]File, error) {
 	return []File{{Key: take.root, Path: root, Size: info.Size(), ModTime: info.ModTime(), Touched: touched(info)}}, nil
 }
 
-func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
-}
-
 type walk struct {
 	files []File
 	// ancestors stop a symbolic link from leading round in a circle.
@@ -63,7 +60,7 @@ func (w *walk) folder(ctx context.Context, dir string, info fs.FileInfo, take se
 	defer func() { w.ancestors = w.ancestors[:len(w.ancestors)-1] }()
 
 	entries, err := readFolder(dir)
-	if err != nil && !absent(err) {
+	if err != nil && !disk.IsAbsent(err) {
 		return &fs.PathError{Op: opList, Path: dir, Err: Cause(err)}
 	}
 	w.files = slices.Grow(w.files, len(entries))
@@ -90,7 +87,7 @@ func (w *walk) entry(ctx context.Context, dir string, info fs.FileInfo, take sel
 	full := dir + string(filepath.Separator) + name
 	if info.Mode()&fs.ModeSymlink != 0 {
 		var err error
-		if info, err = os.Stat(full); absent(err) || err != nil && !take.takes(name) {
+		if info, err = os.Stat(full); disk.IsAbsent(err) || err != nil && !take.takes(name) {
 			return nil
 		} else if err != nil {
 			return &fs.PathError{Op: opList, Path: full, Err: Cause(err)}
