@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -155,7 +156,7 @@ func (l *Location) Name(written string, file File) string {
 	if l.store.is(file) {
 		return written
 	}
-	root := strings.TrimSuffix(strings.TrimRight(written, "/"), l.rest)
+	root := strings.TrimSuffix(strings.TrimRight(filepath.ToSlash(written), "/"), l.rest)
 	if below := l.Below(file); below != "" && root != "" {
 		return strings.TrimRight(root, "/") + "/" + below
 	} else if below != "" {
