@@ -174,12 +174,12 @@ var (
 	timing  = regexp.MustCompile(` +[0-9.]+ m?s\b`)
 )
 
-// untilAtWork runs an endless command until it shows its first result, and then asks it to stop.
+// untilAtWork runs an endless command until it shows its first result, and then asks it to stop. It must report no error.
 const untilAtWork = `
 : >"$WORK/.log"
 { exec COMMAND} >>"$WORK/.log" 2>&1 &
 until grep -qE "$AT_WORK" "$WORK/.log" || ! kill -0 $!; do sleep 0.1; done
-kill $!; wait $! || ! cat "$WORK/.log"
+kill $!; wait $! && ! grep -q error: "$WORK/.log" || ! cat "$WORK/.log"
 `
 
 var atWork = map[string]string{"dev": "^Watching", "serve": "^http://", "run": " rows?"}
