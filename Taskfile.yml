@@ -95,11 +95,12 @@ tasks:
     cmd: go test ./internal/portable
 
   cross:windows:
-    desc: On Linux, install MinGW and build dist/millrace.exe
+    desc: On Linux, install MinGW and compile the program for Windows
+    # It cannot link, since this MinGW has Windows' threads and DuckDB's library wants POSIX's.
     cmd: |
       mingw=$(bash .ci/install mingw) || exit
-      export PATH="$mingw/bin:$PATH" GOOS=windows GOARCH=amd64 CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc CXX=x86_64-w64-mingw32-g++
-      go build -trimpath -ldflags=-s -o dist/millrace.exe {{.CLI_ARGS}} ./cmd/millrace
+      export PATH="$mingw/bin:$PATH" GOOS=windows GOARCH=amd64 CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc CXX=x86_64-w64-mingw32-g++ CGO_LDFLAGS=-O2
+      go list -export -deps {{.CLI_ARGS}} ./cmd/millrace > /dev/null
 
   retail:next-day:
     desc: Land the next day's orders for samples/retail
