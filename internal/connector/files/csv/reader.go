@@ -118,8 +118,21 @@ func (r *Reader) Next() (*Record, error) {
 			return &r.record, nil
 		} else if blank {
 			r.record.AfterGap, r.Gaps, r.Irregular = true, true, r.Irregular || end > 0
+			r.skipBlankRows()
 		}
 	}
+}
+
+// skipBlankRows passes over a run of them at once, since a small compressed file can hold billions.
+func (r *Reader) skipBlankRows() {
+	blanks, rest := "\r\n \t", r.window.Rest()
+	if len(r.Separator) == 1 {
+		blanks += r.Separator
+	}
+	run := rest[:len(rest)-len(bytes.TrimLeft(rest, blanks))]
+	run = run[:bytes.LastIndexAny(run, "\r\n")+1]
+	r.Irregular = r.Irregular || len(run) > 0 && bytes.Count(run, []byte(r.Newline))*len(r.Newline) != len(run)
+	r.window.Take(len(run))
 }
 
 // noteNewline returns the length of the line end at the front of b.
