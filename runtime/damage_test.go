@@ -150,7 +150,7 @@ func (tr *trial) suffer(t *testing.T, damage, path, sibling string, newest bool)
 	tr.Check(damages[damage](path, sibling, data))
 	named := func(doing string, err error) bool {
 		for _, fault := range diag.From(err) {
-			if text := fault.Render(); fault.Hint == "" || !strings.Contains(text, filepath.Base(path)) && !(damage == "swapped" && strings.Contains(text, filepath.Base(sibling))) {
+			if text := fault.Render(); fault.Hint == "" || !strings.Contains(text, filepath.Base(path)) && (damage != "swapped" || !strings.Contains(text, filepath.Base(sibling))) {
 				t.Errorf("%s: this does not name %s, or gives no advice:\n%s", doing, path, text)
 			}
 		}

@@ -148,7 +148,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		defer os.Remove(path)
+		defer func() { _ = os.Remove(path) }()
 		s, err := settings.Load(dir, settings.Overrides{})
 		fuzztest.Worded(t, err)
 		if err == nil && !strings.Contains(s.Storage(), "://") &&

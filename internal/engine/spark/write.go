@@ -44,7 +44,7 @@ var writeOptions = map[string]string{
 func (e *Engine) Write(ctx context.Context, job engine.Job, output engine.Output) ([]engine.File, error) {
 	// Moving a file between a bucket and a disk would take its rows through this process.
 	stays := store.IsRemote(output.Dir) != e.inBucket
-	if stays && !(output.Temporary && e.inBucket) {
+	if stays && (!output.Temporary || !e.inBucket) {
 		return nil, cannotRun("Spark cannot write to %s", output.Dir)
 	}
 	keys := make([]string, len(output.PartitionBy))

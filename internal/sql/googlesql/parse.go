@@ -41,11 +41,12 @@ func parseIn(t types.Type, zone *time.Location) binding {
 		readers := make([]*regexp.Regexp, len(elements))
 		for i, element := range elements {
 			syntax := fieldSyntax[element]
-			if element == "%Y" && (i+1 == len(elements) || elements[i+1][0] != '%') {
+			switch {
+			case element == "%Y" && (i+1 == len(elements) || elements[i+1][0] != '%'):
 				syntax = `\d{1,5}` // Some zones are in the year 10000 before UTC is.
-			} else if strings.TrimSpace(element) == "" {
+			case strings.TrimSpace(element) == "":
 				syntax = `[\s\v]*`
-			} else if syntax == "" {
+			case syntax == "":
 				syntax = regexp.QuoteMeta(element)
 			}
 			readers[i] = regexp.MustCompile("^(?:" + syntax + ")")

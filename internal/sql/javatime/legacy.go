@@ -35,7 +35,7 @@ func NewLegacyParser(pattern string) (*Parser, error) {
 func (c *compiler) legacyField(run string) (element, error) {
 	e := element{letter: run[0], count: len(run)}
 	switch isMonth := e.letter == 'M' || e.letter == 'L'; {
-	case strings.Contains("yYwWDdFuHkKhmsS", run[:1]) || isMonth && e.count <= 2:
+	case strings.ContainsAny(run[:1], "yYwWDdFuHkKhmsS") || isMonth && e.count <= 2:
 		e.simple = true
 	case isMonth || e.letter == 'E' || e.letter == 'z':
 		e.count = min(e.count, 4)

@@ -19,7 +19,7 @@ func FuzzValue(f *testing.F) {
 	f.Add(`<a b="1"><c>2</c><![CDATA[x]]></a>`, "a/c/text()")
 	options := semistruct.NewOptions(nil, time.UTC)
 	flat := types.Schema{{Name: "n", Type: types.Int}, {Name: "b", Type: types.String}, {Name: "c", Type: types.Decimal(9, 2)}, {Name: "d", Type: types.Timestamp}}
-	nested := append(flat, types.Field{Name: "a", Type: types.Array(types.Double)}, types.Field{Name: "e", Type: types.Map(types.String, types.Variant)})
+	nested := append(types.Schema{{Name: "a", Type: types.Array(types.Double)}, {Name: "e", Type: types.Map(types.String, types.Variant)}}, flat...)
 	fromCSV, fromJSON := options.CSVReader(types.Struct(flat...)), options.JSONReader(types.Struct(nested...))
 	f.Fuzz(func(t *testing.T, text, path string) {
 		if !utf8.ValidString(text + " " + path) {
