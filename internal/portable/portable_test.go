@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ func TestTypesOnOtherSystems(t *testing.T) {
 		t.Run(system[0], func(t *testing.T) {
 			loaded, err := packages.Load(&packages.Config{
 				Mode: packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedTypes | packages.NeedSyntax,
-				Dir:  root, Tests: true, ParseFile: bodiesOnlyUnder(root),
+				Dir:  root, Tests: true, ParseFile: bodiesOnlyUnder(root), Overlay: withoutC(t, root),
 				Env: append(os.Environ(), "GOOS="+system[0], "GOARCH="+system[1], "CGO_ENABLED=0"),
 			}, "./...")
 			if err != nil || len(loaded) == 0 {
@@ -42,6 +43,22 @@ func TestTypesOnOtherSystems(t *testing.T) {
 			}
 		})
 	}
+}
+
+// withoutC keeps the engine's cgo files in their package, so that its callers find what they declare.
+func withoutC(t *testing.T, root string) map[string][]byte {
+	overlay, dir := map[string][]byte{}, filepath.Join(root, "internal", "engine", "duckdb")
+	names, _ := fs.Glob(os.DirFS(dir), "*.go") // The pattern is valid.
+	for _, name := range names {
+		source, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if before, after, found := strings.Cut(string(source), `import "C"`); found {
+			overlay[filepath.Join(dir, name)] = []byte(before + after)
+		}
+	}
+	return overlay
 }
 
 // bodiesOnlyUnder saves most of the time, since nobody looks at the faults of other modules.
