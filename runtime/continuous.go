@@ -27,8 +27,8 @@ import (
 // upkeepInterval is how often a continuous update tells other pipelines how far it has read, and learns the same of them.
 const upkeepInterval = time.Minute
 
-// trimInterval is how often it returns the memory that the engine has freed.
-const trimInterval = 10 * time.Second
+// trimInterval is how often the engine gives back its memory.
+const trimInterval = 20 * time.Second
 
 // Continuous runs one update that keeps the tables up to date until ctx ends or it is stopped, which is no error.
 // It also ends, after one last turn for each table, when Request.Drain is closed or a flow fails for good.
@@ -120,7 +120,7 @@ func (u *update) attend(ctx context.Context) {
 				follower.alarm.ring()
 			}
 		case <-trimmer.C:
-			_ = u.writer.ReturnMemory(ctx) // An engine that fails here fails its flows too.
+			u.writer.ReturnMemory()
 		case <-ticker.C:
 			if err := u.upkeep(ctx); err != nil && ctx.Err() == nil {
 				u.events.warn("could not clean up: %s", diag.From(err)[0].Message)

@@ -22,15 +22,9 @@ static void return_freed_memory(void) {
 */
 import "C"
 
-import "context"
-
 // tuneAllocator has glibc keep some freed memory. DuckDB frees and allocates buffers
 // for each row group, and by default their pages are returned and faulted in again each time.
 func tuneAllocator() { C.keep_freed_memory() }
 
-// ReturnMemory gives freed memory back to the system. Both glibc and DuckDB's own allocator keep some for each
-// thread that has run a statement, so a process that lasts would otherwise creep up to the sum of their peaks.
-func (e *Engine) ReturnMemory(ctx context.Context) error {
-	C.return_freed_memory()
-	return e.Exec(ctx, "SET GLOBAL allocator_background_threads = true", func([]any) error { return nil })
-}
+// returnFreedMemory gives the system what glibc has kept.
+func returnFreedMemory() { C.return_freed_memory() }

@@ -16,29 +16,29 @@ import (
 )
 
 // register makes callbacks known to DuckDB, each the first time that a statement needs it.
-func (e *Engine) register(ctx context.Context, callbacks []*plan.Callback) error {
+func (db *instance) register(ctx context.Context, callbacks []*plan.Callback) error {
 	if len(callbacks) == 0 {
 		return nil
 	}
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
+	db.registering.Lock()
+	defer db.registering.Unlock()
 	for _, callback := range callbacks {
-		if known := e.registered[callback.Name]; known != nil {
+		if known := db.registered[callback.Name]; known != nil {
 			// A user's function is declared anew for each update, and may have captured other values.
 			known.callback.Store(callback)
 			continue
 		}
 		function := &scalarFunction{toDriver: toDriver(callback.Result)}
 		function.callback.Store(callback)
-		if err := e.registerOne(ctx, function); err != nil {
+		if err := db.registerOne(ctx, function); err != nil {
 			return fmt.Errorf("register %s: %w", callback.Name, err)
 		}
-		e.registered[callback.Name] = function
+		db.registered[callback.Name] = function
 	}
 	return nil
 }
 
-func (e *Engine) registerOne(ctx context.Context, function *scalarFunction) error {
+func (db *instance) registerOne(ctx context.Context, function *scalarFunction) error {
 	callback := function.callback.Load()
 	function.config.SpecialNullHandling, function.config.Volatile = true, callback.Volatile
 	var err error
@@ -52,7 +52,7 @@ func (e *Engine) registerOne(ctx context.Context, function *scalarFunction) erro
 		}
 		function.config.InputTypeInfos = append(function.config.InputTypeInfos, info)
 	}
-	conn, err := e.db.Conn(ctx)
+	conn, err := db.Conn(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,18 +5,14 @@ package duckdb
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
-	driver "github.com/duckdb/duckdb-go/v2"
 	"github.com/duckdb/duckdb-go/v2/mapping"
 	"github.com/google/uuid"
 
@@ -48,12 +44,10 @@ type Engine struct {
 	// layouts holds the []fileColumn of each Parquet schema that has been met.
 	layouts sync.Map
 
-	start    sync.Once
-	db       *sql.DB
-	startErr error
-
-	mutex      sync.Mutex
-	registered map[string]*scalarFunction
+	// mutex guards current, which is nil until it is needed, and its counts.
+	mutex   sync.Mutex
+	current *instance
+	closed  bool
 }
 
 // Open returns an engine. DuckDB itself starts on first use, so an update
@@ -62,7 +56,7 @@ func Open(options Options) *Engine {
 	if options.SpillDir == "" {
 		options.SpillDir = filepath.Join(os.TempDir(), "millrace-spill-"+uuid.NewString())
 	}
-	e := &Engine{options: options, cache: sync.OnceValues(store.OpenCache), registered: map[string]*scalarFunction{}}
+	e := &Engine{options: options, cache: sync.OnceValues(store.OpenCache)}
 	e.natives = sync.OnceValues(e.readNatives)
 	return e
 }
@@ -72,49 +66,6 @@ func (*Engine) Name() string { return "duckdb" }
 
 // Version returns that of the embedded DuckDB.
 func Version() string { return mapping.LibraryVersion() }
-
-// Warm starts DuckDB in the background.
-func (e *Engine) Warm() { go e.start.Do(e.connect) }
-
-// Close stops DuckDB, if it started.
-func (e *Engine) Close() error {
-	e.start.Do(func() { e.startErr = errors.New("the engine is closed") })
-	if e.db == nil {
-		return nil
-	}
-	return e.db.Close()
-}
-
-func (e *Engine) connect() {
-	tuneAllocator()
-	settings := url.Values{
-		"autoinstall_known_extensions": {"false"},
-		"autoload_known_extensions":    {"false"},
-		"preserve_insertion_order":     {strconv.FormatBool(e.options.Ordered)},
-		"temp_directory":               {e.options.SpillDir},
-		// Files are local, so threads that read ahead gain nothing, and waking them slows small statements.
-		"async_threads": {"0"},
-		// It caches no local file, yet keeps an entry for each one read, and a continuous update reads millions.
-		"enable_external_file_cache": {"false"},
-	}
-	if e.options.Threads > 0 {
-		settings.Set("threads", strconv.Itoa(e.options.Threads))
-	}
-	if e.options.MemoryLimit > 0 {
-		settings.Set("memory_limit", fmt.Sprintf("%dB", e.options.MemoryLimit))
-	}
-	connector, err := driver.NewConnector("?"+settings.Encode(), nil)
-	if err != nil {
-		e.startErr = fmt.Errorf("start DuckDB: %w", err)
-		return
-	}
-	e.db = sql.OpenDB(connector)
-	e.db.SetMaxIdleConns(idleConnections)
-	// The parser has already refused what nests too deeply.
-	_, e.startErr = e.db.Exec("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL max_expression_depth = 100000")
-}
-
-const idleConnections = 16
 
 // query is Query for local files.
 func (e *Engine) query(ctx context.Context, job engine.Job, each func(row []types.Value) error) error {
@@ -167,14 +118,16 @@ func (e *Engine) runPlan(ctx context.Context, job engine.Job, s statement, each 
 
 // run passes each row of the result to each, which must not keep the slice.
 func (e *Engine) run(ctx context.Context, s statement, each func(cells []any) error) (err error) {
-	if e.start.Do(e.connect); e.startErr != nil {
-		return e.startErr
+	db, err := e.acquire()
+	if err != nil {
+		return err
 	}
-	if err := e.register(ctx, s.callbacks); err != nil {
+	defer e.release(db)
+	if err := db.register(ctx, s.callbacks); err != nil {
 		return err
 	}
 	defer func(started time.Time) { slog.DebugContext(ctx, "duckdb", "took", time.Since(started), "sql", s.sql) }(time.Now())
-	rows, err := e.db.QueryContext(ctx, s.sql)
+	rows, err := db.QueryContext(ctx, s.sql)
 	if err != nil {
 		return explain(ctx, err)
 	}

@@ -73,7 +73,12 @@ func probe(name string, args []plan.Expr) string {
 
 // resultInfo returns the type of a query's first column without running it.
 func (e *Engine) resultInfo(ctx context.Context, sql string) (info driver.TypeInfo, err error) {
-	conn, err := e.db.Conn(ctx)
+	db, err := e.acquire()
+	if err != nil {
+		return nil, err
+	}
+	defer e.release(db)
+	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,120 @@
+package duckdb
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"sync"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+)
+
+const idleConnections = 16
+
+// instance is one start of DuckDB.
+type instance struct {
+	*sql.DB
+	// running counts the statements at work. A worn instance is closed as soon as there are none.
+	running int
+	worn    bool
+
+	registering sync.Mutex
+	registered  map[string]*scalarFunction
+}
+
+func start(options Options) (*instance, error) {
+	tuneAllocator()
+	settings := url.Values{
+		"autoinstall_known_extensions": {"false"},
+		"autoload_known_extensions":    {"false"},
+		"preserve_insertion_order":     {strconv.FormatBool(options.Ordered)},
+		"temp_directory":               {options.SpillDir},
+		// Files are local, so threads that read ahead gain nothing, and waking them slows small statements.
+		"async_threads": {"0"},
+		// It caches no local file, yet keeps an entry for each one read, and a continuous update reads millions.
+		"enable_external_file_cache": {"false"},
+	}
+	if options.Threads > 0 {
+		settings.Set("threads", strconv.Itoa(options.Threads))
+	}
+	if options.MemoryLimit > 0 {
+		settings.Set("memory_limit", fmt.Sprintf("%dB", options.MemoryLimit))
+	}
+	connector, err := driver.NewConnector("?"+settings.Encode(), nil)
+	if err != nil {
+		return nil, fmt.Errorf("start DuckDB: %w", err)
+	}
+	db := sql.OpenDB(connector)
+	db.SetMaxIdleConns(idleConnections)
+	// The parser has already refused what nests too deeply.
+	if _, err := db.Exec("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL max_expression_depth = 100000"); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &instance{DB: db, registered: map[string]*scalarFunction{}}, nil
+}
+
+// acquire returns the instance, which the caller must release.
+func (e *Engine) acquire() (_ *instance, err error) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.closed {
+		return nil, errors.New("the engine is closed")
+	}
+	if e.current == nil {
+		if e.current, err = start(e.options); err != nil {
+			return nil, err
+		}
+	}
+	e.current.running++
+	return e.current, nil
+}
+
+func (e *Engine) release(db *instance) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	db.running--
+	e.closeWorn()
+}
+
+// closeWorn never lets two instances overlap, since each would take the whole memory limit.
+func (e *Engine) closeWorn() {
+	if db := e.current; db != nil && db.worn && db.running == 0 {
+		_ = db.Close() // It holds nothing.
+		e.current = nil
+		returnFreedMemory()
+	}
+}
+
+// Warm starts DuckDB in the background.
+func (e *Engine) Warm() {
+	go func() {
+		if db, err := e.acquire(); err == nil {
+			e.release(db)
+		}
+	}()
+}
+
+// ReturnMemory closes DuckDB at the next moment when no statement is running; the next one starts it anew. Each
+// statement leaves small records in its eviction queues, and those keep the pages around them from being returned.
+func (e *Engine) ReturnMemory() {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.current != nil {
+		e.current.worn = true
+		e.closeWorn()
+	}
+}
+
+// Close stops DuckDB, if it started.
+func (e *Engine) Close() error {
+	e.mutex.Lock()
+	db := e.current
+	e.current, e.closed = nil, true
+	e.mutex.Unlock()
+	if db == nil {
+		return nil
+	}
+	return db.Close()
+}
