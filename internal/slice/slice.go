@@ -1,4 +1,4 @@
-// Package slice has the few generic helpers that package slices lacks.
+// Package slice has the few generic functions that package slices lacks.
 package slice
 
 import "slices"

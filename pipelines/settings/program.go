@@ -60,7 +60,7 @@ func (s *Settings) ProgramDir() (string, error) {
 // ModuleRoot returns the nearest folder at or above dir that has a go.mod, or else dir.
 func ModuleRoot(dir string) string {
 	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+		if exists(filepath.Join(root, "go.mod")) {
 			return root
 		}
 	}

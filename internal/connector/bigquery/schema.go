@@ -79,7 +79,7 @@ func fieldsOf(schema types.Schema) ([]*api.TableFieldSchema, error) {
 		}
 		var err error
 		if field.Type = nameOf(t); field.Type == "" {
-			return nil, diag.Errorf(diag.Span{}, schemaMismatch, "BigQuery has no type for `%s`, which is %s", column.Name, strings.ToUpper(column.Type.String())).
+			return nil, diag.Errorf(diag.Span{}, schemaMismatch, "BigQuery has no type for `%s`, which is %s", column.Name, column.Type.Capitals()).
 				WithHint("cast it; an array or a map inside an array must be wrapped in a struct")
 		}
 		if field.Fields, err = fieldsOf(t.Fields); err != nil {

@@ -79,5 +79,5 @@ func (p *printer) castOrFail(sql string, t types.Type) string {
 	if p.ansi {
 		return sparksql.Cast(sql, t)
 	}
-	return "(" + sparksql.CastOrRaise(sql, t, "CAST_OVERFLOW", "a value does not fit the type "+strings.ToUpper(t.String())) + ")"
+	return "(" + sparksql.CastOrRaise(sql, t, "CAST_OVERFLOW", "a value does not fit the type "+t.Capitals()) + ")"
 }

@@ -104,7 +104,7 @@ func (p *printer) partitionKey(column *plan.Column) string {
 	case t.Kind == types.KindTimestamp:
 		sql = sparksql.Micros(sql, t)
 	case t.Kind == types.KindBinary || t.IsInterval():
-		return p.refuse("Spark cannot partition by `%s`, which is of type %s", column.Name, strings.ToUpper(t.String()))
+		return p.refuse("Spark cannot partition by `%s`, which is of type %s", column.Name, t.Capitals())
 	}
 	return "concat('" + keyMark + "', url_encode(" + sparksql.Cast(sql, types.String) + "))"
 }

@@ -151,5 +151,5 @@ func (c Cast) fail(code diag.Code, value types.Value, reason string) (types.Valu
 		shown = "'" + shown + "'"
 	}
 	return nil, diag.Errorf(diag.Span{}, code, "the %s %s cannot be cast to %s because %s; try_cast gives NULL for such a value",
-		strings.ToUpper(c.From.String()), shown, strings.ToUpper(c.To.String()), reason)
+		c.From.Capitals(), shown, c.To.Capitals(), reason)
 }

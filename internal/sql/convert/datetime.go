@@ -39,7 +39,7 @@ func (c Cast) toLocal(value int64) int64 {
 	case types.KindDate:
 		return value * day
 	case types.KindTimestamp:
-		return value + offsetAt(value, c.Zone)
+		return LocalOf(value, c.Zone)
 	default:
 		return value
 	}
@@ -92,7 +92,7 @@ func (c Cast) parseTimestamp(text string) (int64, bool) {
 		return 0, false
 	}
 	now := time.Now().UnixMicro()
-	return InstantOf(floorDiv(now+offsetAt(now, zone), day)*day+clock, zone), true
+	return InstantOf(floorDiv(LocalOf(now, zone), day)*day+clock, zone), true
 }
 
 // clock reads the groups of clockSyntax.
@@ -102,9 +102,9 @@ func (c Cast) clock(fields []string) (micros int64, zone *time.Location, ok bool
 	if fields[4] != "" {
 		zone, ok = ParseZone(strings.TrimSpace(fields[4]))
 	}
-	micros = hours*hour + minutes*minute + seconds*second + fractionMicros(fields[3])
+	micros = hours*hour + minutes*minute + seconds*second + FractionMicros(fields[3])
 	return micros, zone, ok && hours < 24 && minutes < 60 && seconds < 60
 }
 
-// fractionMicros truncates the digits after a second's point.
-func fractionMicros(digits string) int64 { return atoi((digits + "000000")[:6], 0) }
+// FractionMicros truncates the digits after a second's point.
+func FractionMicros(digits string) int64 { return atoi((digits + "000000")[:6], 0) }

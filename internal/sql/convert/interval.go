@@ -52,7 +52,7 @@ func intervalLength(text string, t types.Type) (*big.Int, bool) {
 	if pointed && (t.To != types.Second || fraction == "" || len(fraction) > 9 || !allDigits(fraction)) {
 		return nil, false
 	}
-	length := big.NewInt(fractionMicros(fraction))
+	length := big.NewInt(FractionMicros(fraction))
 	for unit := t.From; unit <= t.To; unit++ {
 		digits := text
 		if unit < t.To {

@@ -21,11 +21,7 @@ func Text(value types.Value, t types.Type, zone *time.Location) string {
 		}
 	case []types.Value:
 		for i, part := range value {
-			if t.Kind == types.KindArray {
-				parts = append(parts, Text(part, *t.Elem, zone))
-			} else {
-				parts = append(parts, Text(part, t.Fields[i].Type, zone))
-			}
+			parts = append(parts, Text(part, t.Part(i), zone))
 		}
 	default:
 		text, _ := Cast{From: t, To: types.String, Zone: zone}.Apply(value) // Every value has a text.

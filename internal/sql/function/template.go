@@ -84,3 +84,12 @@ func CallbackName(parts ...any) string {
 func Joined(list, separator string) string {
 	return Let("_texts", list, "array_to_string(_texts, '"+separator+"')")
 }
+
+// Slots returns the placeholders of count arguments.
+func Slots(count int) []string {
+	slots := make([]string, count)
+	for i := range slots {
+		slots[i] = "$" + strconv.Itoa(i+1)
+	}
+	return slots
+}

@@ -75,7 +75,7 @@ func extreme(c *function.Call) (plan.Expr, error) {
 		return result, err
 	}
 	greatest, err := spark("max")(c)
-	return inBoth(emit(c, t, "CASE WHEN isnan($2) THEN $2 ELSE $1 END", result, greatest)), err
+	return emit(c, t, "CASE WHEN isnan($2) THEN $2 ELSE $1 END", result, greatest).InBoth(), err
 }
 
 func joinTexts(c *function.Call) (plan.Expr, error) {

@@ -27,7 +27,7 @@ func Cast(e plan.Expr, to types.Type, safe bool, span diag.Span) (plan.Expr, err
 	case isLiteral && to.Kind == types.KindDouble && (from.IsNumeric() || from.Kind == types.KindNull):
 		// What has been cast is no longer a literal that could become a NUMERIC.
 		value, err := function.DefaultSession().Cast(e, to, span)
-		return inBoth(emit(c, to, "$1", value)), err
+		return emit(c, to, "$1", value).InBoth(), err
 	case from.Equal(to):
 		return e, nil
 	case exact != nil && isLiteral && literal.Value != nil && to.Kind != types.KindDouble:
@@ -95,7 +95,7 @@ func conversion(from, to types.Type, isLiteral bool) valueFunc {
 		to.Kind == types.KindDecimal && from.Kind == types.KindDouble:
 		return func(v types.Value) (types.Value, error) { return toExact(v, from, to, isLiteral) }
 	case to.Equal(types.TimeOfDay) && from.IsDatetime() && from.Kind != types.KindDate:
-		return func(v types.Value) (types.Value, error) { return (v.(int64)%dayMicros + dayMicros) % dayMicros, nil }
+		return func(v types.Value) (types.Value, error) { return sinceMidnight(v.(int64)), nil }
 	default:
 		return nil
 	}

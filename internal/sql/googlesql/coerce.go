@@ -31,7 +31,7 @@ func TypeName(t types.Type) string {
 	case typeNames[t.Kind] != "":
 		return typeNames[t.Kind]
 	default:
-		return strings.ToUpper(t.String())
+		return t.Capitals()
 	}
 }
 

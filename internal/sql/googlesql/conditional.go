@@ -2,7 +2,6 @@ package googlesql
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -53,14 +52,11 @@ func choose(c *function.Call) (plan.Expr, error) {
 
 // extremeArgument is NULL if any argument is, and then NaN if any is.
 func extremeArgument(c *function.Call) (plan.Expr, error) {
-	t, slots := c.Args[0].Type(), make([]string, len(c.Args))
+	t := c.Args[0].Type()
 	if t.IsNested() {
 		return nil, mismatch(c)
 	}
-	for i := range slots {
-		slots[i] = "$" + strconv.Itoa(i+1)
-	}
-	sql := "CASE WHEN " + strings.Join(slots, " IS NULL OR ") + " IS NULL THEN NULL"
+	sql := "CASE WHEN " + strings.Join(function.Slots(len(c.Args)), " IS NULL OR ") + " IS NULL THEN NULL"
 	if t.Kind == types.KindDouble {
 		sql += " WHEN isnan(greatest($*)) THEN greatest($*)"
 	}

@@ -32,17 +32,18 @@ func timeOf(value int64, t types.Type, zone *time.Location) time.Time {
 
 // momentOf is the reverse of timeOf, for microseconds on the wall clock. It fails outside the years 1 to 9999.
 func momentOf(wall int64, t types.Type, zone *time.Location) (int64, bool) {
-	sinceMidnight := (wall%dayMicros + dayMicros) % dayMicros
 	switch t.Kind {
 	case types.KindDayTime:
-		return sinceMidnight, true
+		return sinceMidnight(wall), true
 	case types.KindDate:
-		return (wall - sinceMidnight) / dayMicros, wall >= firstMicro && wall <= lastMicro
+		return (wall - sinceMidnight(wall)) / dayMicros, wall >= firstMicro && wall <= lastMicro
 	default:
 		instant := convert.InstantOf(wall, zone)
 		return instant, instant >= firstMicro && instant <= lastMicro
 	}
 }
+
+func sinceMidnight(wall int64) int64 { return (wall%dayMicros + dayMicros) % dayMicros }
 
 // momentText prints none, three or six digits of a second.
 func momentText(value int64, t types.Type, zone *time.Location) string {
@@ -97,7 +98,7 @@ func readMoment(text string, t types.Type, given *time.Location) (types.Value, b
 		}
 	}
 	number := func(group int) int { return digitsValue(match[group]) }
-	reading := civil{number(1), number(2), number(3), number(4), number(5), number(6), fractionMicros(match[7])}
+	reading := civil{number(1), number(2), number(3), number(4), number(5), number(6), int(convert.FractionMicros(match[7]))}
 	if reading.second == 60 && t.Kind != types.KindTimestamp {
 		reading.micro = 0
 	}
@@ -111,8 +112,6 @@ func digitsValue(digits string) int {
 	n, _ := strconv.Atoi(digits) // A pattern has matched them.
 	return n
 }
-
-func fractionMicros(digits string) int { return digitsValue((digits + "000000")[:6]) }
 
 var offsetSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?(\d\d?))?$`) })
 

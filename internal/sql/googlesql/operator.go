@@ -110,7 +110,7 @@ func compare(c *function.Call, op string, a, b plan.Expr) (plan.Expr, error) {
 		return library.Must("not", equal), nil
 	case t.Kind == types.KindDouble:
 		// Only TRUE is above FALSE, and a NULL stays one.
-		return inBoth(emit(c, types.Boolean, "($1 "+op+" $2) > (isnan($1) OR isnan($2))", a, b)), nil
+		return emit(c, types.Boolean, "($1 "+op+" $2) > (isnan($1) OR isnan($2))", a, b).InBoth(), nil
 	case t.Kind == types.KindStruct && op == "=":
 		fields := make([]plan.Expr, len(t.Fields))
 		for i := range fields {
@@ -132,7 +132,7 @@ func between(c *function.Call) (plan.Expr, error) {
 	case t.IsNested():
 		return nil, mismatch(c)
 	case t.Kind == types.KindDouble:
-		return inBoth(emit(c, types.Boolean, "(($1 >= $2) > (isnan($1) OR isnan($2))) AND (($1 <= $3) > (isnan($1) OR isnan($3)))", c.Args...)), nil
+		return emit(c, types.Boolean, "(($1 >= $2) > (isnan($1) OR isnan($2))) AND (($1 <= $3) > (isnan($1) OR isnan($3)))", c.Args...).InBoth(), nil
 	default:
 		return spark("between")(c)
 	}
@@ -163,7 +163,7 @@ func SortKeys(keys []plan.SortKey) (ordered []plan.SortKey) {
 	for _, key := range keys {
 		if key.Expr.Type().Kind == types.KindDouble {
 			first := key
-			first.Expr = inBoth(emit(&function.Call{Name: "is_number"}, types.Boolean, "CASE WHEN $1 IS NOT NULL THEN NOT isnan($1) END", key.Expr))
+			first.Expr = emit(&function.Call{Name: "is_number"}, types.Boolean, "CASE WHEN $1 IS NOT NULL THEN NOT isnan($1) END", key.Expr).InBoth()
 			ordered = append(ordered, first)
 		}
 		ordered = append(ordered, key)

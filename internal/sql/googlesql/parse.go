@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/millrace-data/millrace/internal/sql/convert"
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
 	"github.com/millrace-data/millrace/internal/sql/types"
@@ -120,7 +121,7 @@ func (r *reading) set(letter byte, text string) (ok bool) {
 	case 'M':
 		r.minute = n
 	case 'S':
-		if r.second, r.micro = n, fractionMicros(fraction); n == 60 {
+		if r.second, r.micro = n, int(convert.FractionMicros(fraction)); n == 60 {
 			r.micro = 0
 		}
 	case 's':

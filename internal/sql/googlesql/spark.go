@@ -20,9 +20,6 @@ func inSpark(bind binding, template string) binding {
 	}
 }
 
-// inBoth gives a call its DuckDB template for Spark too.
-func inBoth(call *plan.Call) *plan.Call { return call.InSpark(call.DuckDB) }
-
 // withPair names two arguments x.a and x.b for body, which can then repeat them without nested calls growing exponentially.
 func withPair(body string) string {
 	return "transform(array(named_struct('a', $1, 'b', $2)), x -> " + body + ")[0]"

@@ -92,7 +92,7 @@ func (d Directive) valid() bool {
 func (d Directive) Apply(value types.Value, t types.Type) (string, error) {
 	text, ok := d.convert(value, t)
 	if !ok {
-		return "", fault(invalidFormat, "'%s' cannot format this %s; cast it to BIGINT for %%d, or to DOUBLE for %%f", d.Text, strings.ToUpper(t.String()))
+		return "", fault(invalidFormat, "'%s' cannot format this %s; cast it to BIGINT for %%d, or to DOUBLE for %%f", d.Text, t.Capitals())
 	}
 	if unicode.IsUpper(d.Verb) {
 		text = Upper(text)

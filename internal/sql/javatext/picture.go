@@ -31,7 +31,7 @@ var pictureSyntax = sync.OnceValue(func() *regexp.Regexp {
 func ParsePicture(format string) (*Picture, error) {
 	parts := pictureSyntax().FindStringSubmatch(strings.ToUpper(format))
 	if parts == nil || parts[3]+parts[5] == "" || parts[1] != "" && parts[1] == parts[6] {
-		return nil, fault("INVALID_FORMAT", "'%s' is not a number format: write [S|MI][$], then 0s, 9s and commas, then [.] and more, then [S|MI|PR]", format)
+		return nil, fault(invalidFormat, "'%s' is not a number format: write [S|MI][$], then 0s, 9s and commas, then [.] and more, then [S|MI|PR]", format)
 	}
 	p := &Picture{lead: parts[1], currency: parts[2], hasPoint: parts[4] != "", trail: parts[6]}
 	p.groups = strings.FieldsFunc(parts[3], func(r rune) bool { return r == ',' || r == 'G' })
@@ -93,7 +93,7 @@ func (p *Picture) Write(number convert.Decimal) string {
 	text, negative := strings.CutPrefix(number.String(), "-")
 	whole, fraction, _ := strings.Cut(text, ".")
 	whole, fraction = strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")
-	width := p.Type.Precision - p.Type.Scale
+	width := p.Type.WholeDigits()
 	if len(whole) > width || len(fraction) > p.Type.Scale {
 		whole, fraction = strings.Repeat("#", width), strings.Repeat("#", p.Type.Scale)
 	}

@@ -2,7 +2,6 @@ package library
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/function"
@@ -31,7 +30,7 @@ func countEntries() []function.Entry {
 	return []function.Entry{
 		{Names: []string{"count"}, Usage: "expr[, ...]", Doc: "The number of rows in which no argument is NULL.", Bind: bindCount},
 		{Names: []string{"count_if"}, Usage: "condition", Doc: "The number of rows in which the condition is true.", Bind: bindCountIf},
-		{Names: []string{"approx_count_distinct"}, Usage: "expr[, relativeError]", Bind: bindApproxCountDistinct, Display: displayFirstArgument,
+		{Names: []string{"approx_count_distinct"}, Usage: "expr[, relativeError]", Bind: bindApproxCountDistinct, Display: displayLeading(1),
 			Doc: "The number of distinct values. It is exact, where Spark's is an estimate that is off by about 5%."},
 	}
 }
@@ -64,10 +63,6 @@ func refusedAggregate(instead string, names ...string) function.Entry {
 		}}
 }
 
-func displayFirstArgument(name string, args []string) string {
-	return name + "(" + strings.Join(args[:min(1, len(args))], "") + ")"
-}
-
 // aggregatePrimitive returns DuckDB's aggregate of that name, with the call's DISTINCT and FILTER.
 func aggregatePrimitive(c *function.Call, name string, result types.Type, args ...plan.Expr) *plan.AggregateCall {
 	return &plan.AggregateCall{Name: name, DuckDB: name, Args: args, T: result, Distinct: c.Distinct, Filter: c.Filter, Span: c.Span}
@@ -80,7 +75,7 @@ func countOf(c *function.Call, args ...plan.Expr) *plan.AggregateCall {
 // aggregateWhere narrows the rows that a new primitive sees.
 func aggregateWhere(a *plan.AggregateCall, condition plan.Expr) *plan.AggregateCall {
 	if a.Filter != nil {
-		condition = alike(&plan.Call{Name: "and", Args: []plan.Expr{a.Filter, condition}, T: types.Boolean, DuckDB: "$1 AND $2"})
+		condition = (&plan.Call{Name: "and", Args: []plan.Expr{a.Filter, condition}, T: types.Boolean, DuckDB: "$1 AND $2"}).InBoth()
 	}
 	a.Filter = condition
 	return a
@@ -88,16 +83,7 @@ func aggregateWhere(a *plan.AggregateCall, condition plan.Expr) *plan.AggregateC
 
 // allPresent is true if none of exprs is NULL.
 func allPresent(exprs ...plan.Expr) plan.Expr {
-	return alike(&plan.Call{Name: "all_present", Args: exprs, T: types.Boolean, DuckDB: allPresentSQL(len(exprs))})
-}
-
-// alike marks a new call whose DuckDB template means the same to Spark.
-func alike(call *plan.Call) *plan.Call {
-	return call.InSpark(call.DuckDB)
-}
-
-func allPresentSQL(count int) string {
-	return strings.Join(argumentSlots(count), " IS NOT NULL AND ") + " IS NOT NULL"
+	return (&plan.Call{Name: "all_present", Args: exprs, T: types.Boolean, DuckDB: allPresentSQL(len(exprs))}).InBoth()
 }
 
 func bindCount(c *function.Call) (plan.Expr, error) {

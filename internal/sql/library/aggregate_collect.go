@@ -81,14 +81,14 @@ func bindListagg(c *function.Call) (plan.Expr, error) {
 	x, encoded, decoded := args[0], "$1", "$1"
 	if t.Kind == types.KindBinary {
 		encoded, decoded = "hex($1)", "unhex($1)"
-		x = alike(c.Emit(types.String, encoded, x))
+		x = c.Emit(types.String, encoded, x).InBoth()
 	}
-	joined := aggregatePrimitive(c, "listagg", types.String, x, alike(c.Emit(types.String, "coalesce("+encoded+", '')", delimiter)))
+	joined := aggregatePrimitive(c, "listagg", types.String, x, c.Emit(types.String, "coalesce("+encoded+", '')", delimiter).InBoth())
 	if joined.OrderBy, err = listaggOrder(c, x); err != nil {
 		return nil, err
 	}
 	joined.Unordered = !c.Distinct && (len(c.OrderBy) == 0 || c.OrderBy[len(c.OrderBy)-1].Expr != c.Args[0])
-	return alike(c.Emit(t, decoded, joined)), nil
+	return c.Emit(t, decoded, joined).InBoth(), nil
 }
 
 // listaggOrder returns the order in which x is joined. Distinct values can be ordered only by themselves.

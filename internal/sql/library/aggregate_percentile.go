@@ -94,7 +94,7 @@ func (q quantiles) gathered(values []plan.Expr, present plan.Expr) plan.Expr {
 		return values[0]
 	}
 	array := packArray(values[0].Type(), values...)
-	return alike(q.Emit(array.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", array, present))
+	return q.Emit(array.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", array, present).InBoth()
 }
 
 // measured returns x as the DOUBLE that Spark computes with, and the way back for one result.

@@ -13,9 +13,9 @@ func pickEntries() []function.Entry {
 		{Names: []string{"max"}, Usage: "expr", Doc: "The greatest value.", Bind: bindExtreme},
 		{Names: []string{"min_by"}, Usage: "expr, key", Doc: "The value in the row with the least key." + anyOnTies, Bind: bindExtremeBy("min")},
 		{Names: []string{"max_by"}, Usage: "expr, key", Doc: "The value in the row with the greatest key." + anyOnTies, Bind: bindExtremeBy("max")},
-		{Names: []string{"first", "first_value", "any_value"}, Usage: "expr[, ignoreNulls]", Bind: bindPick("first"), Display: displayFirstArgument,
+		{Names: []string{"first", "first_value", "any_value"}, Usage: "expr[, ignoreNulls]", Bind: bindPick("first"), Display: displayLeading(1),
 			Doc: "The first value to arrive, or the first in the window's frame."},
-		{Names: []string{"last", "last_value"}, Usage: "expr[, ignoreNulls]", Bind: bindPick("last"), Display: displayFirstArgument,
+		{Names: []string{"last", "last_value"}, Usage: "expr[, ignoreNulls]", Bind: bindPick("last"), Display: displayLeading(1),
 			Doc: "The last value to arrive, or the last in the window's frame."},
 		{Names: []string{"mode"}, Usage: "expr[, deterministic]", Bind: bindMode, Display: displayMode,
 			Doc: "The most frequent value. Of those that tie, any may be chosen, unless deterministic asks for the least, or " +
@@ -126,7 +126,7 @@ func displayMode(name string, args []string) string {
 	if len(args) == 2 && args[1] == "true" {
 		return name + "() WITHIN GROUP (ORDER BY " + args[0] + " DESC)"
 	}
-	return displayFirstArgument(name, args)
+	return displayLeading(1)(name, args)
 }
 
 // withinGroupKey returns the one sort key of a call that aggregates it, and has count arguments besides.

@@ -49,7 +49,7 @@ func bindSpread(covariance, finish string) func(*function.Call) (plan.Expr, erro
 		if err != nil {
 			return nil, err
 		}
-		return alike(c.Emit(types.Double, finish, aggregatePrimitive(c, covariance, types.Double, args[0], args[0]))), nil
+		return c.Emit(types.Double, finish, aggregatePrimitive(c, covariance, types.Double, args[0], args[0])).InBoth(), nil
 	}
 }
 
@@ -93,7 +93,7 @@ func refuseDistinctPairs(c *function.Call) error {
 }
 
 func (p pairs) double(sql string, args ...plan.Expr) plan.Expr {
-	return alike(p.Emit(types.Double, sql, args...))
+	return p.Emit(types.Double, sql, args...).InBoth()
 }
 
 func (p pairs) count() plan.Expr { return aggregateWhere(countOf(p.Call), allPresent(p.y, p.x)) }
@@ -146,6 +146,6 @@ func bindPairedAverage(side int) func(*function.Call) (plan.Expr, error) {
 		if err := refuseDistinctPairs(c); err != nil {
 			return nil, err
 		}
-		return averageOf(c, alike(c.Emit(x.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", x, doubles[1-side])), c.Session.Mode())
+		return averageOf(c, c.Emit(x.Type(), "CASE WHEN $2 IS NOT NULL THEN $1 END", x, doubles[1-side]).InBoth(), c.Session.Mode())
 	}
 }

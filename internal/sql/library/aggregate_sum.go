@@ -66,13 +66,6 @@ func summand(c *function.Call, x plan.Expr) (plan.Expr, error) {
 	return asDouble(c, x)
 }
 
-func asDouble(c *function.Call, x plan.Expr) (plan.Expr, error) {
-	if converted, ok := c.Session.Implicit(x, types.Double); ok {
-		return converted, nil
-	}
-	return nil, c.Mismatch()
-}
-
 // sumHeadroom is the number of digits that Spark adds to a decimal for its sum.
 const sumHeadroom = 10
 
@@ -152,7 +145,7 @@ const widestQuickAverage = 11
 func averageOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, error) {
 	t, count := x.Type(), countOf(c, x)
 	if t.Kind != types.KindDecimal && !isCountedInterval(t) {
-		return alike(c.Emit(types.Double, "CAST($1 AS DOUBLE) / $2", partialSum(c, x), count)), nil
+		return c.Emit(types.Double, "CAST($1 AS DOUBLE) / $2", partialSum(c, x), count).InBoth(), nil
 	}
 	sum, err := sumOf(c, x, mode)
 	if err != nil {
@@ -164,7 +157,7 @@ func averageOf(c *function.Call, x plan.Expr, mode convert.Mode) (plan.Expr, err
 	result := types.Decimal(min(t.Precision+4, types.MaxPrecision), min(t.Scale+4, types.MaxPrecision))
 	if t.Precision <= widestQuickAverage {
 		mean := c.Emit(types.Double, fmt.Sprintf("round(CAST($1 AS DOUBLE) * 1e%d) / $2 / 1e%[1]d", t.Scale), sum, count)
-		return c.Session.CastIn(mode, alike(mean), result, c.Span)
+		return c.Session.CastIn(mode, mean.InBoth(), result, c.Span)
 	}
 	// Dividing before scaling keeps every step within 128 bits if the result is.
 	shift := convert.Pow10(result.Scale - t.Scale).String()

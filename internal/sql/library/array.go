@@ -2,7 +2,6 @@ package library
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -13,20 +12,6 @@ func arrayFamily() Family {
 	return Family{Title: "Arrays", Entries: slices.Concat(
 		arrayBuildEntries(), arrayAccessEntries(), arraySearchEntries(), arraySortEntries(), arraySequenceEntries(),
 	)}
-}
-
-// displayWithDefaults names a result as Spark does when it spells out the optional
-// arguments, which follow the required ones.
-func displayWithDefaults(required int, defaults ...string) func(string, []string) string {
-	return func(name string, args []string) string {
-		given := min(max(len(args)-required, 0), len(defaults))
-		return name + "(" + strings.Join(slices.Concat(args, defaults[given:]), ", ") + ")"
-	}
-}
-
-// displayUnder names a result after another function.
-func displayUnder(name string) func(string, []string) string {
-	return func(_ string, args []string) string { return name + "(" + strings.Join(args, ", ") + ")" }
 }
 
 func arrayAccessEntries() []function.Entry {
@@ -125,7 +110,7 @@ func bindElementAt(c *function.Call) (plan.Expr, error) {
 		}
 		return emitWidened(c, *t.Elem, "map_extract_value($1, $2)", types.Map(key, *t.Elem), key)
 	}
-	if t.Kind != types.KindArray || !isIntIndex(index) {
+	if t.Kind != types.KindArray || !fitsInt(index) {
 		return nil, c.Mismatch()
 	}
 	checked := "CASE WHEN idx = 0 AND xs IS NOT NULL THEN " + indexOfZero
@@ -133,9 +118,4 @@ func bindElementAt(c *function.Call) (plan.Expr, error) {
 		checked += " WHEN idx NOT BETWEEN -len(xs) AND len(xs) THEN " + indexOutOfBounds("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "try_element_at")
 	}
 	return c.Emit(*t.Elem, namingArgs("xs, idx", checked+" ELSE list_extract(xs, idx) END"), c.Args...), nil
-}
-
-// isIntIndex reports whether t fits where Spark takes an INT and converts nothing wider.
-func isIntIndex(t types.Type) bool {
-	return t.Kind == types.KindNull || t.IsIntegral() && t.Kind != types.KindBigInt
 }

@@ -36,15 +36,6 @@ func arrayBuildEntries() []function.Entry {
 	}
 }
 
-// argumentSlots returns the placeholders of count arguments.
-func argumentSlots(count int) []string {
-	slots := make([]string, count)
-	for i := range slots {
-		slots[i] = "$" + strconv.Itoa(i+1)
-	}
-	return slots
-}
-
 func bindArray(c *function.Call) (plan.Expr, error) {
 	elements, elem, err := c.Session.Unify(c.Span, c.Args...)
 	if err != nil {
@@ -59,16 +50,8 @@ func packArray(elem types.Type, elements ...plan.Expr) plan.Expr {
 	return (&plan.Call{Name: "array", Args: elements, T: t, DuckDB: ducksql.Cast("[$*]", t)}).InSpark(sparksql.Cast("array($*)", t))
 }
 
-func anyOfKind(exprs []plan.Expr, kind types.Kind) bool {
-	return slices.ContainsFunc(exprs, func(e plan.Expr) bool { return e.Type().Kind == kind })
-}
-
-func allOfKind(exprs []plan.Expr, kind types.Kind) bool {
-	return !slices.ContainsFunc(exprs, func(e plan.Expr) bool { return e.Type().Kind != kind })
-}
-
 func bindConcat(c *function.Call) (plan.Expr, error) {
-	joined := strings.Join(argumentSlots(len(c.Args)), " || ")
+	joined := strings.Join(function.Slots(len(c.Args)), " || ")
 	switch {
 	case len(c.Args) == 0:
 		return plan.String(""), nil
@@ -98,7 +81,7 @@ func bindArrayRepeat(c *function.Call) (plan.Expr, error) {
 	if err := c.Arity(2, 2); err != nil {
 		return nil, err
 	}
-	if !isIntIndex(c.Args[1].Type()) {
+	if !fitsInt(c.Args[1].Type()) {
 		return nil, c.Mismatch()
 	}
 	elem := c.Args[0].Type()
@@ -134,7 +117,7 @@ func bindArrayInsert(c *function.Call, t types.Type) (plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isIntIndex(c.Args[1].Type()) {
+	if !fitsInt(c.Args[1].Type()) {
 		return nil, c.Mismatch()
 	}
 	return emitWidened(c, types.Array(elem), namingArgs("xs, idx, x", arrayInsert), types.Array(elem), types.Int, elem)

@@ -8,38 +8,6 @@ import (
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
-// namingArgs returns a template in which names stand for the call's arguments, each
-// evaluated once. The names must hold no digit, so that they hide none of the printer's.
-func namingArgs(names, body string) string { return function.Let(names, "$*", body) }
-
-// coerceExactly converts the arguments to params, of which there must be as many.
-func coerceExactly(c *function.Call, params ...types.Type) ([]plan.Expr, error) {
-	if err := c.Arity(len(params), len(params)); err != nil {
-		return nil, err
-	}
-	return c.Coerce(params...)
-}
-
-// emitCoerced binds a call whose arguments are converted to params.
-func emitCoerced(c *function.Call, result types.Type, duckDB string, params ...types.Type) (plan.Expr, error) {
-	return c.Match(function.Signature{Params: params, Result: result, DuckDB: duckDB})
-}
-
-// emitWidened binds a call whose arguments are cast to params, types that the caller has found to hold them.
-func emitWidened(c *function.Call, result types.Type, duckDB string, params ...types.Type) (plan.Expr, error) {
-	if err := c.Arity(len(params), len(params)); err != nil {
-		return nil, err
-	}
-	args := make([]plan.Expr, len(params))
-	for i, param := range params {
-		var err error
-		if args[i], err = c.Session.Cast(c.Args[i], param, c.Span); err != nil {
-			return nil, err
-		}
-	}
-	return c.Emit(result, duckDB, args...), nil
-}
-
 // collectionType returns the type of an argument that must be an array or a map, as kind says.
 // An untyped NULL becomes one, in c.Args too.
 func collectionType(c *function.Call, position int, kind types.Kind) (types.Type, error) {
@@ -134,12 +102,4 @@ func nestedTypes(t types.Type) []types.Type {
 		parts = append(parts, field.Type)
 	}
 	return parts
-}
-
-// requireOrder refuses a type whose values Spark neither orders nor compares.
-func requireOrder(c *function.Call, t types.Type) error {
-	if !function.Orderable(t) {
-		return c.Errorf(function.TypeMismatch, "cannot compare values of type %s", t.Capitals())
-	}
-	return nil
 }

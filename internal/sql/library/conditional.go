@@ -30,16 +30,6 @@ func conditionalFamily() Family {
 	}}
 }
 
-// withArity checks the number of arguments before bind sees them.
-func withArity(least, most int, bind func(*function.Call) (plan.Expr, error)) func(*function.Call) (plan.Expr, error) {
-	return func(c *function.Call) (plan.Expr, error) {
-		if err := c.Arity(least, most); err != nil {
-			return nil, err
-		}
-		return bind(c)
-	}
-}
-
 func spellCase(args []string) string {
 	var sql strings.Builder
 	sql.WriteString("CASE")
@@ -75,7 +65,7 @@ func bindCase(c *function.Call) (plan.Expr, error) {
 			args[2*i] = plan.Null(types.Boolean)
 		}
 	}
-	return c.Emit(t, spellCase(argumentSlots(len(args))), args...), nil
+	return c.Emit(t, spellCase(function.Slots(len(args))), args...), nil
 }
 
 func bindCoalesce(c *function.Call) (plan.Expr, error) {
@@ -85,7 +75,7 @@ func bindCoalesce(c *function.Call) (plan.Expr, error) {
 	}
 	if slices.ContainsFunc(args[1:], plan.MayFail) && len(plan.SubqueryPlans(args...)) == 0 {
 		// DuckDB computes an expression that a select list repeats for every row, unless a lambda hides it.
-		return c.Emit(t, function.Let("_first", "$1", "coalesce(_first, "+strings.Join(argumentSlots(len(args))[1:], ", ")+")"), args...), nil
+		return c.Emit(t, function.Let("_first", "$1", "coalesce(_first, "+strings.Join(function.Slots(len(args))[1:], ", ")+")"), args...), nil
 	}
 	return c.Emit(t, "coalesce($*)", args...), nil
 }
@@ -126,7 +116,7 @@ func bindExtremeArgument(c *function.Call) (plan.Expr, error) {
 	if !t.IsNested() {
 		return c.Emit(t, c.Name+"($*)", args...), err
 	}
-	keyed := argumentSlots(len(args))
+	keyed := function.Slots(len(args))
 	for i, slot := range keyed {
 		keyed[i] = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN struct_pack(rank := %s, content := %[1]s) END", slot, function.OrderKey(slot, t))
 	}

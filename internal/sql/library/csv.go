@@ -12,12 +12,12 @@ import (
 
 func csvFamily() Family {
 	return Family{Title: "CSV", Entries: []function.Entry{
-		{Names: []string{"from_csv"}, Usage: "line, schema[, options]", Bind: bindFromCSV, Display: displayFirstArgument,
+		{Names: []string{"from_csv"}, Usage: "line, schema[, options]", Bind: bindFromCSV, Display: displayLeading(1),
 			Doc: "One line of CSV as a struct; what does not fit is NULL, or an error with mode FAILFAST. " +
 				"A quoted field with a stray quote in it may keep other quotes and escape characters than in Spark. " +
 				"Here and in to_csv, the options comment, lineSep, charToEscapeQuoteEscaping and unescapedQuoteHandling are refused."},
-		{Names: []string{"to_csv"}, Usage: "struct[, options]", Doc: "A struct as one line of CSV.", Bind: bindToCSV, Display: displayFirstArgument},
-		{Names: []string{"schema_of_csv"}, Usage: "line[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfCSV), Display: displayFirstArgument,
+		{Names: []string{"to_csv"}, Usage: "struct[, options]", Doc: "A struct as one line of CSV.", Bind: bindToCSV, Display: displayLeading(1)},
+		{Names: []string{"schema_of_csv"}, Usage: "line[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfCSV), Display: displayLeading(1),
 			Doc: "The type of a constant line of CSV, as DDL. Options about dates and times are refused."},
 	}}
 }

@@ -36,9 +36,7 @@ func datetimeMakeFamily() Family {
 		{Names: []string{"make_timestamp_ntz"}, Usage: fields, Doc: "A wall clock." + invalid, Bind: bindMakeTimestamp(types.TimestampNTZ)},
 		{
 			Names: []string{"try_make_timestamp"}, Usage: fields + "[, zone]", Doc: "make_timestamp, or NULL for invalid fields.", Bind: bindMakeTimestamp(types.Timestamp),
-			Display: func(name string, args []string) string {
-				return name + "(" + strings.Join(args[:min(len(args), 6)], ", ") + ")"
-			},
+			Display: displayLeading(6),
 		},
 		{Names: []string{"try_make_timestamp_ltz"}, Usage: fields + "[, zone]", Doc: "The same as try_make_timestamp.", Bind: bindMakeTimestamp(types.Timestamp)},
 		{Names: []string{"try_make_timestamp_ntz"}, Usage: fields, Doc: "make_timestamp_ntz, or NULL for invalid fields.", Bind: bindMakeTimestamp(types.TimestampNTZ)},
@@ -71,9 +69,6 @@ func datetimeMakeFamily() Family {
 		},
 	}}
 }
-
-// isTry reports whether the call is of a function's try_ form.
-func isTry(c *function.Call) bool { return strings.HasPrefix(c.Name, "try_") }
 
 // failsOnBadFields reports whether bad input to a date function is an error rather than NULL.
 func failsOnBadFields(c *function.Call) bool { return c.Session.ANSI && !isTry(c) }

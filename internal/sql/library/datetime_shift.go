@@ -44,8 +44,7 @@ func bindDateShift(sign string) func(*function.Call) (plan.Expr, error) {
 		}
 		_, constant := args[1].(*plan.Literal)
 		given := c.Args[1].Type()
-		if !slices.Contains([]types.Kind{types.KindNull, types.KindTinyInt, types.KindSmallInt, types.KindInt}, given.Kind) &&
-			(given.Kind != types.KindString || !constant && !c.Session.ANSI) {
+		if !fitsInt(given) && (given.Kind != types.KindString || !constant && !c.Session.ANSI) {
 			return nil, c.Mismatch().WithHint("cast the number of days to INT")
 		}
 		return c.Emit(types.Date, "$1 "+sign+" $2", args...), nil

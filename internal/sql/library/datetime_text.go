@@ -130,8 +130,7 @@ func emitDateFormat(c *function.Call, param types.Type, unit int64, instant, usu
 	exact := pattern.callback(function.CallbackName("format", param), param, types.String, func(f *javatime.Formatter, count types.Value) (types.Value, error) {
 		return f.Format(count.(int64) * unit), nil
 	})
-	call := c.Emit(types.String, exact.Name+"($1, $2)", args...)
-	call.Callbacks = []*plan.Callback{&exact}
+	call := emitWithCallback(c, &exact, exact.Name+"($1, $2)", args...)
 	if pattern.literal == nil {
 		return call, nil
 	}

@@ -3,7 +3,6 @@ package library
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -27,7 +26,7 @@ func timeZoneFamily() Family {
 				if len(args) == 2 {
 					args = slices.Concat([]string{"current_timezone()"}, args)
 				}
-				return name + "(" + strings.Join(args, ", ") + ")"
+				return spellCall(name, args)
 			},
 		},
 	}}

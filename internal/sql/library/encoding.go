@@ -74,11 +74,11 @@ func bindToBinary(c *function.Call) (plan.Expr, error) {
 	}
 	sql := map[string]string{"hex": fromHexSQL, "base64": fromBase64(`[\s\v]`, "==", "="), "utf-8": "encode($1)", "utf8": "encode($1)"}[format]
 	switch {
-	case sql == "" && isTryVariant(c):
+	case sql == "" && isTry(c):
 		return plan.Null(types.Binary), nil
 	case sql == "":
 		return nil, c.Errorf(function.TypeMismatch, "reads 'hex', 'base64' or 'utf-8', and not '%s'", format)
-	case !isTryVariant(c):
+	case !isTry(c):
 		sql = "coalesce(" + sql + ", " + malformedBinary(format) + ")"
 	}
 	return c.Match(overload(slices.Repeat(oneText, len(c.Args)), types.Binary, sql))

@@ -46,8 +46,7 @@ func bindAESEncrypt(c *function.Call, encrypt *plan.Callback) (plan.Expr, error)
 	if err != nil {
 		return nil, err
 	}
-	call := c.Emit(types.Binary, encrypt.Name+"($*)", args...)
-	call.Callbacks = []*plan.Callback{encrypt}
+	call := emitWithCallback(c, encrypt, encrypt.Name+"($*)", args...)
 	mode, _ := knownText(c, 2)
 	if iv, _ := knownText(c, 4); iv == "" && !strings.EqualFold(mode, "ECB") {
 		call.Volatility = plan.Random

@@ -23,9 +23,9 @@ func jsonFamily() Family {
 		{Names: []string{"from_json"}, Usage: "json, schema[, options]", Bind: bindFromJSON, Display: displayFromJSON,
 			Doc: "JSON text as a struct, array, map or VARIANT; what does not fit is NULL, or an error with mode FAILFAST. The schema is DDL. " +
 				"A map keeps only the first value of a repeated key. Locales other than en-US, rescuedDataColumn and schema evolution are refused."},
-		{Names: []string{"to_json"}, Usage: "expr[, options]", Bind: bindToJSON, Display: displayFirstArgument,
+		{Names: []string{"to_json"}, Usage: "expr[, options]", Bind: bindToJSON, Display: displayLeading(1),
 			Doc: "A struct, array, map or VARIANT as JSON text. NULL fields are left out unless ignoreNullFields is false."},
-		{Names: []string{"schema_of_json"}, Usage: "json[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfJSON), Display: displayFirstArgument,
+		{Names: []string{"schema_of_json"}, Usage: "json[, options]", Bind: bindSchemaOf((*semistruct.Options).SchemaOfJSON), Display: displayLeading(1),
 			Doc: "The type of constant JSON text, as DDL. The options inferTimestamp, prefersDecimal and dropFieldIfAllNull are refused."},
 		{Names: []string{"json_array_length"}, OnlyText: true, Usage: "json", Doc: "The number of elements of a JSON array; NULL for anything else.",
 			Signatures: onJSON("json_array_length", types.Int, "[", "CAST(json_array_length(_text) AS INTEGER)", semistruct.ArrayLength)},
@@ -33,9 +33,6 @@ func jsonFamily() Family {
 			Signatures: onJSON("json_object_keys", types.Array(types.String), "{", "json_keys(_text)", semistruct.ObjectKeys)},
 	}}
 }
-
-// withJSONText computes the first argument, which is often another parse, once, as the variable _text.
-func withJSONText(body string) string { return function.Let("_text", "$1", body) }
 
 // standardJSON is true of text in the variable _text that both DuckDB and Spark read, and read alike.
 // DuckDB alone takes a comma before a closing bracket, and NaN and Infinity in any spelling.
@@ -46,23 +43,8 @@ func onJSON(name string, result types.Type, opener, quick string, exact func(jso
 	callback := textCallback("spark_"+name, result, func(json string) (types.Value, error) { return exact(json), nil })
 	return []function.Signature{{
 		Params: function.Params(types.String), Result: result, Callbacks: []*plan.Callback{callback},
-		DuckDB: withJSONText("CASE WHEN prefix(_text, '" + opener + "') AND " + standardJSON + " THEN " + quick + " ELSE " + callback.Name + "(_text) END"),
+		DuckDB: onText("CASE WHEN prefix(_text, '" + opener + "') AND " + standardJSON + " THEN " + quick + " ELSE " + callback.Name + "(_text) END"),
 	}}
-}
-
-// textCallback is a Go function of one STRING or VARIANT.
-func textCallback(name string, result types.Type, apply func(text string) (types.Value, error)) *plan.Callback {
-	return &plan.Callback{
-		Name: name, Params: function.Params(types.String), Result: result,
-		Func: func(args []types.Value) (types.Value, error) { return apply(args[0].(string)) },
-	}
-}
-
-// emitWithCallback is Emit for a template that calls callback, whose result type it shares.
-func emitWithCallback(c *function.Call, callback *plan.Callback, duckDB string, args ...plan.Expr) *plan.Call {
-	call := c.Emit(callback.Result, duckDB, args...)
-	call.Callbacks = []*plan.Callback{callback}
-	return call
 }
 
 func generateJSONTuple(c *function.Call) (function.Generated, error) {

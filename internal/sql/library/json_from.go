@@ -27,7 +27,7 @@ func bindFromJSON(c *function.Call) (plan.Expr, error) {
 	}
 	sql := callback.Name + "($1)"
 	if pattern, ok := options.CleanPattern(t); ok {
-		sql = withJSONText(fmt.Sprintf("CASE WHEN regexp_full_match(_text, %s) THEN json_transform(_text, %s) ELSE %s(_text) END",
+		sql = onText(fmt.Sprintf("CASE WHEN regexp_full_match(_text, %s) THEN json_transform(_text, %s) ELSE %s(_text) END",
 			ducksql.String(pattern), ducksql.String(semistruct.Quote(ducksql.Type(t))), callback.Name))
 	}
 	return emitWithCallback(c, callback, sql, args...), nil
@@ -37,7 +37,7 @@ func displayFromJSON(name string, args []string) string {
 	if len(args) > 1 && strings.HasPrefix(strings.ToUpper(args[1]), "MAP<") {
 		return "entries"
 	}
-	return displayFirstArgument(name, args)
+	return displayLeading(1)(name, args)
 }
 
 // readerArguments reads the arguments of from_json and from_csv: text, a schema and perhaps options.

@@ -14,15 +14,6 @@ import (
 
 const invalidSchema diag.Code = "INVALID_SCHEMA"
 
-// constantText returns the value of a string literal that is not NULL.
-func constantText(e plan.Expr) (string, bool) {
-	if literal, ok := e.(*plan.Literal); ok && literal.T.Kind == types.KindString {
-		text, ok := literal.Value.(string)
-		return text, ok
-	}
-	return "", false
-}
-
 // formatOptions checks that a call has some arguments and then perhaps map(name, value, ...), and reads that.
 func formatOptions(c *function.Call, required int) (*semistruct.Options, error) {
 	if err := c.Arity(required, required+1); err != nil {

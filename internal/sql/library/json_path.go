@@ -57,7 +57,7 @@ func emitJSONPath(c *function.Call, path semistruct.Path, exact func(string, sem
 	}
 	found := function.Let("_found", "json_extract_string(_text, "+quickPath+")", "CASE WHEN NOT regexp_matches(_found, '"+respelledJSON+"') THEN _found END")
 	sql := fmt.Sprintf("coalesce(CASE WHEN %s THEN %s END, CASE WHEN %s THEN %s(_text) END)", standardJSON, found, strings.Join(keysPresent, " AND "), callback.Name)
-	return emitWithCallback(c, callback, withJSONText(sql), args...)
+	return emitWithCallback(c, callback, onText(sql), args...)
 }
 
 func bindGetJSONObject(c *function.Call) (plan.Expr, error) {

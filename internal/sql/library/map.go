@@ -54,7 +54,7 @@ func bindMap(c *function.Call) (plan.Expr, error) {
 	}
 	var sides [2][]plan.Expr
 	var slots [2][]string
-	for i, slot := range argumentSlots(len(c.Args)) {
+	for i, slot := range function.Slots(len(c.Args)) {
 		sides[i%2], slots[i%2] = append(sides[i%2], c.Args[i]), append(slots[i%2], slot)
 	}
 	args := make([]plan.Expr, len(c.Args))
@@ -130,7 +130,7 @@ func bindMapConcat(c *function.Call) (plan.Expr, error) {
 		return nil, err
 	}
 	all := func(side string) string {
-		return side + "(" + strings.Join(argumentSlots(len(maps)), ") || "+side+"(") + ")"
+		return side + "(" + strings.Join(function.Slots(len(maps)), ") || "+side+"(") + ")"
 	}
 	return c.Emit(t, checkedMap(all("map_keys"), all("map_values")), maps...), nil
 }

@@ -83,16 +83,6 @@ const (
 		"CASE WHEN abs($1) + abs($2) > 1e150 THEN pow(2, 600) WHEN abs($1) + abs($2) < 1e-150 THEN pow(2, -600) ELSE 1 END) END"
 )
 
-// capitalsFor shows one of an entry's names in capitals, and the others as they are.
-func capitalsFor(capitalised string) func(string, []string) string {
-	return func(name string, args []string) string {
-		if name == capitalised {
-			name = strings.ToUpper(name)
-		}
-		return name + "(" + strings.Join(args, ", ") + ")"
-	}
-}
-
 func bindSign(c *function.Call) (plan.Expr, error) {
 	if isCountedInterval(c.Args[0].Type()) {
 		return c.Emit(types.Double, "CAST(sign($1) AS DOUBLE)", c.Args...), nil

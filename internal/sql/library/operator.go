@@ -32,10 +32,6 @@ func arithmeticFamily() Family {
 	}}
 }
 
-func showInfix(name string, args []string) string {
-	return "(" + strings.Join(args, " "+name+" ") + ")"
-}
-
 // calculation is a binary arithmetic operator being bound.
 type calculation struct {
 	*function.Call

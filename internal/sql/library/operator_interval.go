@@ -2,7 +2,6 @@ package library
 
 import (
 	"math"
-	"math/big"
 
 	"github.com/millrace-data/millrace/internal/diag"
 	"github.com/millrace-data/millrace/internal/sql/convert"
@@ -94,7 +93,7 @@ func scaleByDecimal(op string, by types.Type) *plan.Callback {
 	return &plan.Callback{
 		Name: function.CallbackName("interval", operationNames[op], by), Params: function.Params(types.BigInt, by), Result: types.BigInt,
 		Func: func(args []types.Value) (types.Value, error) {
-			length := calculateDecimals(op, convert.DecimalOf(args[0], types.BigInt), convert.Decimal{Unscaled: args[1].(*big.Int), Scale: by.Scale}, 0)
+			length := calculateDecimals(op, convert.DecimalOf(args[0], types.BigInt), convert.DecimalOf(args[1], by), 0)
 			if whole := length.Rescale(0, convert.HalfUp).Unscaled; whole.IsInt64() {
 				return whole.Int64(), nil
 			}
@@ -125,7 +124,5 @@ func (c calculation) scaleCalendar(interval, number plan.Expr) plan.Expr {
 			return types.Calendar{Months: int32(convert.Saturate(months, 32)), Days: int32(wholeDays), Micros: convert.Saturate(math.Floor(micros+0.5), 64)}, nil
 		},
 	}
-	call := c.Emit(t, c.nonzeroForInterval(number, ducksql.Cast(exact.Name+"($1, $2)", t), mode == convert.Strict), interval, number)
-	call.Callbacks = []*plan.Callback{exact}
-	return call
+	return emitWithCallback(c.Call, exact, c.nonzeroForInterval(number, ducksql.Cast(exact.Name+"($1, $2)", t), mode == convert.Strict), interval, number)
 }

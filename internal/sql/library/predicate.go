@@ -71,7 +71,7 @@ func connectBy(op string) func(*function.Call) (plan.Expr, error) {
 		if len(args) == 1 {
 			return args[0], nil
 		}
-		return c.Emit(types.Boolean, connected(op, argumentSlots(len(args)), args), args...), nil
+		return c.Emit(types.Boolean, connected(op, function.Slots(len(args)), args), args...), nil
 	}
 }
 
@@ -141,17 +141,6 @@ func comparedAs(s *function.Session, a, b types.Type, orders bool) (types.Type, 
 	return s.CommonTypeWithoutText(a, b)
 }
 
-func castEach(c *function.Call, t types.Type, exprs ...plan.Expr) ([]plan.Expr, error) {
-	converted := make([]plan.Expr, len(exprs))
-	for i, e := range exprs {
-		var err error
-		if converted[i], err = c.Session.Cast(e, t, c.Span); err != nil {
-			return nil, err
-		}
-	}
-	return converted, nil
-}
-
 func bindBetween(c *function.Call) (plan.Expr, error) {
 	if err := c.Arity(3, 3); err != nil {
 		return nil, err
@@ -187,5 +176,5 @@ func bindIn(c *function.Call) (plan.Expr, error) {
 		return nil, c.Mismatch()
 	}
 	args, err := castEach(c, t, c.Args...)
-	return c.Emit(types.Boolean, "$1 IN ("+strings.Join(argumentSlots(len(args))[1:], ", ")+")", args...), err
+	return c.Emit(types.Boolean, "$1 IN ("+strings.Join(function.Slots(len(args))[1:], ", ")+")", args...), err
 }

@@ -69,6 +69,6 @@ func packStruct(names []string, values ...plan.Expr) plan.Expr {
 		}
 	}
 	t := types.Struct(fields...)
-	slots := argumentSlots(len(values))
+	slots := function.Slots(len(values))
 	return (&plan.Call{Name: "named_struct", Args: values, T: t, DuckDB: ducksql.Struct(t, slots)}).InSpark(sparksql.Struct(t, slots))
 }

@@ -1,7 +1,6 @@
 package library
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -27,19 +26,6 @@ func textFormatEntries() []function.Entry {
 		{Names: []string{"to_number"}, Usage: "str, format", Doc: "The decimal that the text spells in a literal format, as of `to_char`.", Bind: bindToNumber},
 		{Names: []string{"try_to_number"}, Usage: "str, format", Doc: "`to_number`, or NULL if the text does not fit the format.", Bind: bindToNumber},
 	}
-}
-
-// typedCallbackName tells apart the callbacks that are made for their arguments' types or for a format.
-func typedCallbackName(name string, distinctions ...any) string {
-	return fmt.Sprintf("%s_%x", name, sha256.Sum224(fmt.Append(nil, distinctions...)))
-}
-
-func argumentTypes(c *function.Call) []types.Type {
-	params := make([]types.Type, len(c.Args))
-	for i, arg := range c.Args {
-		params[i] = arg.Type()
-	}
-	return params
 }
 
 func bindFormatString(c *function.Call) (plan.Expr, error) {
@@ -192,7 +178,7 @@ func displayToChar(written string, args []string) string {
 	if written != "to_char" && name != "to_char" && name != "date_format" {
 		name = written
 	}
-	return name + "(" + strings.Join(args, ", ") + ")"
+	return spellCall(name, args)
 }
 
 func bindToNumber(c *function.Call) (plan.Expr, error) {
@@ -207,7 +193,7 @@ func bindToNumber(c *function.Call) (plan.Expr, error) {
 	if picture.Type.Precision > types.MaxPrecision {
 		return nil, c.Errorf("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "cannot read more than %d digits", types.MaxPrecision)
 	}
-	tolerant := isTryVariant(c)
+	tolerant := isTry(c)
 	return c.Match(overloadInGo(rowCallback(typedCallbackName(c.Name, format), twoTexts, picture.Type, func(r textRow) (types.Value, error) {
 		if unscaled, ok := picture.Read(r.text(0)); ok {
 			return unscaled, nil
@@ -218,5 +204,3 @@ func bindToNumber(c *function.Call) (plan.Expr, error) {
 		return nil, rowFault("INVALID_FORMAT.MISMATCH_INPUT", "'%.80s' does not fit the format '%s'; try_to_number gives NULL instead", r.text(0), format)
 	})))
 }
-
-func isTryVariant(c *function.Call) bool { return strings.HasPrefix(c.Name, "try_") }

@@ -20,7 +20,7 @@ func likeEntries() []function.Entry {
 			Doc: "Also an operator. Whether all the text fits a pattern in which `%` is any characters and `_` is one."},
 		{Names: []string{"ilike"}, Usage: "str, pattern[, escape]", Bind: bindLike, Doc: "Also an operator. `like` in any letter case.",
 			Display: func(_ string, args []string) string {
-				return "ilike(" + strings.Join(args[:min(2, len(args))], ", ") + ")"
+				return displayLeading(2)("ilike", args)
 			}},
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/millrace-data/millrace/internal/sql/function"
 	"github.com/millrace-data/millrace/internal/sql/plan"
@@ -72,7 +71,7 @@ func trimEntry(name, keyword, where, hasSpace string) function.Entry {
 			if len(args) == 2 {
 				return "TRIM(" + keyword + " " + args[0] + " FROM " + args[1] + ")"
 			}
-			return name + "(" + strings.Join(args, ", ") + ")"
+			return spellCall(name, args)
 		},
 	}
 }

@@ -22,9 +22,9 @@ func variantFamily() Family {
 				variant, _ := semistruct.ParseVariant(json)
 				return variant, nil
 			})},
-		{Names: []string{"variant_get"}, Usage: "variant, path[, type]", Bind: bindVariantGet(convert.Strict), Display: displayWithoutType,
+		{Names: []string{"variant_get"}, Usage: "variant, path[, type]", Bind: bindVariantGet(convert.Strict), Display: displayLeading(2),
 			Doc: "The part at a path such as $.a[0], or NULL. A part that cannot be cast to the type is an error."},
-		{Names: []string{"try_variant_get"}, Usage: "variant, path[, type]", Bind: bindVariantGet(convert.Try), Display: displayWithoutType,
+		{Names: []string{"try_variant_get"}, Usage: "variant, path[, type]", Bind: bindVariantGet(convert.Try), Display: displayLeading(2),
 			Doc: "As variant_get, with NULL for what cannot be cast."},
 		{Names: []string{"is_variant_null"}, Usage: "variant", Doc: "Whether the variant is JSON's null; false for SQL's NULL.",
 			Bind: onVariant(func(c *function.Call) plan.Expr {
@@ -70,10 +70,6 @@ func requireVariant(c *function.Call) (err error) {
 	}
 	c.Args[0], err = c.Session.Cast(c.Args[0], types.Variant, c.Span)
 	return err
-}
-
-func displayWithoutType(name string, args []string) string {
-	return name + "(" + strings.Join(args[:min(len(args), 2)], ", ") + ")"
 }
 
 func bindVariantGet(mode convert.Mode) func(*function.Call) (plan.Expr, error) {
@@ -125,7 +121,7 @@ func emitVariantPath(c *function.Call, path semistruct.Path, args ...plan.Expr) 
 		func(variant string) (types.Value, error) { return semistruct.VariantPart(variant, path), nil })
 	sql := callback.Name + "($1)"
 	if quickPath, ok := duckDBPath(path); ok {
-		sql = withJSONText(function.Let("_part", "CAST(json_extract(_text, "+quickPath+") AS VARCHAR)",
+		sql = onText(function.Let("_part", "CAST(json_extract(_text, "+quickPath+") AS VARCHAR)",
 			`CASE WHEN NOT prefix(_part, '"') AND _part GLOB '*[0-9][.eE]*' THEN `+callback.Name+"(_text) ELSE _part END"))
 	}
 	return emitWithCallback(c, callback, sql, args...)

@@ -30,6 +30,9 @@ func (c *Call) InSpark(template string) *Call {
 	return c
 }
 
+// InBoth is InSpark for a call whose DuckDB template means the same to Spark.
+func (c *Call) InBoth() *Call { return c.InSpark(c.DuckDB) }
+
 // Operands returns the arguments of the call's spelling. It fails if a rewrite has replaced a helper call above one.
 func (c *Call) Operands() ([]Expr, bool) {
 	operands := make([]Expr, len(c.Spark.Operands))

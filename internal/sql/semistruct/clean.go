@@ -61,7 +61,7 @@ func (o *Options) cleanValue(t types.Type) (string, bool) {
 	case t.Kind == types.KindDouble:
 		return cleanInteger(15) + `(?:\.\d{1,20})?`, true
 	case t.Kind == types.KindDecimal && t.Scale > 0 && t.Precision > t.Scale:
-		return cleanInteger(t.Precision-t.Scale) + fmt.Sprintf(`(?:\.\d{1,%d})?`, t.Scale), true
+		return cleanInteger(t.WholeDigits()) + fmt.Sprintf(`(?:\.\d{1,%d})?`, t.Scale), true
 	case t.IsDatetime() && !o.hasPattern(t):
 		return `"` + o.cleanMoment(t) + `"`, true
 	default:

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/millrace-data/millrace/internal/diag"
+	"github.com/millrace-data/millrace/internal/sql/sparksql"
 	"github.com/millrace-data/millrace/internal/sql/types"
 )
 
@@ -66,7 +67,7 @@ func (in inference) merge(a, b types.Type) types.Type {
 			a = types.Decimal(20, 0)
 		}
 		scale := max(a.Scale, b.Scale)
-		if precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale; precision <= types.MaxPrecision {
+		if precision := max(a.WholeDigits(), b.WholeDigits()) + scale; precision <= types.MaxPrecision {
 			return types.Decimal(precision, scale)
 		}
 		return types.Double
@@ -179,12 +180,12 @@ func spellType(t types.Type, structWord string) string {
 		fields := t.Fields.Names()
 		for i, name := range fields {
 			if !plainName().MatchString(name) {
-				name = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+				name = sparksql.Name(name)
 			}
 			fields[i] = name + ": " + spellType(t.Fields[i].Type, structWord)
 		}
 		return structWord + "<" + strings.Join(fields, ", ") + ">"
 	default:
-		return strings.ToUpper(t.String())
+		return t.Capitals()
 	}
 }

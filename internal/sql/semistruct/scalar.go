@@ -142,18 +142,10 @@ func KeyText(key types.Value, t types.Type) string {
 	case []types.Value:
 		parts := make([]string, len(key))
 		for i, part := range key {
-			parts[i] = KeyText(part, partType(t, i))
+			parts[i] = KeyText(part, t.Part(i))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	default:
 		return asText(key, t, convert.Lenient)
 	}
-}
-
-// partType returns the type of a struct's field or an array's element.
-func partType(t types.Type, index int) types.Type {
-	if t.Kind == types.KindStruct {
-		return t.Fields[index].Type
-	}
-	return *t.Elem
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace-data/millrace/internal/diag"
@@ -47,7 +46,7 @@ func (c VariantCast) To(variant string, t types.Type) (types.Value, error) {
 		return nil, nil
 	}
 	return nil, diag.Errorf(diag.Span{}, "INVALID_VARIANT_CAST", "the variant %s cannot be cast to %s; try_variant_get and try_cast give NULL for such a value",
-		excerpt(VariantJSON(variant)), strings.ToUpper(t.String()))
+		excerpt(VariantJSON(variant)), t.Capitals())
 }
 
 func (c VariantCast) toScalar(s *scanner, to types.Type) types.Value {
@@ -136,7 +135,7 @@ func (c VariantCast) fromNested(value types.Value, t types.Type) (_ string, err 
 	}
 	object, distinct := variantObject(members)
 	if !distinct {
-		return "", diag.Errorf(diag.Span{}, "VARIANT_DUPLICATE_KEY", "a variant cannot hold a %s, which repeats a name", strings.ToUpper(t.String()))
+		return "", diag.Errorf(diag.Span{}, "VARIANT_DUPLICATE_KEY", "a variant cannot hold a %s, which repeats a name", t.Capitals())
 	}
 	return object, err
 }
@@ -160,7 +159,7 @@ func shownWithin(value types.Value, t types.Type) types.Value {
 	case []types.Value:
 		parts := make([]types.Value, len(value))
 		for i, part := range value {
-			parts[i] = shownWithin(part, partType(t, i))
+			parts[i] = shownWithin(part, t.Part(i))
 		}
 		return parts
 	case []types.Entry:

@@ -152,6 +152,6 @@ func (w *printer) dataType(t types.Type) {
 	case types.KindStruct:
 		w.print("STRUCT<", commas(w, t.Fields), ">")
 	default:
-		w.print(strings.ToUpper(t.String()))
+		w.print(t.Capitals())
 	}
 }

@@ -135,7 +135,7 @@ func Sessions(input plan.Node, keys []plan.Expr, time, gap plan.Expr, column *pl
 	earlier.Frame = &plan.Frame{Start: plan.Bound{Kind: plan.Preceding}, End: plan.Bound{Kind: plan.Preceding, Offset: plan.BigInt(1)}}
 	reached := over("max", t, reach, earlier)
 	opening := &plan.Call{Name: "session_opening", Args: []plan.Expr{reached.Column, time}, T: t, DuckDB: "CASE WHEN $1 IS NULL OR $1 < $2 THEN $2 END"}
-	opening.InSpark(opening.DuckDB)
+	opening.InBoth()
 	start := over("max", t, opening, byTime)
 	end := over("max", t, reach, plan.WindowCall{PartitionBy: append(slices.Clip(keys), start.Column)})
 	for _, item := range []plan.Item{reached, start, end} {

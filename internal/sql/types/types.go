@@ -115,6 +115,14 @@ func Struct(fields ...Field) Type { return Type{Kind: KindStruct, Fields: fields
 // WholeDigits returns how many digits a decimal type has before the point.
 func (t Type) WholeDigits() int { return t.Precision - t.Scale }
 
+// Part returns the type of a struct's field, or of an array's element, at an index.
+func (t Type) Part(index int) Type {
+	if t.Kind == KindStruct {
+		return t.Fields[index].Type
+	}
+	return *t.Elem
+}
+
 // IsIntegral reports whether t is TINYINT, SMALLINT, INT or BIGINT.
 func (t Type) IsIntegral() bool { return t.Kind >= KindTinyInt && t.Kind <= KindBigInt }
 
