@@ -12,7 +12,7 @@ import (
 
 func jsonFamily() Family {
 	return Family{Title: "JSON", Entries: []function.Entry{
-		{Names: []string{":"}, Usage: "json:path", Bind: bindColonPath,
+		{Names: []string{":"}, Usage: "json:path", Bind: withArity(2, 2, bindColonPath),
 			Doc: "The part of JSON text, as a STRING, or of a VARIANT at a path such as a.b[0]['c']. In text, a key outside brackets ignores letter case " +
 				"(the exact spelling wins, where Databricks fails if there are several), [*] takes every element, and null or bad JSON is NULL."},
 		{Names: []string{"get_json_object"}, OnlyText: true, Usage: "json, path", Bind: bindGetJSONObject,
