@@ -59,7 +59,7 @@ func (u *update) versionsToKeep(ctx context.Context) (map[string]int64, error) {
 func (u *update) maintainAll(ctx context.Context) {
 	keep, err := u.versionsToKeep(ctx)
 	if err == nil {
-		err = errors.Join(u.log().Expire(time.Now()), u.tidyLandings(ctx))
+		err = errors.Join(u.expireEvents(), u.tidyLandings(ctx))
 	}
 	if err != nil {
 		u.events.warn("could not clean up: %s", diag.From(err)[0].Message)
@@ -70,6 +70,15 @@ func (u *update) maintainAll(ctx context.Context) {
 			u.maintain(ctx, table, keep)
 		}
 	}
+}
+
+// expireEvents lists a log of thousands of updates only now and then, so that its share of each stays small.
+func (u *update) expireEvents() error {
+	const longestPause = 64
+	if pause := min(1+u.record.Updates/1000, longestPause); u.record.Updates%pause != 0 {
+		return nil
+	}
+	return u.log().Expire(time.Now())
 }
 
 func (u *update) maintain(ctx context.Context, table *catalog.Table, keep map[string]int64) {

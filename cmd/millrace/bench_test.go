@@ -92,6 +92,20 @@ func BenchmarkLateUpdate(b *testing.B) {
 	b.ReportMetric(late/tenth, "late/10th")
 }
 
+// BenchmarkManyCommits makes a commit of each of 1,000 files, and then times an update for one more.
+func BenchmarkManyCommits(b *testing.B) {
+	dir, commits := b.TempDir(), scaled(1000)
+	writeFile(b, filepath.Join(dir, "p.sql"), "CREATE STREAMING TABLE t AS SELECT n FROM STREAM read_files('in', format => 'csv', maxFilesPerTrigger => 1)")
+	land := func(i int) { writeFile(b, filepath.Join(dir, "in", fmt.Sprint(i, ".csv")), fmt.Sprintf("n\n%d\n", i)) }
+	for i := range commits {
+		land(i)
+	}
+	started := time.Now()
+	mustRun(b, dir, "run")
+	b.ReportMetric(1000*time.Since(started).Seconds()/float64(commits), "ms/commit")
+	b.ReportMetric(best(func(turn int) { land(-1 - turn) }, func() { mustRun(b, dir, "run") }), "s/update")
+}
+
 func BenchmarkChangeOnePercentOfKeys(b *testing.B) {
 	const keys = 10_000_000
 	dir, sequence := b.TempDir(), 0

@@ -1,7 +1,7 @@
 package service
 
 // An edit from the page must not be a way round the confinement of queries. So it may open nothing new outside the
-// pipeline's folder, send nothing to a new place, and write no SQL through a parameter. The file itself can do all that.
+// pipeline's folder, send no row or secret to a new place, and write no SQL through a parameter. The file itself can do all that.
 
 import (
 	"context"

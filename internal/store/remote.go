@@ -17,6 +17,7 @@ import (
 
 	"github.com/millrace-data/millrace/internal/store/bucket"
 	"github.com/millrace-data/millrace/internal/store/crash"
+	"github.com/millrace-data/millrace/internal/wait"
 )
 
 // ErrPassing marks a fault of an object store that may be gone at the next attempt.
@@ -145,12 +146,10 @@ func create(ctx context.Context, b *bucket.Bucket, key string, data []byte) erro
 func persist(ctx context.Context, request func() error) error {
 	err := request()
 	for pause := 200 * time.Millisecond; pause < time.Second && errors.Is(err, ErrPassing); pause *= 2 {
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-			err = request()
+		if wait.For(ctx, pause) != nil {
+			break
 		}
+		err = request()
 	}
 	return err
 }

@@ -34,6 +34,9 @@ type fileRead struct {
 
 func (p *printer) readParquet(n *plan.ReadParquet) string {
 	read := fileRead{format: "parquet", files: n.Files, columns: n.Cols, rowIndex: n.RowIndex}
+	if n.FieldIDs != nil && slices.ContainsFunc(n.Files, func(file plan.ParquetFile) bool { return store.IsRemote(file.Path) }) {
+		p.refuse("a table in a bucket maps its columns by id, which is checked only in local files")
+	}
 	for i, field := range n.Stored {
 		value := sparksql.Cast(sparksql.Name(field.Name), n.Cols[i].T)
 		if field.Type.Kind == types.KindNull {

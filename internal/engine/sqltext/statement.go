@@ -38,15 +38,11 @@ type Statement struct {
 func New(root plan.Node, dialect Dialect) *Statement {
 	s := &Statement{dialect: dialect, names: map[any]string{}, uses: map[plan.Node]int{}, free: plan.FreeColumns{}, loops: map[plan.Node][]*plan.Loop{}}
 	for n := range plan.Nodes(root) {
-		for _, input := range below(n) {
+		for _, input := range plan.Below(n) {
 			s.uses[input]++
 		}
 	}
 	return s
-}
-
-func below(n plan.Node) []plan.Node {
-	return plan.Below(n)
 }
 
 // Finish puts the common table expressions ahead of the outermost query.
@@ -100,7 +96,7 @@ func (s *Statement) outerLoops(n plan.Node) []*plan.Loop {
 	if known {
 		return loops
 	}
-	for _, input := range below(n) {
+	for _, input := range plan.Below(n) {
 		for _, loop := range s.outerLoops(input) {
 			if own, ok := n.(*plan.Recursive); (!ok || own.Loop != loop) && !slices.Contains(loops, loop) {
 				loops = append(loops, loop)
