@@ -119,7 +119,11 @@ func (in *input) withText(use func(*text.Window) error) error {
 		return err
 	}
 	defer content.Close()
-	stream, err := text.Decode(content, in.options.encoding)
+	var source io.Reader = content
+	if in.spec.Stream {
+		source = in.place.Summing(in.file, content)
+	}
+	stream, err := text.Decode(source, in.options.encoding)
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	storage "github.com/millrace-data/millrace/internal/store"
 	"github.com/millrace-data/millrace/internal/store/bucket"
@@ -61,6 +60,8 @@ type Location struct {
 	glob        Glob
 	// badGlob matters only if the pattern is not the literal name of something.
 	badGlob error
+	// sums holds the checksum of each File that Summing has seen whole, until Checksum takes it.
+	sums sync.Map
 }
 
 // New checks the form of a base and pattern. It touches no file.
@@ -127,20 +128,6 @@ func (l *Location) List(ctx context.Context, recursive bool) ([]File, error) {
 // Open reads a file from an offset to its end.
 func (l *Location) Open(ctx context.Context, file File, offset int64) (io.ReadCloser, error) {
 	return l.store.open(ctx, file, offset)
-}
-
-// Checksum returns the store's checksum of a file or, if there is none, a hash of its bytes.
-func (l *Location) Checksum(ctx context.Context, file File) (string, error) {
-	if file.ETag != "" {
-		return file.ETag, nil
-	}
-	content, err := l.Open(ctx, file, 0)
-	if err != nil {
-		return "", err
-	}
-	hash := xxh3.New()
-	_, err = io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, min(max(file.Size, 512), 256<<10)))
-	return fmt.Sprintf("xxh3:%x", hash.Sum128().Bytes()), errors.Join(err, content.Close())
 }
 
 // Below returns the part of a file's Key that the path did not spell out.
