@@ -34,7 +34,7 @@ func mathFamily() Family {
 		of("expm1", expMinusOneSQL, "exp(x) - 1, accurate near zero."),
 		{Names: []string{"ln"}, Usage: "x", Doc: "The natural logarithm, or NULL unless x is positive.", Signatures: onlyOverload(one, types.Double, naturalLogSQL)},
 		{Names: []string{"log"}, Usage: "[base, ]x", Doc: "The logarithm, by default to the base e, or NULL unless both are positive.",
-			Signatures: []function.Signature{overload(one, types.Double, naturalLogSQL), overload(two, types.Double, "CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END")},
+			Signatures: []function.Signature{overload(one, types.Double, naturalLogSQL), overload(two, types.Double, "CASE WHEN least($1, $2) > 0 THEN ln($2) / ln($1) END")},
 			Display: func(name string, args []string) string {
 				return displayInCapitals(name, append([]string{"E()"}, args...)[len(args)-1:])
 			}},
