@@ -14,6 +14,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/millrace-data/millrace/internal/pipelinetest"
+	"github.com/millrace-data/millrace/internal/store/seal"
 	"github.com/millrace-data/millrace/internal/web"
 )
 
@@ -76,7 +77,9 @@ func TestShowsUpdatesThatOthersRun(t *testing.T) {
 	// This is the log that a killed update leaves.
 	const events = "shop/.millrace/_pipelines/shop/events/000000000"
 	first, _, _ := strings.Cut(s.read(events+"1.jsonl"), "\n")
-	s.write(events+"2.jsonl", first+"\n"+`{"seq`)
+	unsealed, err := seal.OpenObject("0000000001.jsonl", []byte(first))
+	s.check(err)
+	s.write(events+"2.jsonl", string(seal.Object("0000000002.jsonl", unsealed))+"\n"+`{"seq`)
 	s.call("GET "+shopAPI+"/updates/latest", nil).is(http.StatusOK, `"number":2,"state":"CANCELED"`)
 }
 
