@@ -9,7 +9,7 @@ export function useKeys(actions: Record<string, () => void>) {
     const listen = (event: KeyboardEvent) => {
       const typing = (event.target as Element).closest("input:not([type=checkbox]), select, [contenteditable]");
       const act = latest.current[event.key];
-      if (!act || typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+      if (!act || typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
       event.preventDefault();
       act();
     };
