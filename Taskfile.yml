@@ -14,6 +14,10 @@ tasks:
     desc: Run the tests that need only Go, or some of them (task test -- ./pipelines/...)
     cmd: go test {{.CLI_ARGS | default "./..."}}
 
+  race:
+    desc: Run the tests under the race detector, or some of them (task race -- ./runtime/...)
+    cmd: go test -race -timeout 1h {{.CLI_ARGS | default "./..."}}
+
   oracles:
     desc: Install Spark and delta-rs, and run the tests with those that compare against them
     cmd: |
