@@ -16,7 +16,8 @@ tasks:
 
   race:
     desc: Run the tests under the race detector, or some of them (task race -- ./runtime/...)
-    cmd: go test -race -timeout 1h {{.CLI_ARGS | default "./..."}}
+    # By default each process that a script starts would sleep for a second as it exits.
+    cmd: GORACE=atexit_sleep_ms=0 go test -race -timeout 1h {{.CLI_ARGS | default "./..."}}
 
   oracles:
     desc: Install Spark and delta-rs, and run the tests with those that compare against them
